@@ -1,0 +1,32 @@
+"""Why a value is NaN. Stores keep the codes, so a code never changes its meaning."""
+
+from enum import IntEnum
+
+
+class Reason(IntEnum):
+    NONE = 0
+    UNDEFINED = 1
+    CONSTANT_Y = 2
+    TOO_FEW_ROWS = 3
+    ONE_VARIABLE = 4
+    SINGULAR = 5
+    NO_CURVATURE = 6
+    MODEL_TOO_LARGE = 7
+    CONSTANT_X = 8
+    ZERO_ENTROPY = 9
+    RAISED = 10
+
+
+EXPLANATIONS = {
+    Reason.NONE: "",
+    Reason.UNDEFINED: "the formula has no value on this sample",
+    Reason.CONSTANT_Y: "y is constant",
+    Reason.TOO_FEW_ROWS: "too few rows",
+    Reason.ONE_VARIABLE: "needs at least two variables",
+    Reason.SINGULAR: "the model's terms are linearly dependent on these rows",
+    Reason.NO_CURVATURE: "the squares explain under 1e-10 of y's spread, so their sizes are rounding noise",
+    Reason.MODEL_TOO_LARGE: "the model has too many terms to hold in memory",
+    Reason.CONSTANT_X: "the rows do not vary enough in X",
+    Reason.ZERO_ENTROPY: "H(y) is 0",
+    Reason.RAISED: "the feature's function raised an exception",
+}

@@ -1,0 +1,142 @@
+"""What a family is given: one X, many y, a vector of counts, and places to keep shared work."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from elahpc.sampling.seeds import stream
+
+Result = TypeVar("Result")
+
+
+def _stable_order(values: np.ndarray) -> np.ndarray:
+    """Sort each line of `values`; ties go to the earlier row. The unstable sort is several times faster."""
+    orders = np.empty(values.shape, dtype=np.uint32)
+    for line, order in zip(values, orders, strict=True):
+        order[:] = np.argsort(line)
+        if not np.diff(line[order]).all():
+            order[:] = np.argsort(line, kind="stable")
+    return orders
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Finite x (rows, dim) and y (problems, rows), both C-contiguous float64, within bounds (dim, 2)."""
+
+    x: np.ndarray
+    y: np.ndarray
+    bounds: np.ndarray
+    unit: np.ndarray | None = None
+    """The same points in the unit cube, if the bounds are a cube and the points came from there."""
+
+    @cached_property
+    def x_order(self) -> np.ndarray:
+        """(dim, rows): the rows by rising value of each variable."""
+        return _stable_order(self.x.T)
+
+    @cached_property
+    def y_order(self) -> np.ndarray:
+        """(problems, rows): the rows from best to worst."""
+        return _stable_order(self.y)
+
+
+@dataclass(frozen=True, eq=False)
+class Replicate:
+    """The rows of a sample, each `counts[row]` times, in their order, with repeats side by side.
+
+    `x` and `y` spell those rows out. `distinct_x`, `distinct_y` and `weights` hold each row once.
+    """
+
+    sample: Sample
+    counts: np.ndarray
+    seed: int = 0
+    number: int = -1
+    """Its place along the replicate axis; -1 for the sample itself."""
+    scale_y: str = "none"
+    between_cubes: dict[Hashable, Any] = field(default_factory=dict)
+    """One dictionary serves all replicates that have the same rows of one `Sample.unit`."""
+    _shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    @property
+    def problems(self) -> int:
+        return len(self.sample.y)
+
+    @property
+    def dim(self) -> int:
+        return self.sample.x.shape[1]
+
+    @cached_property
+    def size(self) -> int:
+        """The number of rows, repeats included."""
+        return int(self.counts.sum())
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.counts)), self.counts)
+
+    @cached_property
+    def distinct_rows(self) -> np.ndarray:
+        return np.flatnonzero(self.counts)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return self.counts[self.distinct_rows].astype(np.float64)
+
+    @cached_property
+    def x(self) -> np.ndarray:
+        return self.sample.x[self.rows]
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        return self._scaled(self.sample.y.take(self.rows, axis=1))
+
+    @cached_property
+    def distinct_x(self) -> np.ndarray:
+        return self.sample.x[self.distinct_rows]
+
+    @cached_property
+    def distinct_y(self) -> np.ndarray:
+        return self._scaled(self.sample.y.take(self.distinct_rows, axis=1))
+
+    @cached_property
+    def constant_y(self) -> np.ndarray:
+        """(problems,): whether y takes one value."""
+        return self.distinct_y.min(axis=1) == self.distinct_y.max(axis=1)
+
+    @property
+    def scale(self) -> float:
+        """Turns a distance from `shared_between_cubes` into the units of X."""
+        return 1.0 if self.sample.unit is None else float(np.ptp(self.sample.bounds[0]))
+
+    def random(self, purpose: str) -> np.random.Generator:
+        """A fresh generator: the same for every y, so that a value never depends on its companions."""
+        return stream(self.seed, purpose, self.dim, self.size, self.number)
+
+    def shared(self, compute: Callable[..., Result], *arguments: Hashable) -> Result:
+        """`compute(self, *arguments)`, done once for all families."""
+        key = (compute, *arguments)
+        if key not in self._shared:
+            self._shared[key] = compute(self, *arguments)
+        return self._shared[key]
+
+    def shared_between_cubes(self, compute: Callable[..., Result], *arguments: Hashable) -> Result:
+        """`compute(self, points, *arguments)`, done once for all problems whose bounds are cubes.
+
+        The points are `x` but for a shift and the factor `scale`. The result may depend on them and on
+        `random`, and on nothing else in the replicate.
+        """
+        key = (compute, *arguments)
+        if key not in self.between_cubes:
+            points = self.x if self.sample.unit is None else self.sample.unit[self.rows]
+            self.between_cubes[key] = compute(self, points, *arguments)
+        return self.between_cubes[key]
+
+    def _scaled(self, y: np.ndarray) -> np.ndarray:
+        if self.scale_y == "minmax":
+            y -= y.min(axis=1, keepdims=True)
+            spans = y.max(axis=1, keepdims=True)
+            y /= np.where(spans > 0, spans, 1.0)
+        return y

@@ -1,0 +1,1 @@
+"""Designs, replicate schemes and seeds."""

@@ -1,0 +1,49 @@
+"""Designs: where in the unit cube a problem is evaluated."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from elahpc.sampling.seeds import stream
+
+
+@dataclass(frozen=True)
+class Design:
+    description: str
+    draw: Callable[[int, int, np.random.Generator], np.ndarray]
+    """(rows, dim, generator) to points of shape (rows, dim)."""
+    seconds: Callable[[int, int], float] = lambda rows, dim: 3e-8 * rows * dim
+    dear: bool = False
+    """Whether it costs enough to be built in a task of its own and stored under every scheme."""
+
+
+def _latin_hypercube(rows: int, dim: int, generator: np.random.Generator) -> np.ndarray:
+    levels = generator.permuted(np.tile(np.arange(rows), (dim, 1)), axis=1).T
+    return np.ascontiguousarray((levels + generator.random((rows, dim))) / rows)
+
+
+def _sobol(rows: int, dim: int, generator: np.random.Generator) -> np.ndarray:
+    from scipy.stats import qmc
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The balance properties")  # users choose sizes, not powers of 2
+        return qmc.Sobol(dim, rng=generator).random(rows)
+
+
+DESIGNS = {
+    "lhs": Design("Latin hypercube", _latin_hypercube),
+    "sobol": Design("Scrambled Sobol sequence", _sobol),
+    "uniform": Design("Independent uniform points", lambda rows, dim, random: random.random((rows, dim))),
+}
+
+
+def draw_design(name: str, rows: int, dim: int, seed: int, replicate: int = 0) -> np.ndarray:
+    """Points of shape (rows, dim) in the unit cube. The resampling schemes use replicate 0 alone."""
+    return DESIGNS[name].draw(rows, dim, stream(seed, "design", dim, rows, replicate))
+
+
+def to_bounds(unit: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Map points of the unit cube into bounds of shape (dim, 2)."""
+    return bounds[:, 0] + unit * (bounds[:, 1] - bounds[:, 0])

@@ -1,0 +1,1 @@
+"""The validated, frozen description of a study, its presets, its blocks and their cost."""
