@@ -1,0 +1,42 @@
+"""The 24 noiseless BBOB functions and their affine combinations, MA-BBOB, from `ioh`."""
+
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from elahpc.problems.definition import MAX_INSTANCE, Benchmark, Suite, numbered_suite
+
+_AFFINE = 0  # stands where a function's number would
+
+
+@lru_cache(maxsize=32)
+def _ioh_problem(number: int, dim: int, instance: int) -> Any:
+    """These objects cannot be pickled, so each process builds its own."""
+    import ioh
+
+    if number == _AFFINE:
+        return ioh.problem.ManyAffine(instance, dim)
+    return ioh.get_problem(number, instance=instance, dimension=dim, problem_class=ioh.ProblemClass.BBOB)
+
+
+def _evaluate(number: int, instance: int, x: np.ndarray) -> np.ndarray:
+    return np.asarray(_ioh_problem(number, x.shape[1], instance)(x), dtype=np.float64).reshape(len(x))
+
+
+def _benchmark(number: int) -> Benchmark:
+    weight = {_AFFINE: 24.0, 16: 4.0, 21: 3.0, 23: 3.0}.get(number, 1.0)
+    return Benchmark(
+        build=lambda dim, instance, data: partial(_evaluate, number, instance),
+        interval=lambda dim: (-5.0, 5.0),
+        seconds=lambda dim: weight * (2e-7 + 7e-8 * dim + 1e-9 * dim**2),
+        instances=MAX_INSTANCE,
+    )
+
+
+BBOB = numbered_suite("The 24 noiseless BBOB functions, with any instances", range(1, 25), _benchmark)
+MABBOB = Suite(
+    "MA-BBOB: each instance is another affine combination of BBOB functions",
+    {"f01": _benchmark(_AFFINE)},
+    {1: "f01"},
+)
