@@ -25,11 +25,11 @@ def _evaluate(number: int, instance: int, x: np.ndarray) -> np.ndarray:
 
 
 def _benchmark(number: int) -> Benchmark:
-    weight = {_AFFINE: 24.0, 16: 4.0, 21: 3.0, 23: 3.0}.get(number, 1.0)
+    weight = {_AFFINE: 10.0, 16: 3.0, 21: 3.0, 23: 2.0}.get(number, 1.0)
     return Benchmark(
         build=lambda dim, instance, data: partial(_evaluate, number, instance),
         interval=lambda dim: (-5.0, 5.0),
-        seconds=lambda dim: weight * (2e-7 + 7e-8 * dim + 1e-9 * dim**2),
+        seconds=lambda dim: weight * (4e-7 + 1.5e-7 * dim + 2e-9 * dim**2),
         instances=MAX_INSTANCE,
     )
 

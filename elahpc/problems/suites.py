@@ -6,12 +6,28 @@ from numbers import Integral
 import numpy as np
 
 from elahpc.errors import InputError, unknown
-from elahpc.problems import bbob
+from elahpc.problems import bbob, cec, cec2015, classic
 from elahpc.problems.definition import Benchmark, Folder, Problem, Selection, Suite
+
+_LANG2021_CLASSIC = (
+    "schwefel_1 ripple_25 exponential needle_eye drop_wave step_3 giunta paviani bonyadi_michalewicz brown "
+    "cosine_mixture mishra_7 mishra_1 discus price_2 egg_crate elliptic rosenbrock pinter_2 qing"
+)
+_LANG2021_BBOB = (("bbob.f02", 1), ("bbob.f06", 1), ("bbob.f16", 1), ("bbob.f17", 2))
 
 SUITES: dict[str, Suite | Selection] = {
     "bbob": bbob.BBOB,
     "mabbob": bbob.MABBOB,
+    "cec2013": cec.CEC2013,
+    "cec2014": cec.CEC2014,
+    "cec2015": cec2015.CEC2015,
+    "cec2015_seeded": cec2015.CEC2015_SEEDED,
+    "cec2017": cec.CEC2017,
+    "classic": classic.CLASSIC,
+    "lang2021_suite": Selection(
+        "The 24 functions that Lang and Engelbrecht (2021) chose",
+        (*((f"classic.{name}", 1) for name in _LANG2021_CLASSIC.split()), *_LANG2021_BBOB),
+    ),
 }
 
 _BENCHMARKS = {
@@ -103,7 +119,7 @@ def _check_instance(label: str, instance: int) -> None:
 
 
 def _short_name(name: str, suite: Suite, function: int | str) -> str:
-    short = str(function).removeprefix(f"{name}.")
+    short = str(function).removeprefix(f"{name}.").removeprefix(f"{name.removesuffix('_seeded')}.")
     if short in suite.benchmarks:
         return short
     digits = short.removeprefix("f")

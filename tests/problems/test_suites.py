@@ -1,0 +1,84 @@
+import pickle
+import subprocess
+import sys
+
+import cocoex
+import ioh
+import numpy as np
+import pytest
+
+import elahpc
+from elahpc.problems.suites import SUITES, members
+
+
+@pytest.mark.parametrize(("dim", "instance"), [(2, 1), (7, 15), (20, 4)])
+def test_bbob_equals_coco(dim, instance):
+    x = np.random.default_rng(dim).uniform(-5, 5, (20, dim))
+    for number in range(1, 25):
+        expected = cocoex.BareProblem("bbob", number, dim, instance)(x)
+        np.testing.assert_allclose(elahpc.problem(f"bbob.f{number:02d}", dim, instance)(x), expected, 1e-8)
+
+
+def test_each_mabbob_instance_has_its_own_optimum():
+    optimum = ioh.problem.ManyAffine(1000, 5).optimum
+    assert elahpc.problem("mabbob.f01", 5, 1000)(optimum.x) == pytest.approx(optimum.y, abs=1e-6)
+    assert elahpc.problem("mabbob.f01", 5, 999)(optimum.x) > optimum.y + 1e-3
+
+
+def test_the_study_of_lang_and_engelbrecht_has_340_problems():
+    others = [len(members(suite)) for suite in ("cec2013", "cec2014", "cec2015", "cec2017", "classic")]
+    assert others == [28, 30, 15, 29, 118]
+    assert len(members("bbob", instances=range(1, 6))) + sum(others) == 340
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_a_problem_survives_pickling_and_takes_any_number_of_points(suite):
+    label, instance = members(suite)[-1]
+    problem = elahpc.problem(label, 10, instance)
+    x = np.asfortranarray(np.random.default_rng(0).uniform(-1, 1, (3, 10)))
+    x.flags.writeable = False
+    y = problem(x)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(problem))(x.tolist()), y)
+    assert isinstance(problem(x[1]), float)
+    assert problem(x[1]) == pytest.approx(y[1], rel=1e-12)
+    assert [problem(x[:rows]).shape for rows in (0, 1)] == [(0,), (1,)]
+
+
+def test_functions_are_chosen_by_number_short_name_or_label():
+    assert members("bbob", [8, "f09", "bbob.f10", "f8"], [2]) == [(f"bbob.f{n:02d}", 2) for n in (8, 9, 10)]
+    assert members("lang2021_suite", [24, "qing"]) == [("bbob.f17", 2), ("classic.qing", 1)]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: elahpc.problem("classic.rosenbrok", 2), "did you mean 'classic.rosenbrock'"),
+        (lambda: elahpc.problem("bbob.f01", 1), "dim 2 to"),
+        (lambda: elahpc.problem("bbob.f01", 2.5), "not at 2.5"),
+        (lambda: elahpc.problem("cec2017.f11", 20), "10, 30, 50, 100, not at 20"),
+        (lambda: elahpc.problem("bbob.f01", 2, 0), "instances 1 to"),
+        (lambda: elahpc.problem("bbob.f01", 2)([1, 2, 3]), r"not shape \(3,\)"),
+        (lambda: elahpc.problem("bbob.f01", 2)(["a", "b"]), "array of numbers"),
+        (lambda: members("bob"), "did you mean 'bbob'"),
+        (lambda: members("cec2017", [2]), "no function 2"),
+        (lambda: members("classic", instances=[2]), "only instance 1"),
+        (lambda: members("lang2021_suite", instances=[1]), "fixes its own instances"),
+        (lambda: members("bbob", data="folder"), "only the suite 'cec2015'"),
+    ],
+)
+def test_bad_input_is_named(call, message):
+    with pytest.raises(elahpc.InputError, match=message):
+        call()
+
+
+def test_listing_suites_imports_no_heavy_package_and_a_missing_one_names_its_extra():
+    script = """
+import sys
+from elahpc.problems import suites
+print({"ioh", "pygmo", "minionpy", "numba"} & set(sys.modules))
+sys.modules["minionpy"] = None
+suites.check_installed("cec2014.f01")
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert result.stdout == "set()\n"
+    assert "extra 'cec'" in result.stderr
