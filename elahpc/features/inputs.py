@@ -1,0 +1,84 @@
+"""Checking a user's arrays, once, at the edge."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from elahpc.errors import InputError, unknown
+from elahpc.features.sample import Sample
+from elahpc.limits import check_sample_size
+
+SCALINGS = ("none", "minmax")
+
+
+def _numbers(data: Any, name: str) -> np.ndarray:
+    try:
+        if np.iscomplexobj(data):
+            raise TypeError("it holds complex numbers")
+        if isinstance(data, (pd.DataFrame, pd.Series)):
+            data = data.to_numpy(dtype=np.float64, na_value=np.nan)
+        return (
+            np.ma.filled(data.astype(np.float64), np.nan)
+            if np.ma.isMA(data)
+            else np.asarray(data, np.float64)
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be real numbers, as many in every row: {error}") from None
+
+
+def _check_finite(values: np.ndarray, name: str) -> None:
+    rows = np.flatnonzero(~np.isfinite(values).all(axis=1))
+    if len(rows):
+        listed = ", ".join(map(str, rows[:10])) + (f" and {len(rows) - 10:,} more" if len(rows) > 10 else "")
+        noun = "row" if len(rows) == 1 else "rows"
+        raise InputError(f"{name} is not finite in {noun} {listed} (counted from 0); drop or mend them first")
+
+
+def check_bounds(bounds: Any, dim: int) -> np.ndarray:
+    """(dim, 2) from one pair (low, high), or one for each variable."""
+    box = _numbers(bounds, "bounds")
+    if box.shape not in ((2,), (1, 2), (dim, 2)):
+        raise InputError(f"bounds must be (low, high) or {dim} such pairs, but have the shape {box.shape}")
+    box = np.array(np.broadcast_to(box, (dim, 2)))
+    for variable, (low, high) in enumerate(box):
+        if not -np.inf < low < high < np.inf:
+            raise InputError(
+                f"bounds must be finite with low < high, but pair {variable} is ({low:g}, {high:g})"
+            )
+    return box
+
+
+def check_scaling(scale_y: str | None) -> str:
+    if scale_y is not None and scale_y not in SCALINGS:
+        raise unknown("scale_y", scale_y, SCALINGS)
+    return scale_y or "none"
+
+
+def check_sample(X: Any, y: Any, bounds: Any) -> Sample:
+    """A `Sample` from X (rows, dim) and y (rows,) or (rows, problems). Without bounds, the box around X."""
+    labelled = all(isinstance(data, (pd.DataFrame, pd.Series)) for data in (X, y))
+    if labelled and not X.index.equals(y.index) and len(X) == len(y) and X.index.isin(y.index).all():
+        raise InputError("X and y have the same index labels in different orders; use y.loc[X.index]")
+    x, values = _numbers(X, "X"), _numbers(y, "y")
+    if x.ndim not in (1, 2) or values.ndim not in (1, 2) or not x.size or not values.size:
+        raise InputError(
+            f"X needs the shape (rows, variables) and y (rows,); got {x.shape} and {values.shape}"
+        )
+    if len(x) != len(values):
+        raise InputError(f"X has {len(x):,} rows but y has {len(values):,}")
+    x, values = x.reshape(len(x), -1), values.reshape(len(x), -1)
+    check_sample_size(*x.shape)
+    _check_finite(x, "X")
+    _check_finite(values, "y")
+    box = np.column_stack([x.min(axis=0), x.max(axis=0)])
+    if bounds is not None:
+        given = check_bounds(bounds, x.shape[1])
+        margin = 1e-9 * (given[:, 1] - given[:, 0])
+        if np.any(box[:, 0] < given[:, 0] - margin) or np.any(box[:, 1] > given[:, 1] + margin):
+            warnings.warn(
+                "X has points outside the bounds, by whose diagonal dispersion is divided", stacklevel=3
+            )
+        box = given
+    return Sample(np.array(x, order="C"), np.array(values.T, order="C"), box)

@@ -1,0 +1,65 @@
+"""The features of one sample."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from elahpc.errors import InputError
+from elahpc.features.inputs import check_sample, check_scaling
+from elahpc.features.reasons import EXPLANATIONS, Reason
+from elahpc.features.sample import Replicate
+from elahpc.features.selection import FeatureRequest, Vectors, select_features
+
+
+def explain(vectors: Vectors, names: tuple[str, ...], problem: int) -> dict[str, str]:
+    """Why, in words, for each feature that is NaN for one y."""
+    return {
+        name: vectors.messages[name] if code == Reason.RAISED else EXPLANATIONS[Reason(code)]
+        for name, code in zip(names, vectors.reasons[:, problem].tolist(), strict=True)
+        if code
+    }
+
+
+def compute_features(
+    X: Any,
+    y: Any,
+    features: FeatureRequest | Iterable[FeatureRequest] = "munoz2021",
+    bounds: Any = None,
+    *,
+    scale_y: str | None = None,
+    seed: int = 1,
+) -> pd.Series | pd.DataFrame:
+    """Landscape features of a sample, as a Series by feature name.
+
+    X has one row for each point, and lower y is better. A y of shape (rows, k) shares the work on X and gives
+    a DataFrame with one row for each of its columns. `features` are sets, families, names, `"module:function"`
+    or callables `f(X, y)`. `bounds` is (low, high) or one such pair for each variable; by default the box
+    around X. `scale_y="minmax"` maps y to [0, 1], except for `entropy` and the ξ. `seed` fixes random features.
+
+    A feature that cannot be computed is NaN, with a warning. `attrs["reasons"]` says why, by feature (and
+    first by column, for a DataFrame).
+    """
+    if not isinstance(seed, (int, np.integer)) or seed < 0:
+        raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")
+    sample, scaling = check_sample(X, y, bounds), check_scaling(scale_y)
+    rows, dim = sample.x.shape
+    selection = select_features(features, dim)
+    vectors = selection.compute(Replicate(sample, np.ones(rows, dtype=np.int64), int(seed), scale_y=scaling))
+    reasons = [explain(vectors, selection.names, problem) for problem in range(len(sample.y))]
+    by_reason: dict[str, dict[str, None]] = {}
+    for name, reason in (item for found in reasons for item in found.items()):
+        by_reason.setdefault(reason, {})[name] = None
+    for reason, names in by_reason.items():
+        warnings.warn(f"NaN for {', '.join(names)}: {reason}", stacklevel=2)
+
+    index = pd.Index(selection.names, name="feature")
+    if np.ndim(y) == 1:
+        result = pd.Series(vectors.values[:, 0], index=index, name="value")
+        result.attrs = {"reasons": reasons[0], "scale_y": scaling}
+    else:
+        result = pd.DataFrame(vectors.values.T, index=getattr(y, "columns", None), columns=index)
+        result.attrs = {"reasons": dict(zip(result.index, reasons, strict=True)), "scale_y": scaling}
+    return result

@@ -1,0 +1,61 @@
+"""y with mean 0 and variance 1, which the fits, the moments and the correlations all start from."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from elahpc.features.sample import Replicate
+from elahpc.jit import kernel
+
+
+class StandardY(NamedTuple):
+    z: np.ndarray
+    """(problems, distinct rows); all 0 where y is constant."""
+    mean: np.ndarray
+    deviation: np.ndarray
+    """The standard deviation, with the number of rows as divisor."""
+    third: np.ndarray
+    """The mean of z³."""
+    fourth: np.ndarray
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _weighted_means(line: np.ndarray, shares: np.ndarray) -> tuple[float, float, float, float]:
+    first = second = third = fourth = 0.0
+    for k in range(len(line)):
+        term, square = shares[k] * line[k], line[k] * line[k]
+        first += term
+        second += term * line[k]
+        third += term * square
+        fourth += term * square * line[k]
+    return first, second, third, fourth
+
+
+@kernel()
+def _standardise(y: np.ndarray, shares: np.ndarray, lows: np.ndarray, spans: np.ndarray) -> tuple:
+    """Goes by way of [0, 1], where neither an offset loses digits nor a power overflows."""
+    z, moments = np.empty(y.shape), np.zeros((4, len(y)))
+    for problem in range(len(y)):
+        line, low, span = z[problem], lows[problem], spans[problem]
+        factor = 1 / span if span > 0 else 0.0
+        for k in range(len(line)):
+            line[k] = (y[problem, k] - low) * factor
+        mean = _weighted_means(line, shares)[0]
+        for k in range(len(line)):
+            line[k] -= mean
+        _, variance, third, fourth = _weighted_means(line, shares)
+        deviation = np.sqrt(variance)
+        factor = 1 / deviation if deviation > 0 else 0.0
+        for k in range(len(line)):
+            line[k] *= factor
+        moments[0, problem], moments[1, problem] = low + mean * span, deviation * span
+        moments[2, problem], moments[3, problem] = third * factor**3, fourth * factor**4
+    return z, moments
+
+
+def standard_y(replicate: Replicate) -> StandardY:
+    """Use through `replicate.shared`."""
+    y = replicate.distinct_y
+    lows = y.min(axis=1)
+    z, moments = _standardise(y, replicate.weights / replicate.size, lows, y.max(axis=1) - lows)
+    return StandardY(z, *moments)
