@@ -33,11 +33,11 @@ class Outcome(NamedTuple):
     """What a user's own feature raised, if it did."""
 
 
-def outcome(values: np.ndarray, *failures: tuple[np.ndarray | bool, Reason]) -> Outcome:
+def outcome(values: np.ndarray, *failures: tuple[np.ndarray | bool, np.ndarray | Reason]) -> Outcome:
     """`values`, made NaN wherever a failure's condition holds. The first that holds gives the reason."""
     reasons = np.isnan(values).astype(np.uint8) * np.uint8(Reason.UNDEFINED)
     for condition, reason in reversed(failures):
-        reasons[condition] = reason
+        np.copyto(reasons, reason, casting="unsafe", where=condition)
     return Outcome(np.where(reasons, np.nan, values), reasons)
 
 

@@ -13,16 +13,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack, qr
 
-from elahpc.features.family import Outcome, outcome
+from elahpc.features.family import Cost, Outcome, outcome
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.features.standard_y import standard_y
 
 MAX_TERMS = 4000
 _BLOCK_VALUES = 2**20  # of the design matrix at a time
-_WELL_CONDITIONED = (
-    1e-6  # a smaller reciprocal condition number of the Gram matrix would cost too many digits
-)
+_WELL_CONDITIONED = 1e-6  # a smaller reciprocal condition of the Gram matrix costs too many digits
 _RANK_TOLERANCE = 1e-11
 
 
@@ -32,10 +30,13 @@ class Model:
 
     squares: bool = False
     products: bool = False
+    higher: bool = False
+    """With both of those: also the products of the squares with the variables and with one another."""
 
     def terms(self, dim: int) -> int:
         """The number of columns, the intercept's included."""
-        return 1 + dim + self.squares * dim + self.products * dim * (dim - 1) // 2
+        pairs = dim * (dim - 1) // 2
+        return 1 + dim + self.squares * dim + self.products * pairs + self.higher * (dim**2 + pairs)
 
 
 class Fit(NamedTuple):
@@ -69,16 +70,19 @@ def standard_x(replicate: Replicate) -> StandardX:
 
 @lru_cache(maxsize=64)
 def _factors(model: Model, dim: int) -> np.ndarray:
-    """(2, terms): each column is the product of these two lines of `StandardX.z`."""
+    """(2, terms): each column is the product of these two lines of `StandardX.z`, its squares appended."""
     variables = range(1, dim + 1)
     squares = [(v, v) for v in variables] if model.squares else []
     products = list(combinations(variables, 2)) if model.products else []
-    return np.array([(0, 0), *((0, v) for v in variables), *squares, *products]).T
+    higher = [(u, v) for v in range(dim + 1, 2 * dim + 1) for u in range(1, v)] if model.higher else []
+    return np.array([(0, 0), *((0, v) for v in variables), *squares, *products, *higher]).T
 
 
 def _blocks(replicate: Replicate, model: Model) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
     """Stretches of rows, with the roots of their shares and the design matrix (terms, rows) times those."""
     z, (left, right) = replicate.shared(standard_x).z, _factors(model, replicate.dim)
+    if model.higher:
+        z = np.vstack([z, z[1:] ** 2 - 1])  # centred: the same span, better conditioned
     roots = np.sqrt(replicate.weights / replicate.size)
     step = max(_BLOCK_VALUES // len(left), len(left))
     for start in range(0, len(roots), step):
@@ -130,6 +134,15 @@ def fit(replicate: Replicate, model: Model, within: Model) -> Fit:
         return _orthogonal_fit(replicate, model)
     coefficients = lapack.dpotrs(factor, sides.T)[0].T
     return Fit(np.maximum(0, 1 - np.einsum("pt,pt->p", coefficients, sides)), coefficients, Reason.NONE)
+
+
+def cost(rows: int, sizes: list[int]) -> Cost:
+    """Of fits with these numbers of terms."""
+    return Cost(
+        per_y=sum(2e-6 + rows * (1e-9 + 5e-11 * terms) for terms in sizes),
+        per_box=sum(6e-4 + rows * terms * (4e-9 + 2e-11 * terms) + 5e-11 * terms**3 for terms in sizes),
+        memory=3e7 + 56 * max(sizes) ** 2,
+    )
 
 
 def adjusted_r2(replicate: Replicate, model: Model, fitted: Fit) -> Outcome:

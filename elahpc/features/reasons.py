@@ -15,6 +15,11 @@ class Reason(IntEnum):
     CONSTANT_X = 8
     ZERO_ENTROPY = 9
     RAISED = 10
+    TIED_Y = 11
+    ZERO_COEFFICIENT = 12
+    OFF_THE_GRID = 13
+    EQUAL_DISTANCES = 14
+    NO_ERRORS = 15
 
 
 EXPLANATIONS = {
@@ -29,4 +34,9 @@ EXPLANATIONS = {
     Reason.CONSTANT_X: "the rows do not vary enough in X",
     Reason.ZERO_ENTROPY: "H(y) is 0",
     Reason.RAISED: "the feature's function raised an exception",
+    Reason.TIED_Y: "too many rows share one value of y",
+    Reason.ZERO_COEFFICIENT: "the smallest coefficient is 0 but for rounding",
+    Reason.OFF_THE_GRID: "no threshold from 0 to 1e15 on the slopes meets the condition",
+    Reason.EQUAL_DISTANCES: "the distances to the nearest rows do not vary",
+    Reason.NO_ERRORS: "neither classifier makes an error, so the ratio is 0/0",
 }

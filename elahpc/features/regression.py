@@ -5,7 +5,16 @@ from collections.abc import Collection
 import numpy as np
 
 from elahpc.features.family import Cost, Family, Feature, Outcome, outcome
-from elahpc.features.least_squares import MAX_TERMS, Fit, Model, adjusted_r2, curvature_ratio, fit, slopes
+from elahpc.features.least_squares import (
+    MAX_TERMS,
+    Fit,
+    Model,
+    adjusted_r2,
+    cost,
+    curvature_ratio,
+    fit,
+    slopes,
+)
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 
@@ -38,12 +47,7 @@ def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]
 
 
 def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
-    terms = min(_largest(names).terms(dim), MAX_TERMS)
-    return Cost(
-        per_y=2e-6 + rows * (1e-9 + 5e-11 * terms),
-        per_box=6e-4 + rows * terms * (4e-9 + 2e-11 * terms) + 5e-11 * terms**3,
-        memory=3e7 + 56 * terms**2,
-    )
+    return cost(rows, [min(_largest(names).terms(dim), MAX_TERMS)])
 
 
 FAMILY = Family(

@@ -32,8 +32,25 @@ def _sobol(rows: int, dim: int, generator: np.random.Generator) -> np.ndarray:
         return qmc.Sobol(dim, rng=generator).random(rows)
 
 
+def _improved_lhs(rows: int, dim: int, generator: np.random.Generator) -> np.ndarray:
+    from elahpc.sampling.improved_lhs import improved_levels
+
+    return (improved_levels(rows, dim, generator) + generator.random((rows, dim))) / rows
+
+
+def _improved_lhs_seconds(rows: int, dim: int) -> float:
+    searched = min(1.0, dim**2 / 350 + 50 / rows)
+    return 2e-5 * rows + rows**2 * (1e-8 + 3e-9 * dim) + searched * rows**3 * (1e-11 + 4e-12 * dim)
+
+
 DESIGNS = {
     "lhs": Design("Latin hypercube", _latin_hypercube),
+    "improved_lhs": Design(
+        "Improved Latin hypercube, with evenly spaced neighbours",
+        _improved_lhs,
+        _improved_lhs_seconds,
+        dear=True,
+    ),
     "sobol": Design("Scrambled Sobol sequence", _sobol),
     "uniform": Design("Independent uniform points", lambda rows, dim, random: random.random((rows, dim))),
 }
