@@ -1,0 +1,50 @@
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+
+class Kind(StrEnum):
+    features = "features"
+    problems = "problems"
+    studies = "studies"
+
+
+def command(kind: Annotated[Kind, typer.Argument(show_default=False)]) -> None:
+    """List the built-in features, problems or studies."""
+    {Kind.features: _features, Kind.problems: _problems, Kind.studies: _studies}[kind]()
+
+
+def _features() -> None:
+    from elahpc.features.catalogue import FAMILIES, SETS
+
+    print("sets: " + ", ".join(f"{name} ({len(names)})" for name, names in SETS.items()))
+    for family in FAMILIES.values():
+        print(f"\n{family.name}")
+        width = max(len(feature.name) for feature in family.features)
+        for feature in family.features:
+            print(f"  {feature.name:{width}}  {feature.definition}")
+
+
+def _problems() -> None:
+    import textwrap
+
+    from elahpc.problems.definition import Suite
+    from elahpc.problems.suites import SUITES, members
+
+    for name, suite in SUITES.items():
+        labels = (
+            [f"{name}.{short}" for short in suite.benchmarks]
+            if isinstance(suite, Suite)
+            else dict(members(name))
+        )
+        print(f"{name}: {suite.description}")
+        print(textwrap.fill(" ".join(labels), 110, initial_indent="  ", subsequent_indent="  "), end="\n\n")
+
+
+def _studies() -> None:
+    from elahpc.study.description import PRESETS
+
+    for name, path in PRESETS.items():
+        print(f"{name:16} {path.read_text(encoding='utf-8').splitlines()[0].removeprefix('# ')}")
+    print(f"\nTo start a study of your own, copy one from {path.parent}")

@@ -1,0 +1,87 @@
+"""The one pure function behind local runs, clusters and the lazy dataset."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from elahpc.features.sample import Replicate, Sample
+from elahpc.features.selection import Selection, Vectors
+from elahpc.sampling.designs import to_bounds
+from elahpc.sampling.schemes import replicate_counts
+from elahpc.study.blocks import ESTIMATE, Block, Key
+from elahpc.study.recipe import Recipe
+
+
+class Evaluated(NamedTuple):
+    """A design (rows, dim) in the unit cube, raw y (problems, rows), and bounds (problems, dim, 2)."""
+
+    unit: np.ndarray
+    y: np.ndarray
+    bounds: np.ndarray
+
+
+def evaluate(recipe: Recipe, problems: Sequence[Key], unit: np.ndarray) -> Evaluated:
+    rows, dim = unit.shape
+    evaluated = Evaluated(unit, np.empty((len(problems), rows)), np.empty((len(problems), dim, 2)))
+    for place, key in enumerate(problems):
+        problem = recipe.problem(key, dim)
+        evaluated.y[place] = problem(to_bounds(unit, problem.bounds))
+        evaluated.bounds[place] = problem.bounds
+    return evaluated
+
+
+class _Group(NamedTuple):
+    """Problems that have the same bounds and the same valid rows, and so share all work on X."""
+
+    places: list[int]
+    valid: np.ndarray
+    sample: Sample
+
+
+def _groups(evaluated: Evaluated, signs: np.ndarray) -> list[_Group]:
+    finite = np.isfinite(evaluated.y)
+    alike: dict[tuple[bytes, bytes], list[int]] = {}
+    for place, bounds in enumerate(evaluated.bounds):
+        alike.setdefault((bounds.tobytes(), finite[place].tobytes()), []).append(place)
+    groups = []
+    for places in alike.values():
+        valid, bounds = finite[places[0]], evaluated.bounds[places[0]]
+        unit = evaluated.unit if valid.all() else evaluated.unit[valid]
+        y = evaluated.y[places] if valid.all() else evaluated.y[places].compress(valid, axis=1)
+        y *= signs[places, None]
+        is_cube = np.ptp(bounds[:, 1] - bounds[:, 0]) == 0
+        groups.append(
+            _Group(places, valid, Sample(to_bounds(unit, bounds), y, bounds, unit if is_cube else None))
+        )
+    return groups
+
+
+def compute_block(recipe: Recipe, block: Block, load: Callable[[int], Evaluated]) -> Vectors:
+    """Arrays of shape (features, problems, replicates). `load(draw)` gives the block's problems on a design."""
+    selection = Selection(block.features, recipe.custom_features)
+    shape = (len(block.features), len(block.problems), len(block.replicates))
+    vectors = Vectors(np.empty(shape), np.empty(shape, dtype=np.uint8), {})
+    signs = np.array([recipe.sign(label) for label, _ in block.problems])
+    groups: list[_Group] = []
+    for column, number in enumerate(block.replicates):
+        if not (groups and recipe.resamples):
+            groups = _groups(load(0 if recipe.resamples else number), signs)
+        if number == ESTIMATE:
+            counts = np.ones(block.rows, dtype=np.int64)
+        else:
+            counts = replicate_counts(
+                recipe.scheme, block.rows, block.dim, recipe.seed, number, recipe.fraction
+            )
+        between_cubes: dict[bytes, dict[Hashable, Any]] = {}
+        for places, valid, sample in groups:
+            shared = {} if sample.unit is None else between_cubes.setdefault(valid.tobytes(), {})
+            found = selection.compute(
+                Replicate(sample, counts[valid], recipe.seed, number, recipe.scale_y, shared)
+            )
+            vectors.values[:, places, column], vectors.reasons[:, places, column] = (
+                found.values,
+                found.reasons,
+            )
+            vectors.messages.update(found.messages)
+    return vectors

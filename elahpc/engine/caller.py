@@ -1,0 +1,81 @@
+"""The child process that calls a user's function, so that a crash takes only this process with it.
+
+It reads pickles from its worker: the problem, then requests (journal, points, together). Before each call it
+answers with the rows concerned, and after a request with None. If the worker is gone, that answer fails, so
+the call in flight is still journalled and no other begins.
+"""
+
+import math
+import os
+import pickle
+import signal
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from elahpc.engine import journal
+from elahpc.engine.disk import locked
+from elahpc.problems.custom import call
+from elahpc.user_code import describe
+
+
+def _entries(
+    function: Callable[..., Any], batch: bool, rows: list[int], x: np.ndarray
+) -> list[journal.Entry]:
+    """Nothing for several rows that failed together, since most of them may be good alone."""
+    try:
+        values = call(function, x, batch).tolist()
+    except (Exception, SystemExit) as error:
+        frames = error.__traceback__.tb_next.tb_next  # type: ignore[union-attr]
+        trace = "".join(traceback.format_exception(type(error), error, frames))
+        return [] if len(rows) > 1 else [{"row": rows[0], "message": describe(error), "traceback": trace}]
+    return [
+        {"row": row, "y": y} if math.isfinite(y) else {"row": row, "message": f"returned {y}"}
+        for row, y in zip(rows, values, strict=True)
+    ]
+
+
+def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
+    def answer(value: Any) -> None:
+        answers.write(pickle.dumps(value))
+
+    sys.path[:] = pickle.load(requests)
+    try:
+        problem = pickle.loads(pickle.load(requests))
+        function = problem.code.load()
+    except Exception as error:
+        return answer(describe(error))
+    answer(None)
+    while True:
+        path, points, together = pickle.load(requests)
+        with locked(Path(path).with_suffix(".lock")):  # waits for the last call of a lost worker's child
+            done = journal.read([path])
+            for group in [list(points)] * together + [[row] for row in points]:
+                if rows := [row for row in group if row not in done]:
+                    answer(rows)
+                    entries = _entries(function, problem.batch, rows, np.array([points[row] for row in rows]))
+                    journal.append(path, entries)
+                    done |= {entry["row"]: entry for entry in entries}
+        answer(None)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # The function gets its own standard streams: what it prints goes to the worker's log.
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    try:
+        with suppress(EOFError, BrokenPipeError):
+            _serve(requests, answers)
+    except OSError as error:  # the journal cannot be written
+        answers.write(pickle.dumps(describe(error)))
+
+
+if __name__ == "__main__":
+    main()

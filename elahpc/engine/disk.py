@@ -1,0 +1,71 @@
+"""Writing and locking files so that a kill, a crash or a full disk leaves nothing half done."""
+
+import errno
+import json
+import os
+import uuid
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import locket
+
+TEMPORARY = ".partial"  # Zarr's own temporary files end the same way
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that appears under `path` whole, or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f"{uuid.uuid4().hex}{TEMPORARY}")
+    try:
+        with temporary.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: Any) -> None:
+    with replacing(path) as file:
+        file.write(json.dumps(content).encode())
+
+
+def read_json(path: Path, default: Any) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except FileNotFoundError:
+        return default
+
+
+def sync_chunk(array: Path, *index: int) -> None:
+    """Zarr does not wait for the disk, and a marker must never get there before its data."""
+    chunk = array / ".".join(["c", *map(str, index)])
+    if chunk.exists():  # a chunk that holds only the fill value is not stored
+        with chunk.open("r+b") as file:
+            os.fsync(file.fileno())
+
+
+@contextmanager
+def locked(path: Path, timeout: float | None = None) -> Iterator[None]:
+    """Hold a lock that ends with its process. Raises `locket.LockError` after `timeout` seconds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = locket.lock_file(str(path), timeout=timeout)
+    try:
+        lock.acquire()
+    except OSError as error:
+        if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+        warnings.warn(
+            "this file system has no locks: see to it that only one run uses the store", stacklevel=1
+        )
+        yield
+        return
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,94 @@
+"""Designs and y in a store: each is computed by a task of its own, saved, and then marked."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from elahpc.engine.block_function import Evaluated, evaluate
+from elahpc.engine.disk import sync_chunk, write_json
+from elahpc.engine.store import Store, cell_name
+from elahpc.study.blocks import Key
+from elahpc.study.recipe import Recipe
+
+INSTANCE_STEP = 15
+
+
+class Draw(NamedTuple):
+    """One design: the only one of its cell under a scheme that resamples, else that of one replicate."""
+
+    dim: int
+    n: int
+    number: int
+
+    @property
+    def cell(self) -> str:
+        return cell_name(self.dim, self.n)
+
+
+def tile_of(store: Store, problem: Key) -> tuple[int, int]:
+    """The chunk of y that holds a problem."""
+    function, instance = store.grid.place(problem)
+    return function, instance // INSTANCE_STEP
+
+
+def design_marker(store: Store, draw: Draw) -> Path:
+    return store.progress / "samples" / draw.cell / f"design_{draw.number}.json"
+
+
+def y_marker(store: Store, draw: Draw, tile: tuple[int, int]) -> Path:
+    return store.progress / "samples" / draw.cell / f"y_{draw.number}_{tile[0]}_{tile[1]}.json"
+
+
+def load_design(store: Store, recipe: Recipe, draw: Draw) -> np.ndarray:
+    if design_marker(store, draw).exists():
+        return np.asarray(store.array(f"samples/{draw.cell}/design")[draw.number])
+    return recipe.draw(*draw)
+
+
+def save_design(store: Store, recipe: Recipe, draw: Draw) -> None:
+    if not design_marker(store, draw).exists():
+        name = f"samples/{draw.cell}/design"
+        store.array(name, "r+")[draw.number] = recipe.draw(*draw)
+        sync_chunk(store.path / name, draw.number, 0, 0)
+        write_json(design_marker(store, draw), {})
+
+
+def save_y(
+    store: Store, draw: Draw, problems: Sequence[Key], found: Evaluated, lost: list[dict[str, Any]]
+) -> None:
+    """`problems` are all that the store has in one tile."""
+    function, group = tile = tile_of(store, problems[0])
+    instances = [store.grid.place(problem)[1] for problem in problems]
+    folder = f"samples/{draw.cell}"
+    store.array(f"{folder}/y", "r+").oindex[function, instances, draw.number] = found.y  # type: ignore[index]
+    store.array(f"{folder}/bounds", "r+").oindex[function, instances] = found.bounds  # type: ignore[index]
+    sync_chunk(store.path / folder / "y", function, group, draw.number, 0)
+    sync_chunk(store.path / folder / "bounds", function, group, 0, 0)
+    write_json(y_marker(store, draw, tile), {"lost": lost})
+
+
+def evaluate_and_save(store: Store, recipe: Recipe, draw: Draw, problems: Sequence[Key]) -> None:
+    if not y_marker(store, draw, tile_of(store, problems[0])).exists():
+        save_y(store, draw, problems, evaluate(recipe, problems, load_design(store, recipe, draw)), [])
+
+
+def load_samples(store: Store, recipe: Recipe, draw: Draw, problems: Sequence[Key]) -> Evaluated:
+    """Reads the y that a store keeps, and evaluates the rest."""
+    unit = load_design(store, recipe, draw)
+    found = Evaluated(unit, np.empty((len(problems), len(unit))), np.empty((len(problems), draw.dim, 2)))
+    fresh, kept = [], {}
+    for line, problem in enumerate(problems):
+        if recipe.keeps_y(problem[0]):
+            kept.setdefault(tile_of(store, problem), []).append(line)
+        else:
+            fresh.append(line)
+    _, found.y[fresh], found.bounds[fresh] = evaluate(recipe, [problems[line] for line in fresh], unit)
+    y, bounds = (store.array(f"samples/{draw.cell}/{name}") for name in ("y", "bounds"))
+    for (function, group), lines in kept.items():
+        instances = slice(group * INSTANCE_STEP, (group + 1) * INSTANCE_STEP)
+        within = [store.grid.place(problems[line])[1] % INSTANCE_STEP for line in lines]
+        found.y[lines] = np.asarray(y[function, instances, draw.number])[within]
+        found.bounds[lines] = np.asarray(bounds[function, instances])[within]
+    return found

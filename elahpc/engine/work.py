@@ -1,0 +1,153 @@
+"""The work left: what a study asks for minus what its store covers, as tasks and what each waits for."""
+
+import uuid
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from elahpc.engine import evaluations, ledger, samples
+from elahpc.engine.parts import compute_part, pack_chunk
+from elahpc.engine.samples import Draw
+from elahpc.engine.store import Store, cell_name
+from elahpc.sampling.designs import DESIGNS
+from elahpc.study.blocks import Block, Chunk, Key
+from elahpc.study.costs import block_seconds, cut, evaluation_seconds, forecast
+from elahpc.study.recipe import Recipe
+
+_DEAR_SECONDS = 0.1  # stands in for the unknown time of a call, to weigh it in the progress shown
+_FIRST = 1_000_000  # the priority of tasks that others wait for
+
+
+@dataclass(eq=False)
+class Task:
+    name: str
+    """What the dashboard shows: its kind, dim and n."""
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    seconds: float
+    priority: int
+    after: list["Task"]
+    memory: float = 0.0
+    on_result: Callable[[Any], None] | None = None
+
+
+class Work:
+    def __init__(self, store: Store, recipe: Recipe, stored_problems: list[Key], cells: list[Block]) -> None:
+        self.store, self.recipe = store, recipe
+        self.tasks: list[Task] = []
+        self.blocks = 0
+        self.reused: dict[str, int] = {}  # how many evaluations of each dear function are there already
+        self._run, self._light_recipe = uuid.uuid4().hex, recipe.without_problem_code()
+        self._once: dict[Hashable, list[Task]] = {}
+        self._tallies: dict[str, evaluations.Tally] = {}
+        self._tiles: dict[tuple[int, int], list[Key]] = {}
+        for problem in stored_problems:
+            self._tiles.setdefault(samples.tile_of(store, problem), []).append(problem)
+        self._count_evaluations(cells)
+        self._left: list[tuple[Chunk, Block, list[Block]]] = []
+        self.seconds_done = self._seconds_left = 0.0
+        for chunk, asked in (share for cell in cells for share in store.grid.split(cell)):
+            packed, parts = ledger.read_marker(store, chunk).blocks, ledger.parts(store, chunk)
+            missing = asked.without([*packed, *parts.values()])
+            self._seconds_left += self._seconds(missing)
+            self.seconds_done += max(0.0, self._seconds([asked]) - self._seconds(missing))
+            if parts or missing:
+                self._left.append((chunk, asked, missing))
+
+    @property
+    def is_done(self) -> bool:
+        return not self._left
+
+    def cut(self, workers: int, longest: float) -> list[Task]:
+        """Tasks for this many workers, with blocks of at most about `longest` seconds. Call it once."""
+        seconds = min(longest, block_seconds(self._seconds_left, workers))
+        for order, (chunk, asked, missing) in enumerate(self._left):
+            blocks = [block for piece in missing for block in cut(self.recipe, piece, seconds)]
+            computed = [self._features(chunk, block, -order) for block in blocks]
+            arguments = (self.store, chunk, asked)
+            self._task("pack", asked, pack_chunk, arguments, 0.015 * len(asked.features), _FIRST, computed)
+            self.blocks += len(blocks)
+        return self.tasks
+
+    def _seconds(self, blocks: list[Block]) -> float:
+        return sum(forecast(self.recipe, block).seconds(block) for block in blocks)
+
+    def _task(self, kind: str, cell: Block | Draw, *fields: Any, **more: Any) -> Task:
+        self.tasks.append(Task(f"{kind}_{cell_name(cell.dim, cell.n)}", *fields, **more))
+        return self.tasks[-1]
+
+    def _features(self, chunk: Chunk, block: Block, priority: int) -> Task:
+        tiles = {samples.tile_of(self.store, key) for key in block.problems if self.recipe.keeps_y(key[0])}
+        after = []
+        for number in self.recipe.draws(block.replicates) if self.recipe.keeps_design(block.problems) else ():
+            draw = Draw(block.dim, block.n, number)
+            after += self._design(draw) + [task for tile in sorted(tiles) for task in self._y(draw, tile)]
+        cost, arguments = forecast(self.recipe, block), (self.store, self._light_recipe, chunk, block)
+        return self._task(
+            "features", block, compute_part, arguments, cost.seconds(block), priority, after, cost.memory
+        )
+
+    def _design(self, draw: Draw) -> list[Task]:
+        if draw not in self._once:
+            self._once[draw] = []
+            if not samples.design_marker(self.store, draw).exists():
+                seconds = DESIGNS[self.recipe.design].seconds(draw.dim * draw.n, draw.dim)
+                arguments = (self.store, self._light_recipe, draw)
+                self._once[draw] = [
+                    self._task("design", draw, samples.save_design, arguments, seconds, _FIRST, [])
+                ]
+        return self._once[draw]
+
+    def _y(self, draw: Draw, tile: tuple[int, int]) -> list[Task]:
+        if (draw, tile) not in self._once:
+            problems = tuple(self._tiles[tile])
+            if samples.y_marker(self.store, draw, tile).exists():
+                self._once[draw, tile] = []
+            elif self.recipe.is_dear(problems[0][0]):
+                self._once[draw, tile] = [self._dear_y(draw, problems[0][0])]
+            else:
+                seconds = 0.02 + draw.dim * draw.n * evaluation_seconds(self.recipe, problems, draw.dim)
+                arguments, design = (self.store, self.recipe, draw, problems), self._design(draw)
+                task = self._task(
+                    "evaluate", draw, samples.evaluate_and_save, arguments, seconds, _FIRST, design
+                )
+                self._once[draw, tile] = [task]
+        return self._once[draw, tile]
+
+    def _dear_y(self, draw: Draw, label: str) -> Task:
+        done, after = evaluations.journalled(self.store, label, draw), [*self._design(draw)]
+        for stretch in evaluations.stretches(self.store, self.recipe.custom_problems[label], draw):
+            if rows := [row for row in stretch if row not in done]:
+                arguments = (self.store, self.recipe, label, draw, stretch, rows, self._run)
+                fields = (arguments, _DEAR_SECONDS * len(rows), _FIRST - 1, self._design(draw))
+                count = self._tallies[label].count
+                after.append(
+                    self._task("evaluate", draw, evaluations.evaluate_rows, *fields, on_result=count)
+                )
+        arguments = (self.store, self._light_recipe, label, draw)  # type: ignore[assignment]
+        return self._task("collect", draw, evaluations.collect, arguments, 0.02, _FIRST, after)
+
+    def _count_evaluations(self, cells: list[Block]) -> None:
+        for label, draws in dear_draws(self.recipe, cells).items():
+            tally = self._tallies[label] = evaluations.Tally(
+                self.store, label, min(d.dim * d.n for d in draws)
+            )
+            for draw in draws:
+                if (lost := evaluations.lost_rows(self.store, label, draw)) is None:
+                    entries = evaluations.journalled(self.store, label, draw).values()
+                    tally.succeeded += sum("y" in entry for entry in entries)
+                else:
+                    tally.succeeded += draw.dim * draw.n - len(lost)
+            tally.forget_if_never_successful()
+            self.reused[label] = tally.succeeded
+
+
+def dear_draws(recipe: Recipe, cells: list[Block]) -> dict[str, list[Draw]]:
+    """The designs on which each dear function is evaluated."""
+    draws: dict[str, list[Draw]] = {}
+    for cell in cells:
+        for label in (label for label, _ in cell.problems if recipe.is_dear(label)):
+            draws.setdefault(label, []).extend(
+                Draw(cell.dim, cell.n, k) for k in recipe.draws(cell.replicates)
+            )
+    return draws

@@ -1,0 +1,117 @@
+"""The forecast of a block's time and memory, and cutting work into blocks by it.
+
+Seconds are those of one 2 GHz Xeon core with AVX-512.
+"""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from elahpc.features.family import Cost
+from elahpc.features.selection import Selection
+from elahpc.problems import suites
+from elahpc.sampling.designs import DESIGNS
+from elahpc.sampling.schemes import replicate_rows
+from elahpc.study.blocks import Block, Key
+from elahpc.study.recipe import Recipe
+
+_IDLE_WORKER_BYTES = 4.5e8
+_BYTES_PER_Y = 48  # y as read and as grouped, its order, a replicate's share, and that standardised
+_MOST_Y = 8_000_000  # values of y in one block
+_SHORTEST, _LONGEST = 2.0, 40.0  # seconds of a block, where one replicate allows
+_BLOCKS_PER_WORKER = 12
+_FACTORY_SECONDS_PER_POINT = 1e-5
+
+
+@dataclass(frozen=True)
+class Forecast:
+    once: float
+    """Seconds to read and sort the samples."""
+    shared: float
+    """Seconds of each replicate that every block of the cell would repeat, were the problems split."""
+    own: float
+    """The other seconds of each replicate."""
+    memory: float
+
+    def seconds(self, block: Block) -> float:
+        return self.once + len(block.replicates) * (self.shared + self.own)
+
+
+@lru_cache(maxsize=256)
+def evaluation_seconds(recipe: Recipe, problems: tuple[Key, ...], dim: int) -> float:
+    """For one point on all of the problems. Dear functions are left out: nothing is known of them."""
+    return sum(
+        count
+        * (
+            _FACTORY_SECONDS_PER_POINT
+            if label in recipe.custom_problems
+            else suites.seconds_per_point(label, dim)
+        )
+        for label, count in Counter(label for label, _ in problems).items()
+        if not recipe.is_dear(label)
+    )
+
+
+@lru_cache(maxsize=256)
+def _boxes(recipe: Recipe, problems: tuple[Key, ...], dim: int) -> int:
+    labels = {label for label, _ in problems}
+    return len(
+        {
+            label if label in recipe.custom_problems else suites.bounds_of(label, dim).tobytes()
+            for label in labels
+        }
+    )
+
+
+@lru_cache(maxsize=256)
+def _feature_cost(recipe: Recipe, features: tuple[str, ...], rows: int, dim: int) -> Cost:
+    size = replicate_rows(recipe.scheme, rows, recipe.fraction)
+    return Selection(features, recipe.custom_features).cost(size, dim)
+
+
+def forecast(recipe: Recipe, block: Block) -> Forecast:
+    rows, dim, count = block.rows, block.dim, len(block.problems)
+    cost = _feature_cost(recipe, block.features, rows, dim)
+    boxes = _boxes(recipe, block.problems, dim)
+    loading = 5e-8 * rows * (count + boxes * dim)
+    shared, own = cost.per_design + boxes * (2e-4 + cost.per_box), count * cost.per_y
+    if not recipe.resamples:
+        design, fresh = (
+            DESIGNS[recipe.design],
+            tuple(key for key in block.problems if not recipe.keeps_y(key[0])),
+        )
+        shared += 0 if design.dear else design.seconds(rows, dim)
+        own += loading + 3e-4 * count + rows * evaluation_seconds(recipe, fresh, dim)
+    results = 30 * len(block.features) * min(90_000, count * len(block.replicates))
+    memory = (
+        _IDLE_WORKER_BYTES + cost.memory + rows * (_BYTES_PER_Y * count + 8 * dim * (5 + 2 * boxes)) + results
+    )
+    return Forecast(0.02 + recipe.resamples * (loading + 3e-4 * count), shared, own, memory)
+
+
+def block_seconds(total: float, workers: int) -> float:
+    """How long blocks should be, for every worker to get several of `total` seconds of work."""
+    return min(_LONGEST, max(_SHORTEST, total / (_BLOCKS_PER_WORKER * workers)))
+
+
+def _borders(length: int, pieces: float) -> list[tuple[int, int]]:
+    count = min(length, max(1, math.ceil(pieces)))
+    return list(pairwise(np.linspace(0, length, count + 1).round().astype(int).tolist()))
+
+
+def cut(recipe: Recipe, block: Block, seconds: float) -> list[Block]:
+    """Blocks of about `seconds`. Problems stay together as far as they can, since they share the work on X."""
+    whole, count = forecast(recipe, block), len(block.problems)
+    groups = max(whole.own / max(seconds, 10 * whole.shared), count * block.rows / _MOST_Y)
+    blocks = []
+    for first, last in _borders(count, groups):
+        group = replace(block, problems=block.problems[first:last])
+        cost = forecast(recipe, group)
+        pieces = len(block.replicates) * (cost.shared + cost.own) / max(seconds, 10 * cost.once)
+        for start, stop in _borders(len(block.replicates), pieces):
+            blocks.append(replace(group, start=block.start + start, stop=block.start + stop))
+    return blocks

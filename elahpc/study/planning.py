@@ -1,0 +1,107 @@
+"""What a study will take, known before anything runs."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+import psutil
+
+from elahpc.errors import InputError
+from elahpc.progress import duration
+from elahpc.sampling.designs import DESIGNS
+from elahpc.study.blocks import Block, Grid
+from elahpc.study.costs import block_seconds, cut, evaluation_seconds, forecast
+from elahpc.study.recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Memory and disk are in bytes. `cells` has the same figures for each dim and n."""
+
+    vectors: int
+    blocks: int
+    core_hours: float
+    memory_per_worker: int
+    disk: int
+    evaluations: int
+    """Calls of users' own functions, whose time `core_hours` leaves out."""
+    workers: int
+    cells: pd.DataFrame = field(repr=False)
+
+    def __str__(self) -> str:
+        table = self.cells.drop(columns=["memory_per_worker", "disk", "evaluations"]).reset_index()
+        seconds = 3600 * self.core_hours
+        lines = [
+            table.to_string(
+                index=False, formatters={"vectors": "{:,}".format}, float_format="{:,.3f}".format
+            ),
+            "",
+            f"{self.vectors:,} feature vectors in {self.blocks:,} blocks",
+            f"time:   {self.core_hours:,.3f} core-hours, or {duration(seconds / min(self.workers, self.blocks))} "
+            f"on {self.workers} worker{'s' * (self.workers > 1)}",
+            f"memory: {self.memory_per_worker / 1e9:.2f} GB per worker",
+            f"disk:   {self.disk / 1e9:,.3f} GB",
+        ]
+        if self.evaluations:
+            lines.append(
+                f"plus {self.evaluations:,} evaluations of your own functions, whose time is not included"
+            )
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def worker_count(workers: int | None) -> int:
+    """The number given, or else the cores that this process may use."""
+    if workers is None:
+        process = psutil.Process()
+        return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
+    if not isinstance(workers, int) or not 1 <= workers <= 100_000:
+        raise InputError(f"workers must be a whole number from 1 to 100,000, not {workers!r}")
+    return workers
+
+
+def _cell_figures(cell: Block, blocks: list[Block], recipe: Recipe) -> dict[str, float]:
+    draws, forecasts = len(recipe.draws(cell.replicates)), [forecast(recipe, block) for block in blocks]
+    kept = tuple(key for key in cell.problems if recipe.keeps_y(key[0]))
+    design = DESIGNS[recipe.design].seconds(cell.rows, cell.dim) * draws * recipe.keeps_design(cell.problems)
+    samples = draws * cell.rows * evaluation_seconds(recipe, kept, cell.dim)
+    features = sum(cost.seconds(block) for cost, block in zip(forecasts, blocks, strict=True))
+    stored = draws * cell.rows * (len(kept) + cell.dim * recipe.keeps_design(cell.problems))
+    return {
+        "dim": cell.dim,
+        "n": cell.n,
+        "rows": cell.rows,
+        "vectors": len(cell.problems) * cell.stop,
+        "blocks": len(blocks),
+        "core_hours": (design + samples + features) / 3600,
+        "of_which_designs": design / 3600,
+        "memory_per_worker": max(cost.memory for cost in forecasts),
+        "disk": 7.6 * (cell.values + stored) + 4096 * 4 * len(cell.features),
+        "evaluations": draws * cell.rows * sum(recipe.is_dear(label) for label, _ in cell.problems),
+    }
+
+
+def plan_study(cells: list[Block], recipe: Recipe, workers: int | None) -> Plan:
+    count = worker_count(workers)
+    grid = Grid.holding((key for cell in cells for key in cell.problems), cells[0].stop)
+    seconds = block_seconds(sum(forecast(recipe, cell).seconds(cell) for cell in cells), count)
+    figures = [
+        _cell_figures(
+            cell, [block for _, part in grid.split(cell) for block in cut(recipe, part, seconds)], recipe
+        )
+        for cell in cells
+    ]
+    table = pd.DataFrame(figures).set_index(["dim", "n"])
+    if not DESIGNS[recipe.design].dear:
+        table = table.drop(columns="of_which_designs")
+    return Plan(
+        vectors=int(table["vectors"].sum()),
+        blocks=int(table["blocks"].sum()),
+        core_hours=float(table["core_hours"].sum()),
+        memory_per_worker=int(table["memory_per_worker"].max()),
+        disk=int(table["disk"].sum()),
+        evaluations=int(table["evaluations"].sum()),
+        workers=count,
+        cells=table,
+    )

@@ -1,0 +1,66 @@
+"""What a worker needs to know of a study, besides the block that it computes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from elahpc.features.custom import CustomFeature
+from elahpc.problems import suites
+from elahpc.problems.custom import CustomProblem
+from elahpc.problems.definition import Problem
+from elahpc.sampling.designs import DESIGNS, draw_design
+from elahpc.study.blocks import Key
+from elahpc.user_code import UserCode
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    seed: int
+    design: str
+    scheme: str
+    fraction: float
+    scale_y: str
+    custom_features: tuple[CustomFeature, ...]
+    custom_problems: Mapping[str, CustomProblem]
+    data: Mapping[str, str]
+    """The data folder of each benchmark function that has one."""
+
+    @property
+    def resamples(self) -> bool:
+        return self.scheme != "independent"
+
+    def draws(self, replicates: range) -> range:
+        """Which designs these replicates come from."""
+        return range(1) if self.resamples else replicates
+
+    def draw(self, dim: int, n: int, draw: int) -> np.ndarray:
+        return draw_design(self.design, dim * n, dim, self.seed, draw)
+
+    def problem(self, key: Key, dim: int) -> Problem:
+        label, instance = key
+        if label in self.custom_problems:
+            return self.custom_problems[label].make(dim, instance)
+        return suites.problem(label, dim, instance, data=self.data.get(label))
+
+    def is_dear(self, label: str) -> bool:
+        """Whether every call must be journalled, and none repeated."""
+        return label in self.custom_problems and not self.custom_problems[label].factory
+
+    def sign(self, label: str) -> float:
+        """What makes lower y better."""
+        return -1.0 if label in self.custom_problems and self.custom_problems[label].maximize else 1.0
+
+    def keeps_y(self, label: str) -> bool:
+        return self.resamples or label in self.custom_problems
+
+    def keeps_design(self, problems: tuple[Key, ...]) -> bool:
+        return DESIGNS[self.design].dear or any(self.keeps_y(label) for label, _ in problems)
+
+    def without_problem_code(self) -> "Recipe":
+        """For tasks that read stored y, so that a large closure is not sent with each."""
+        named = {
+            label: replace(problem, code=UserCode(problem.code.reference))
+            for label, problem in self.custom_problems.items()
+        }
+        return replace(self, custom_problems=named)
