@@ -3,7 +3,7 @@
 import numpy as np
 
 from elahpc.jit import kernel
-from elahpc.sampling.improved_lhs import random_bits, shuffle_levels
+from elahpc.sampling.improved_lhs import shuffle_levels
 
 
 @kernel()
@@ -23,8 +23,9 @@ def plain_choice(candidates: np.ndarray, placed: np.ndarray, target: float) -> i
 
 def plain_levels(rows: int, dim: int, generator: np.random.Generator) -> np.ndarray:
     free, levels = np.tile(np.arange(rows, dtype=np.uint32), (dim, 1)), np.zeros((rows, dim), dtype=np.int64)
-    for placed, left in enumerate(range(rows, 0, -1)):
-        shuffle_levels(free, left, random_bits(generator, dim * left))
+    for placed, seed in enumerate(generator.integers(2**63, size=rows).tolist()):
+        left = rows - placed
+        shuffle_levels(free, left, seed)
         candidates = free[:, : left - 1].T.astype(np.int64, order="C")
         best = plain_choice(candidates, levels[:placed], (rows ** (1 - 1 / dim)) ** 2) if placed else 0
         levels[placed] = free[:, best]

@@ -1,8 +1,8 @@
 """Sixteen floats at once, for kernels whose loops the compiler does not vectorise well.
 
-Inside a kernel, `load` and `full` give LLVM's own vectors, which compile for any processor: to AVX-512, AVX2 or
-NEON registers. Arithmetic, comparisons, `&` and `|` work on them, with a scalar on either side. With the JIT
-switched off, the bodies below run instead, on NumPy arrays and with bounds checks.
+Inside a kernel, `load`, `spread` and `full` give LLVM's own vectors, which compile for any processor: to
+AVX-512, AVX2 or NEON registers. Arithmetic, comparisons, `&` and `|` work on them, with a scalar on either
+side. With the JIT switched off, the bodies below run instead, on NumPy arrays and with bounds checks.
 """
 
 import math
@@ -42,6 +42,11 @@ def tiled(rows: np.ndarray, padding: float, dtype: type = np.float64) -> np.ndar
 def load(array: np.ndarray, *index: int) -> Any:
     """The last axis of a C-contiguous `array`, which has length LANES, at `index` on the other axes."""
     return array[index].copy()
+
+
+def spread(array: np.ndarray, *index: int) -> Any:
+    """`full(array[index])`, without the test for a negative index."""
+    return np.full(LANES, array[index])
 
 
 def store(values: Any, array: np.ndarray, *index: int) -> None:
@@ -123,7 +128,7 @@ def _define(function: Any, result: Callable[..., Any], emit: Callable[..., Any],
         lower_builtin(function, *pattern)(emit)
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any, target: _Lanes) -> Any:
+def _as_lanes(context: Any, builder: Any, value: Any, kind: Any, target: _Lanes) -> Any:
     """A scalar in every lane; a vector as it is."""
     if isinstance(kind, _Lanes):
         return value
@@ -142,7 +147,7 @@ def _lanewise(function: Any, emit: Callable[..., Any], *patterns: tuple, result:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         target = _first_lanes(*reversed(signature.args))
         pairs = zip(values, signature.args, strict=True)
-        return emit(builder, *(_spread(context, builder, value, kind, target) for value, kind in pairs))
+        return emit(builder, *(_as_lanes(context, builder, value, kind, target) for value, kind in pairs))
 
     _define(function, kind_of, lower, *patterns)
 
@@ -172,6 +177,11 @@ def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.load(builder.bitcast(_address(context, builder, signature.args, values), pointer), align=4)
 
 
+def _spread(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    value = builder.load(_address(context, builder, signature.args, values))
+    return _as_lanes(context, builder, value, signature.args[0].dtype, signature.return_type)
+
+
 def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     address = _address(context, builder, signature.args[1:], values[1:])
     builder.store(values[0], builder.bitcast(address, values[0].type.as_pointer()), align=4)
@@ -185,11 +195,11 @@ def _append(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 def _full(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return _spread(context, builder, values[0], signature.args[0], signature.return_type)
+    return _as_lanes(context, builder, values[0], signature.args[0], signature.return_type)
 
 
 def _exp(builder: Any, x: Any) -> Any:
-    """2^k e^r with |r| ≤ ln 2 / 2. Adding 1.5 · 2^52 rounds to the integer k and leaves it in the low bits."""
+    """2^k e^r with |r| ≤ ln 2 / 2. Adding 1.5 · 2^52 rounds to k and leaves it in the low bits."""
     integers = ir.VectorType(ir.IntType(64), LANES)
 
     def fused(a: Any, b: Any, c: Any) -> Any:
@@ -234,6 +244,7 @@ _comparison(operator.le, "<=")
 _comparison(operator.gt, ">")
 _comparison(operator.eq, "==")
 _define(load, lambda array, *index: _held_by(array), _load)
+_define(spread, lambda array, *index: _held_by(array), _spread)
 _define(store, lambda values, array, *index: types.none if values == _held_by(array) else None, _store)
 _define(append, lambda values, keep, array, at: types.none if values == _held_by(array) else None, _append)
 _define(full, _Lanes, _full)

@@ -76,7 +76,7 @@ def invert(covariances: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def linear_scores(sums: np.ndarray, precisions: np.ndarray) -> np.ndarray:
-    """Coefficients on z for the log posterior of Gaussians with the given sums of z (..., groups, 1 + dim)."""
+    """Coefficients on z for the log posterior of Gaussians with these sums of z (..., groups, 1 + dim)."""
     means = sums[..., 1:] / sums[..., :1]
     slopes = means @ precisions
     intercepts = np.log(sums[..., :1]) - np.sum(slopes * means, axis=-1, keepdims=True) / 2

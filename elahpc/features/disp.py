@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from elahpc.features.distances import mean_and_median
-from elahpc.features.family import Cost, Family, Feature, Outcome, outcome
+from elahpc.features.distances import MAX_ROWS, mean_and_median
+from elahpc.features.family import Cost, Family, Feature, Outcome, failed, outcome
 from elahpc.features.ranking import quantile, ranked
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
@@ -36,6 +36,8 @@ def _best_pairs(replicate: Replicate, problem: int, percents: list[int]) -> list
 
 
 def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+    if replicate.size > MAX_ROWS:
+        return failed(replicate, names, Reason.TOO_MANY_ROWS)
     percents, results = _wanted(names), {}
     overall = replicate.shared_between_cubes(_all_pairs)[1]
     best = np.array([_best_pairs(replicate, problem, percents) for problem in range(replicate.problems)])
@@ -51,6 +53,9 @@ def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]
 
 
 def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
+    if rows > MAX_ROWS:
+        return Cost(per_y=0.0)
+
     def seconds(size: float) -> float:
         return 6e-5 + size ** (4 / 3) * (1e-8 + 5e-10 * dim) + size**2 * (6e-10 + 3e-11 * dim)
 
@@ -70,7 +75,7 @@ def _feature(comparison: str, statistic: str, percent: int) -> Feature:
         f"{'over' if comparison == 'ratio' else 'minus'} that between all rows",
         units="" if comparison == "ratio" else "x",
         pflacco=name,
-        differences="NaN when one row alone is that good, where flacco measures between that row's coordinates. "
+        differences="NaN when one row alone is that good; flacco then measures between its coordinates. "
         "The zero distance between repeated points counts, as in flacco; pflacco leaves it out.",
     )
 

@@ -13,6 +13,7 @@ from elahpc.features.sample import Replicate
 from elahpc.jit import kernel
 from elahpc.lanes import LANES, load, store, where
 
+MAX_ROWS = 500_000
 NEIGHBOURS = 16
 _PLACES = np.arange(LANES, dtype=np.float64)
 _FEW_PAIRS = 20_000
@@ -54,7 +55,7 @@ def _survey_pairs(tiles: np.ndarray, points: np.ndarray, low: float, high: float
 
 @kernel()
 def _some_pairs(points: np.ndarray, size: int) -> np.ndarray:
-    """The squared distances of pseudo-random pairs. They guide the search and leave no trace in its result."""
+    """The squared distances of pseudo-random pairs. They guide the search, and do not change its result."""
     squares, state = np.empty(size), 1
     for pair in range(size):
         state = state * 48271 & 0x7FFFFFFFFFFF
@@ -142,7 +143,7 @@ def neighbours(replicate: Replicate, points: np.ndarray) -> Neighbours:
 def _nearest(
     tiles: np.ndarray, labels: np.ndarray, keys: np.ndarray, limit: float, points: np.ndarray, row: int
 ) -> tuple[int, float]:
-    """The label of the nearest tiled point whose key is under `limit`, and its distance from `points[row]`."""
+    """The label of the tiled point nearest to `points[row]` with a key under `limit`, and its distance."""
     best, best_label = lanes.full(np.inf), lanes.full(0.0)
     for tile in range(len(tiles)):
         allowed = load(keys, tile, 0) < limit
@@ -216,4 +217,4 @@ def nearest_better(near: Neighbours, y: np.ndarray, order: np.ndarray) -> tuple[
 
 
 def neighbour_seconds(rows: int, dim: int) -> float:
-    return 2e-4 + 2e-6 * rows + rows**2 * (3e-10 + 9e-11 * dim)
+    return (rows <= MAX_ROWS) * (2e-4 + 2e-6 * rows + rows**2 * (3e-10 + 9e-11 * dim))

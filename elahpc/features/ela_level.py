@@ -7,14 +7,14 @@ import numpy as np
 
 from elahpc.features import discriminants, mixture, prototypes
 from elahpc.features.discriminants import Folds
-from elahpc.features.distances import neighbour_seconds, neighbours
+from elahpc.features.distances import MAX_ROWS, neighbour_seconds, neighbours
 from elahpc.features.family import Cost, Family, Feature, Outcome, failed, outcome
 from elahpc.features.ranking import quantile, ranked
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 
 _FOLDS = 10
-_MAX_DIM = 500
+MAX_DIM = 500
 _PERCENTS = (10, 25, 50)
 _CLASSIFIERS = {"lda": "linear", "qda": "quadratic", "mda": "mixture"}
 
@@ -36,38 +36,45 @@ def _lessons(replicate: Replicate, points: np.ndarray) -> prototypes.Lessons:
 
 
 def _mda_margins(
-    replicate: Replicate, folds: Folds, low: np.ndarray, counts: np.ndarray, percent: int
+    replicate: Replicate, folds: Folds, low: np.ndarray, totals: np.ndarray, percent: int
 ) -> np.ndarray:
-    classes, shares = mixture.tile_classes(folds, low), counts / counts.sum(axis=1, keepdims=True)
+    classes, shares = mixture.tile_classes(folds, low), totals[..., 0] / folds.training[:, :1, 0]
     lessons, near = replicate.shared_between_cubes(_lessons), replicate.shared_between_cubes(neighbours).rows
     random = replicate.random(f"prototypes {percent}")
     start = prototypes.best_prototypes(folds, lessons, classes, low, shares, near, random)
-    scores = mixture.fit_mixture(classes, mixture.assign(classes, *start), folds.training, folds.floors)
+    scores = mixture.fit_mixture(
+        classes, mixture.assign(classes, *start, totals), folds.training, folds.floors
+    )
     return mixture.share_of_low(scores, folds.z) - 0.5
 
 
-def _errors(
-    replicate: Replicate, low: np.ndarray, percent: int, classifiers: list[str]
-) -> list[tuple[float, Reason]]:
+def _error(
+    replicate: Replicate, low: np.ndarray, moments: np.ndarray, classifier: str, percent: int
+) -> tuple[float, Reason]:
+    folds, counts = replicate.shared_between_cubes(_folds), moments[:, :, 0, 0]
+    least = replicate.dim + 1 if classifier == "qda" else 1
     if not low.any():
-        return [(np.nan, Reason.TIED_Y)] * len(classifiers)
-    folds = replicate.shared_between_cubes(_folds)
-    moments, found = discriminants.class_moments(folds, low), []
-    counts = moments[:, :, 0, 0]
-    for classifier in classifiers:
-        least = replicate.dim + 1 if classifier == "qda" else 1
-        if counts.min() < least or counts.sum(axis=1).min() < replicate.dim + 2:
-            found.append((np.nan, Reason.TOO_FEW_ROWS))
-            continue
-        if classifier == "mda":
-            margins = _mda_margins(replicate, folds, low, counts, percent)
-        else:
-            margins = (discriminants.lda_margins if classifier == "lda" else discriminants.qda_margins)(
-                folds, moments
-            )
-        rate = discriminants.error_rate(folds, low, margins)
-        found.append((rate, Reason.SINGULAR if np.isnan(rate) else Reason.NONE))
-    return found
+        return np.nan, Reason.TIED_Y
+    if counts.min() < least or counts.sum(axis=1).min() < replicate.dim + 2:
+        return np.nan, Reason.TOO_FEW_ROWS
+    if classifier == "lda":
+        margins = discriminants.lda_margins(folds, moments)
+    elif classifier == "qda":
+        margins = discriminants.qda_margins(folds, moments)
+    elif replicate.size <= MAX_ROWS:
+        margins = _mda_margins(replicate, folds, low, moments[:, :, 0], percent)
+    else:
+        return np.nan, Reason.TOO_MANY_ROWS
+    rate = discriminants.error_rate(folds, low, margins)
+    return rate, Reason.SINGULAR if np.isnan(rate) else Reason.NONE
+
+
+def _errors(
+    replicate: Replicate, problem: int, percent: int, classifiers: list[str]
+) -> list[tuple[float, Reason]]:
+    low = replicate.y[problem] < quantile(ranked(replicate, problem)[1], percent / 100)
+    moments = discriminants.class_moments(replicate.shared_between_cubes(_folds), low)
+    return [_error(replicate, low, moments, classifier, percent) for classifier in classifiers]
 
 
 def _ratio(above: Outcome, below: Outcome) -> Outcome:
@@ -78,17 +85,16 @@ def _ratio(above: Outcome, below: Outcome) -> Outcome:
 
 
 def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-    if replicate.size < _FOLDS or replicate.dim > _MAX_DIM:
+    if replicate.size < _FOLDS or replicate.dim > MAX_DIM:
         return failed(
             replicate, names, Reason.TOO_FEW_ROWS if replicate.size < _FOLDS else Reason.MODEL_TOO_LARGE
         )
     results, constant = {}, (replicate.constant_y, Reason.CONSTANT_Y)
     for percent, classifiers in _wanted(names).items():
-        lows = (
-            y < quantile(ranked(replicate, problem)[1], percent / 100)
-            for problem, y in enumerate(replicate.y)
-        )
-        rates, reasons = np.array([_errors(replicate, low, percent, classifiers) for low in lows]).T
+        by_problem = [
+            _errors(replicate, problem, percent, classifiers) for problem in range(replicate.problems)
+        ]
+        rates, reasons = np.array(by_problem).T
         errors = {
             classifier: outcome(rate, constant, (reason > 0, reason))
             for classifier, rate, reason in zip(classifiers, rates, reasons, strict=True)
@@ -100,7 +106,7 @@ def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]
 
 
 def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
-    wanted, terms = _wanted(names), min(dim, _MAX_DIM) + 1
+    wanted, terms = _wanted(names), min(dim, MAX_DIM) + 1
     mixtures = sum("mda" in classifiers for classifiers in wanted.values())
     simple = 4e-4 + rows * terms * (6e-9 + 1.5e-10 * terms) + 2e-8 * terms**3
     mixed = 2e-3 + 1.2e-4 * terms + rows * (2.5e-7 + 5e-8 * terms) + 3e-8 * terms**3
@@ -117,8 +123,8 @@ def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
 def _feature(name: str, definition: str) -> Feature:
     differences = (
         "Random, as in flacco, but from elahpc's seed: the folds are not stratified. pflacco stratifies them "
-        "and does not shuffle, and has no mixture discriminant analysis. A covariance counts as singular "
-        "relative to the spread of X, and then gives NaN; flacco fails on any standard deviation under 1e-4. "
+        "and does not shuffle, and has no mixture discriminant analysis of its own. A covariance that is "
+        "singular relative to the spread of X gives NaN; flacco fails on any standard deviation under 1e-4. "
         "A ratio is inf when only its divisor is 0, as in flacco."
     )
     name = f"ela_level.{name}"
@@ -129,8 +135,8 @@ def _features(percent: int) -> list[Feature]:
     errors = [
         _feature(
             f"mmce_{classifier}_{percent}",
-            f"Error rate of {kind} discriminant analysis in 10-fold cross-validation, on whether y is under its "
-            f"{percent} % quantile",
+            f"Error rate of {kind} discriminant analysis in 10-fold cross-validation, "
+            f"on whether y is under its {percent} % quantile",
         )
         for classifier, kind in _CLASSIFIERS.items()
     ]

@@ -83,9 +83,9 @@ def _fit_feature(model: str, terms: str) -> Feature:
     return _feature(
         f"{model}.adj_r2",
         f"Adjusted R² of least squares on {terms}",
-        differences="The textbook 1 − (1 − R²)(n − 1)/(n − m) for m coefficients, as in pflacco. flacco 1.8 has "
-        "(n − m − 1)/(n − 2m − 1) as the factor. NaN for constant y, where pflacco gives 1, and without more "
-        f"distinct rows than coefficients, or with over {MAX_TERMS:,} coefficients.",
+        differences="The textbook 1 − (1 − R²)(n − 1)/(n − m) for m coefficients, as in pflacco. flacco 1.8 "
+        "has (n − m − 1)/(n − 2m − 1) as the factor. NaN for constant y, where pflacco gives 1; without more "
+        f"distinct rows than coefficients; and with over {MAX_TERMS:,} coefficients.",
     )
 
 

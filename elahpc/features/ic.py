@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from elahpc.features.distances import nearest_tour, neighbour_seconds, neighbours
-from elahpc.features.family import Cost, Family, Feature, Outcome, outcome
+from elahpc.features.distances import MAX_ROWS, nearest_tour, neighbour_seconds, neighbours
+from elahpc.features.family import Cost, Family, Feature, Outcome, failed, outcome
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.jit import kernel
@@ -43,10 +43,10 @@ def _merged(y: np.ndarray, firsts: np.ndarray) -> tuple[np.ndarray, int]:
 
 @kernel()
 def _count_changes(slopes: np.ndarray, guesses: np.ndarray, grid: np.ndarray, changes: np.ndarray) -> None:
-    """Fill `changes` (10, grid + 1), whose running sums count at each ε the nine pairs of symbols and the turns.
+    """Fill `changes` (10, grid + 1), whose running sums count, at each ε, nine pairs of symbols and turns.
 
-    A step has a sign up to its `reach` on the grid, so a pair of steps changes its kind at two places only. Two
-    steps are neighbours while all between them have lost their sign; a stack of falling reach finds these.
+    A step has a sign up to its `reach` on the grid, so a pair of steps changes its kind at two places only.
+    Two steps are neighbours while all between them have lost their sign; a stack of falling reach finds them.
     """
     reaches, symbols = np.empty(len(slopes), dtype=np.int64), np.empty(len(slopes), dtype=np.int64)
     stack, depth = np.empty(len(slopes), dtype=np.int64), 0
@@ -95,6 +95,8 @@ def _measures(slopes: np.ndarray) -> tuple[float, ...]:
 
 
 def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+    if replicate.size > MAX_ROWS:
+        return failed(replicate, names, Reason.TOO_MANY_ROWS)
     firsts = replicate.shared_between_cubes(_first_copies)
     too_few = np.sum(firsts == np.arange(len(firsts))) < 3
     values = np.full((replicate.problems, len(FAMILY.features)), np.nan)
@@ -114,6 +116,8 @@ def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]
 
 
 def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
+    if rows > MAX_ROWS:
+        return Cost(per_y=0.0)
     return Cost(
         per_y=3e-4 + 5e-8 * rows,
         per_box=2e-4,

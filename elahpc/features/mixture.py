@@ -1,7 +1,8 @@
 """Mixture discriminant analysis: each class is a few Gaussians, and all share one covariance.
 
-The covariance is the scatter of all rows less that between the subclasses, so a step of the EM algorithm needs
-only each subclass's weighted sum of z = (1, x). Arrays of subclasses have the shape (folds, 2, SLOTS, ...).
+The covariance is the scatter of all rows less that between the subclasses, so a step of the EM algorithm
+needs only each subclass's weighted sum of z = (1, x). Arrays of subclasses have the shape (folds, 2, SLOTS,
+...). The first subclass of a class costs nothing: scores are relative to its score, and its sum is the rest.
 """
 
 import numpy as np
@@ -10,7 +11,7 @@ from elahpc import lanes
 from elahpc.features.discriminants import Folds, linear_scores, pooled_precision
 from elahpc.features.prototypes import SLOTS, Classes
 from elahpc.jit import kernel
-from elahpc.lanes import LANES, load, store
+from elahpc.lanes import LANES, load, spread, store
 
 _M_STEPS = 5
 _HARD = 1e30  # scores times this give all of a row's weight to the highest
@@ -42,61 +43,62 @@ def _add_weighted(
     tiles = classes.tiles
     for fold in range(len(scores)):
         for tile in range(len(tiles)):
-            if classes.fold[tile] == fold:
-                continue
             kind = classes.low[tile]
-            highest, whole = lanes.full(-np.inf), lanes.full(0.0)
-            for slot in range(sizes[fold, kind]):
+            if classes.fold[tile] == fold or sizes[fold, kind] == 1:
+                continue
+            highest = lanes.full(0.0)
+            for slot in range(1, sizes[fold, kind]):
                 score = lanes.full(0.0)
                 for axis in range(tiles.shape[1]):
-                    score += load(tiles, tile, axis) * scores[fold, kind, slot, axis]
+                    score += load(tiles, tile, axis) * spread(scores, fold, kind, slot, axis)
                 store(score, weights, slot)
                 highest = lanes.maximum(score, highest)
-            for slot in range(sizes[fold, kind]):
+            whole = lanes.exp(0 - highest)
+            for slot in range(1, sizes[fold, kind]):
                 weight = lanes.exp(load(weights, slot) - highest)
                 store(weight, weights, slot)
                 whole += weight
             share = 1 / whole
-            for slot in range(sizes[fold, kind]):
+            for slot in range(1, sizes[fold, kind]):
                 weight = load(weights, slot) * share
                 for axis in range(tiles.shape[1]):
                     added = load(sums, fold, kind, slot, axis) + weight * load(tiles, tile, axis)
                     store(added, sums, fold, kind, slot, axis)
 
 
-def _expect(classes: Classes, scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    sums = lanes.aligned((*scores.shape, LANES))
-    _add_weighted(classes, scores, sizes, lanes.aligned((SLOTS, LANES)), sums)
-    return sums @ np.ones(LANES)
+def _expect(classes: Classes, scores: np.ndarray, sizes: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    in_lanes = lanes.aligned((*scores.shape, LANES))
+    _add_weighted(classes, scores - scores[:, :, :1], sizes, lanes.aligned((SLOTS, LANES)), in_lanes)
+    sums = (in_lanes.reshape(-1, LANES) @ np.ones(LANES)).reshape(scores.shape)
+    sums[:, :, 0] = totals - sums.sum(axis=2)
+    return sums
 
 
-def _in_front(values: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The subclasses in use moved to the first slots, and how many they are."""
-    order = np.argsort(~used, axis=2, kind="stable")
-    return np.take_along_axis(values, order[..., None], axis=2), used.sum(axis=2)
+def _by_falling(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.take_along_axis(values, np.argsort(-keys, axis=2, kind="stable")[..., None], axis=2)
 
 
-def assign(classes: Classes, scores: np.ndarray, kinds: np.ndarray) -> np.ndarray:
-    """The subclasses' sums when every row joins the nearest prototype of its class, if that has any."""
-    own, sizes = _in_front(_HARD * scores[:, None], kinds[:, None] == np.array([[-1], [1]]))
-    own[sizes == 0] = 0
-    return _expect(classes, own, np.maximum(sizes, 1))
+def assign(classes: Classes, scores: np.ndarray, kinds: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """The subclasses' sums when each row joins the nearest prototype of its class. `totals`: the classes'."""
+    own = (kinds[:, None] == np.array([[-1], [1]])).astype(np.int64)
+    return _expect(classes, _by_falling(own, _HARD * scores[:, None]), np.maximum(own.sum(axis=2), 1), totals)
 
 
 def fit_mixture(classes: Classes, sums: np.ndarray, training: np.ndarray, floors: np.ndarray) -> np.ndarray:
     """From the sums of a hard assignment to the coefficients on z of each subclass's log posterior."""
-    sums, sizes = _in_front(sums, sums[..., 0] > 0.25)
-    unused = np.arange(SLOTS) >= sizes[..., None]
+    sizes, totals = np.sum(sums[..., 0] > 0.25, axis=2), sums.sum(axis=2)
+    sums = _by_falling(sums[..., 0], sums)[:, :, : sizes.max()].copy()
+    unused = np.arange(sizes.max()) >= sizes[..., None]
     for step in range(1, _M_STEPS + 1):
-        sums[unused] = np.eye(1, sums.shape[3])
-        flat = sums.reshape(len(sums), 2 * SLOTS, -1)
+        sums[unused] = np.eye(1, sums.shape[3])  # one row at the origin, which adds no scatter
+        flat = sums.reshape(len(sums), -1, sums.shape[3])
         scores = linear_scores(flat, pooled_precision(training, flat, 0, floors)).reshape(sums.shape)
         if np.isnan(scores).any():
             break
         if step < _M_STEPS:
-            sums = _expect(classes, scores, sizes)
+            sums = _expect(classes, scores, sizes, totals)
     scores[unused, 0] = -_HARD
-    return scores[:, :, : sizes.max()]
+    return scores
 
 
 def share_of_low(scores: np.ndarray, z: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from elahpc.features.distances import nearest_better, neighbour_seconds, neighbours
+from elahpc.features.distances import MAX_ROWS, nearest_better, neighbour_seconds, neighbours
 from elahpc.features.family import Cost, Family, Feature, Outcome, failed, outcome
 from elahpc.features.ranking import ranked
 from elahpc.features.reasons import Reason
@@ -62,6 +62,8 @@ def _measures(replicate: Replicate, problem: int) -> tuple[float, ...]:
 
 
 def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+    if replicate.size > MAX_ROWS:
+        return failed(replicate, names, Reason.TOO_MANY_ROWS)
     if replicate.dim == 1 or replicate.size < _LEAST_ROWS:
         return failed(replicate, names, Reason.ONE_VARIABLE if replicate.dim == 1 else Reason.TOO_FEW_ROWS)
     *spacing, fitness = np.array([_measures(replicate, problem) for problem in range(replicate.problems)]).T
@@ -71,6 +73,8 @@ def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]
 
 
 def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
+    if rows > MAX_ROWS:
+        return Cost(per_y=0.0)
     return Cost(
         per_y=2e-4 + rows * (1e-7 + 5e-9 * dim) + 3e-13 * rows**2 * dim,
         per_box=1e-4,
@@ -81,8 +85,8 @@ def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
 
 def _feature(name: str, definition: str) -> Feature:
     differences = (
-        "Of two rows at the same distance the earlier one is nearer; flacco and pflacco draw lots. As in both, "
-        "rows that share the least y count as better for one another, beyond each one's nearest 5 % of rows. "
+        "Of two rows at the same distance the earlier one is nearer; flacco and pflacco draw lots. As in "
+        "both, rows that share the least y count as better for one another, beyond the nearest 5 % of rows. "
         f"NaN with fewer than {_LEAST_ROWS} rows or with one variable, where flacco fails."
     )
     return Feature(f"nbc.{name}", definition, pflacco=f"nbc.{name}", differences=differences)

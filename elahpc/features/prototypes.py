@@ -1,7 +1,7 @@
 """Learning vector quantisation, which gives mixture discriminant analysis its subclasses.
 
-Each fold gets five tries. A try is a chain of small dependent steps, so sixteen tries run side by side, one in
-each lane. They only choose a start, for which single precision is ample.
+Each fold gets five tries. A try is a chain of small dependent steps, so sixteen tries run side by side, one
+in each lane. They only choose a start, for which single precision is ample.
 """
 
 from typing import NamedTuple
@@ -43,7 +43,7 @@ def draw_lessons(folds: Folds, random: np.random.Generator) -> Lessons:
 
 
 @kernel()
-def _draw_starts(
+def _add_starts(
     pool: np.ndarray,
     wanted: np.ndarray,
     low: np.ndarray,
@@ -132,7 +132,7 @@ class Classes(NamedTuple):
 
 @kernel()
 def _count_errors(classes: Classes, scores: np.ndarray, kinds: np.ndarray, errors: np.ndarray) -> None:
-    """How many training rows of each try have their highest score (tries, 1 + dim, SLOTS) in the wrong class."""
+    """How many training rows of each try have their best score (tries, 1 + dim, SLOTS) in the wrong class."""
     tiles = classes.tiles
     for tile in range(len(tiles)):
         label = 1 if classes.low[tile] else -1
@@ -157,13 +157,13 @@ def _count_errors(classes: Classes, scores: np.ndarray, kinds: np.ndarray, error
             errors[attempt] += lanes.count(kind * load(tiles, tile, 0) == -label)
 
 
-def _starts(
+def draw_starts(
     folds: Folds, low: np.ndarray, shares: np.ndarray, near: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
     """(tries, SLOTS): the rows at which the prototypes start, or -1."""
     starts = np.full((len(shares) * TRIES, SLOTS), -1)
     for kind, wanted in enumerate(np.rint(SLOTS * shares.T).astype(np.int64, order="C")):
-        _draw_starts(np.flatnonzero(low == kind), wanted, low, folds.fold_of, near, random, starts)
+        _add_starts(np.flatnonzero(low == kind), wanted, low, folds.fold_of, near, random, starts)
     return starts
 
 
@@ -193,7 +193,7 @@ def best_prototypes(
 
     A row's nearest prototype has the highest score · z. `shares` (folds, 2) are the classes' in training.
     """
-    centres, kinds = train(folds, lessons, low, _starts(folds, low, shares, near, random))
+    centres, kinds = train(folds, lessons, low, draw_starts(folds, low, shares, near, random))
     intercepts = np.where(kinds == 0, -_FAR, -np.sum(centres**2, axis=2) / 2)
     scores = np.concatenate([intercepts[..., None], centres], axis=2)
     single, errors = (

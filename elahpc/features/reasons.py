@@ -20,6 +20,7 @@ class Reason(IntEnum):
     OFF_THE_GRID = 13
     EQUAL_DISTANCES = 14
     NO_ERRORS = 15
+    TOO_MANY_ROWS = 16
 
 
 EXPLANATIONS = {
@@ -39,4 +40,5 @@ EXPLANATIONS = {
     Reason.OFF_THE_GRID: "no threshold from 0 to 1e15 on the slopes meets the condition",
     Reason.EQUAL_DISTANCES: "the distances to the nearest rows do not vary",
     Reason.NO_ERRORS: "neither classifier makes an error, so the ratio is 0/0",
+    Reason.TOO_MANY_ROWS: "too many rows to compare every pair",
 }

@@ -36,7 +36,7 @@ def _evaluate(year: int, number: int, x: np.ndarray) -> np.ndarray:
         return np.concatenate(list(map(_pygmo_problem(number, x.shape[1]).fitness, x)))
     # minionpy's two suites share state within a thread: only an object that has just been built is right.
     function = getattr(_package(year), f"CEC{year}Functions")(number, x.shape[1])
-    return np.array(function(x), dtype=np.float64)
+    return np.array(function(x.tolist()), dtype=np.float64)
 
 
 def _benchmark(year: int, number: int) -> Benchmark:

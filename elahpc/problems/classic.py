@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 from numpy import cos, exp, floor, log, pi, sin, sqrt
 
+from elahpc.limits import MAX_DIM
 from elahpc.problems import formulas as f
-from elahpc.problems.definition import MAX_DIM, Benchmark, Suite
+from elahpc.problems.definition import Benchmark, Suite
 from elahpc.problems.formulas import Formula, index, power, product, squares, total
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from elahpc.errors import InputError
+from elahpc.limits import MAX_DIM
 
 Evaluate = Callable[[np.ndarray], np.ndarray]
 Folder = str | Path | None
 
-MAX_DIM = 10_000
 MAX_INSTANCE = 100_000
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from elahpc.errors import InputError
+from elahpc.limits import MAX_ROWS
 from elahpc.sampling.seeds import stream
 
 
@@ -17,6 +19,7 @@ class Design:
     seconds: Callable[[int, int], float] = lambda rows, dim: 3e-8 * rows * dim
     dear: bool = False
     """Whether it costs enough to be built in a task of its own and stored under every scheme."""
+    max_rows: int = MAX_ROWS
 
 
 def _latin_hypercube(rows: int, dim: int, generator: np.random.Generator) -> np.ndarray:
@@ -50,14 +53,21 @@ DESIGNS = {
         _improved_lhs,
         _improved_lhs_seconds,
         dear=True,
+        max_rows=100_000,
     ),
     "sobol": Design("Scrambled Sobol sequence", _sobol),
     "uniform": Design("Independent uniform points", lambda rows, dim, random: random.random((rows, dim))),
 }
 
 
+def check_design_size(name: str, rows: int) -> None:
+    if rows > DESIGNS[name].max_rows:
+        raise InputError(f"the design {name!r} stops at {DESIGNS[name].max_rows:,} rows, not {rows:,}")
+
+
 def draw_design(name: str, rows: int, dim: int, seed: int, replicate: int = 0) -> np.ndarray:
     """Points of shape (rows, dim) in the unit cube. The resampling schemes use replicate 0 alone."""
+    check_design_size(name, rows)
     return DESIGNS[name].draw(rows, dim, stream(seed, "design", dim, rows, replicate))
 
 

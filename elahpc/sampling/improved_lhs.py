@@ -1,9 +1,9 @@
-"""The improved Latin hypercube, point for point what the plain triple loop gives from the same random numbers.
+"""The improved Latin hypercube: point for point what the plain triple loop gives with the same shuffles.
 
 Each step shuffles the unused levels into candidates and places the one whose squared distance to the nearest
 placed point is closest to a target. Nearly always that lies in a narrow band about the target, so:
 
-- The cube is cut into cells, and a candidate meets only the points that are near enough to its cell to matter.
+- The cube is cut into cells, and a candidate meets only the points near enough to its cell to matter.
 - A candidate is dropped once a point is nearer than the band. It meets the likeliest such points first.
 - Distances are screened sixteen at a time in single precision; those that may win are then found exactly.
 
@@ -15,15 +15,14 @@ from typing import NamedTuple
 import numpy as np
 
 from elahpc import lanes
-from elahpc.errors import InputError
 from elahpc.jit import kernel
-from elahpc.lanes import LANES, full, load, minimum
+from elahpc.lanes import LANES, full, load, minimum, spread
 
-MAX_ROWS = 100_000
 _BAND = 0.015  # of the target, on either side
-_CLOSE = 0.1  # of the target: points this near to a cell are met first
+_CLOSE = 0.15  # of the target: points this near to a cell are met first
 _MOST_CUTS = 8
-_CANDIDATES_PER_CELL = 22
+_MOST_BYTES = 2**28
+_CANDIDATES_PER_CELL = 20
 _BATCH = 8  # points met at once
 
 
@@ -37,35 +36,44 @@ class Cells(NamedTuple):
     reach: np.ndarray
     """(2,): the squared distance from the cell up to which a point enters either list."""
     lists: np.ndarray
-    """(cells, 2, rows + _BATCH), filled up with `rows`, which stands for a point infinitely far away."""
+    """(cells, 2, batches, 1 + dim, _BATCH): |p|² and −2p, with p measured from the cube's middle."""
     sizes: np.ndarray
 
 
 @kernel()
-def shuffle_levels(free: np.ndarray, count: int, bits: np.ndarray) -> None:
-    """Fisher-Yates on the first `count` levels of each axis, from 32 random bits for each swap."""
+def shuffle_levels(free: np.ndarray, count: int, seed: int) -> None:
+    """Fisher-Yates on the first `count` levels of each axis, drawing from SplitMix64."""
+    state = np.uint64(seed)
     for axis in range(len(free)):
         for place in range(1, count):
-            other = np.uint64(bits[axis * count + place]) * np.uint64(place + 1) >> np.uint64(32)
+            state += np.uint64(0x9E3779B97F4A7C15)
+            bits = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+            bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+            other = (bits >> np.uint64(24)) * np.uint64(place + 1) >> np.uint64(40)
             free[axis, place], free[axis, other] = free[axis, other], free[axis, place]
-
-
-def random_bits(generator: np.random.Generator, count: int) -> np.ndarray:
-    return generator.bit_generator.random_raw((count + 1) // 2).view(np.uint32)
 
 
 @kernel()
 def _enlist(cells: Cells, levels: np.ndarray, start: int, stop: int) -> None:
+    """A batch that is not full repeats its last point."""
+    rows, dim = levels.shape
     for cell in range(len(cells.lists)):
         for point in range(start, stop):
-            square = 0.0
-            for axis in range(levels.shape[1]):
+            square = norm = 0
+            for axis in range(dim):
                 level = levels[point, axis]
-                square += max(0, cells.lows[cell, axis] - level, level - cells.highs[cell, axis]) ** 2
+                gap = max(0, cells.lows[cell, axis] - level, level - cells.highs[cell, axis])
+                square, norm = square + gap * gap, norm + (level - rows // 2) * (level - rows // 2)
             if square <= cells.reach[1]:
                 tier = int(square > cells.reach[0])
-                cells.lists[cell, tier, cells.sizes[cell, tier]] = point
+                batch, first = divmod(cells.sizes[cell, tier], _BATCH)
                 cells.sizes[cell, tier] += 1
+                for slot in range(first, _BATCH):
+                    for axis in range(dim):
+                        cells.lists[cell, tier, batch, 1 + axis, slot] = -2 * (
+                            levels[point, axis] - rows // 2
+                        )
+                    cells.lists[cell, tier, batch, 0, slot] = norm
 
 
 def _cells(levels: np.ndarray, placed: int, cuts: int, reach: tuple[float, float]) -> Cells:
@@ -78,7 +86,7 @@ def _cells(levels: np.ndarray, placed: int, cuts: int, reach: tuple[float, float
         -(-places * rows // parts),
         -(-(places + 1) * rows // parts) - 1,
         np.array(reach),
-        np.full((2**cuts, 2, rows + _BATCH), rows, dtype=np.uint32),
+        np.empty((2**cuts, 2, rows // _BATCH + 1, dim + 1, _BATCH), dtype=np.float32),
         np.zeros((2**cuts, 2), dtype=np.int64),
     )
     _enlist(cells, levels, 0, placed)
@@ -103,28 +111,23 @@ def _sort_by_cell(cells: Cells, free: np.ndarray, count: int) -> tuple[np.ndarra
     return cell_of, order, starts
 
 
-@kernel(inline="always")
-def _meet(block: np.ndarray, terms: np.ndarray, points: np.ndarray, size: int) -> None:
-    """From sixteen candidates, `block[:-1]`, to their least squared distance to the points, `block[-1]`.
-
-    |c − p|² is |c|² + |p|² − 2 p·c, and `terms` holds −2p and |p|².
-    """
+@kernel()
+def _meet(block: np.ndarray, p: np.ndarray, size: int) -> None:
+    """From sixteen candidates, `block[:-1]`, to their least |c|² + |p|² − 2 p·c, in `block[-1]`."""
     dim = len(block) - 1
     nearest, own = full(np.float32(np.inf)), full(np.float32(0))
-    for at in range(0, size, _BATCH):
-        s, t, u, v = points[at], points[at + 1], points[at + 2], points[at + 3]
-        w, x, y, z = points[at + 4], points[at + 5], points[at + 6], points[at + 7]
-        a, b, c, d = full(terms[s, dim]), full(terms[t, dim]), full(terms[u, dim]), full(terms[v, dim])
-        e, f, g, h = full(terms[w, dim]), full(terms[x, dim]), full(terms[y, dim]), full(terms[z, dim])
+    for batch in range((size + _BATCH - 1) // _BATCH):
+        at = batch * (dim + 1) * _BATCH
+        a, b, c, d = spread(p, at), spread(p, at + 1), spread(p, at + 2), spread(p, at + 3)
+        e, f, g, h = spread(p, at + 4), spread(p, at + 5), spread(p, at + 6), spread(p, at + 7)
         for axis in range(dim):
-            line = load(block, axis)
-            a, b = a + line * terms[s, axis], b + line * terms[t, axis]
-            c, d = c + line * terms[u, axis], d + line * terms[v, axis]
-            e, f = e + line * terms[w, axis], f + line * terms[x, axis]
-            g, h = g + line * terms[y, axis], h + line * terms[z, axis]
-        nearest = minimum(
-            nearest, minimum(minimum(minimum(a, b), minimum(c, d)), minimum(minimum(e, f), minimum(g, h)))
-        )
+            at, line = at + _BATCH, load(block, axis)
+            a, b = a + line * spread(p, at), b + line * spread(p, at + 1)
+            c, d = c + line * spread(p, at + 2), d + line * spread(p, at + 3)
+            e, f = e + line * spread(p, at + 4), f + line * spread(p, at + 5)
+            g, h = g + line * spread(p, at + 6), h + line * spread(p, at + 7)
+        a, e = minimum(minimum(a, b), minimum(c, d)), minimum(minimum(e, f), minimum(g, h))
+        nearest = minimum(nearest, minimum(a, e))
     for axis in range(dim):
         own += load(block, axis) * load(block, axis)
     lanes.store(nearest + own, block, dim)
@@ -132,27 +135,21 @@ def _meet(block: np.ndarray, terms: np.ndarray, points: np.ndarray, size: int) -
 
 @kernel()
 def _screen(
-    cells: Cells,
-    free: np.ndarray,
-    order: np.ndarray,
-    starts: np.ndarray,
-    terms: np.ndarray,
-    floor: float,
-    block: np.ndarray,
+    cells: Cells, free: np.ndarray, order: np.ndarray, starts: np.ndarray, floor: float, block: np.ndarray
 ) -> np.ndarray:
     """Each candidate's rough squared distance to the nearest listed point, or some value under `floor`."""
     nearest, middle = np.full(len(order), np.inf), np.float32(free.shape[1] // 2)
     for cell in range(len(cells.lists)):
         start, stop = np.int64(starts[cell]), np.int64(starts[cell + 1])
         for tier in range(2):
-            alive = start
+            alive, points = start, cells.lists[cell, tier].reshape(-1)
             for first in range(start, stop, LANES):
                 width = min(LANES, stop - first)
                 for lane in range(width):
                     candidate = order[first + lane]
                     for axis in range(len(free)):
                         block[axis, lane] = np.float32(free[axis, candidate]) - middle
-                _meet(block, terms, cells.lists[cell, tier], cells.sizes[cell, tier])
+                _meet(block, points, cells.sizes[cell, tier])
                 for lane in range(width):
                     candidate = order[alive] = order[first + lane]
                     nearest[candidate] = min(nearest[candidate], block[len(free), lane])
@@ -163,22 +160,19 @@ def _screen(
 
 @kernel()
 def _exact_best(
-    cells: Cells,
-    cell_of: np.ndarray,
-    free: np.ndarray,
-    levels: np.ndarray,
-    contenders: np.ndarray,
-    target: float,
+    cells: Cells, cell_of: np.ndarray, free: np.ndarray, contenders: np.ndarray, target: float
 ) -> tuple[int, float]:
     """The first of the contenders whose squared distance is closest to the target, and how close."""
     best, best_miss = 0, np.inf
     for candidate in contenders:
         cell, nearest = cell_of[candidate], np.inf
         for tier in range(2):
-            for point in cells.lists[cell, tier, : cells.sizes[cell, tier]]:
-                square = 0
+            for point in range(cells.sizes[cell, tier]):
+                square = 0.0
                 for axis in range(len(free)):
-                    square += (levels[point, axis] - np.int64(free[axis, candidate])) ** 2
+                    gap = np.float64(free[axis, candidate]) - free.shape[1] // 2
+                    gap += cells.lists[cell, tier, point // _BATCH, 1 + axis, point % _BATCH] / 2
+                    square += gap * gap
                 nearest = min(nearest, square)
         if abs(nearest - target) < best_miss:
             best, best_miss = candidate, abs(nearest - target)
@@ -193,33 +187,29 @@ class _Search:
     def __init__(self, rows: int, dim: int) -> None:
         self.levels, self.placed = np.zeros((rows, dim), dtype=np.int64), 0
         self.free = np.tile(np.arange(rows, dtype=np.uint32), (dim, 1))
-        self.terms = np.zeros((rows + 1, dim + 1), dtype=np.float32)
-        self.terms[rows, dim] = np.inf
         self.block = lanes.aligned((dim + 1, LANES), dtype=np.float32)
         self.target = (rows ** (1 - 1 / dim)) ** 2
-        # No partial sum passes dim · rows², and each of the 2 · dim + 2 roundings is half a unit of 2^-23.
-        self.error = (dim + 2) * dim * rows**2 * 2.0**-23
+        # Half a unit in the last place, for dim + 2 sums of at most dim · rows² and 2 · dim of a quarter.
+        self.error = (1.5 * dim + 2) * dim * rows**2 * 2.0**-24
         self.whole = self.grid = _cells(self.levels, 0, 0, (np.inf, np.inf))
+        self.most_cells = min(2**_MOST_CUTS, _MOST_BYTES // self.whole.lists.nbytes)
 
     def place(self, candidate: int) -> None:
         point, last = self.placed, len(self.levels) - self.placed - 1
         self.levels[point] = self.free[:, candidate]
         self.free[:, candidate] = self.free[:, last]
-        centred = self.levels[point] - len(self.levels) // 2
-        self.terms[point, :-1], self.terms[point, -1] = -2 * centred, centred @ centred
         self.placed += 1
         for cells in [self.whole] if self.grid is self.whole else [self.whole, self.grid]:
             _enlist(cells, self.levels, point, point + 1)
 
     def choose(self, count: int) -> int:
         """The best of the first `count` candidates."""
-        cuts = min(_MOST_CUTS, (count // _CANDIDATES_PER_CELL).bit_length() - 1)
+        cuts = min(self.most_cells, count // _CANDIDATES_PER_CELL).bit_length() - 1
         if cuts > 0:
             band = _BAND * self.target
             if len(self.grid.lists) != 2**cuts:
-                self.grid = _cells(
-                    self.levels, self.placed, cuts, (_CLOSE * self.target, self.target + band + 1)
-                )
+                reach = (_CLOSE * self.target, self.target + band + 1)
+                self.grid = _cells(self.levels, self.placed, cuts, reach)
             best, miss = self._best_within(band, self.grid, count)
             if miss <= band:
                 return best
@@ -228,19 +218,15 @@ class _Search:
     def _best_within(self, band: float, cells: Cells, count: int) -> tuple[int, float]:
         cell_of, order, starts = _sort_by_cell(cells, self.free, count)
         floor = self.target - band - self.error
-        misses = np.abs(_screen(cells, self.free, order, starts, self.terms, floor, self.block) - self.target)
+        misses = np.abs(_screen(cells, self.free, order, starts, floor, self.block) - self.target)
         contenders = np.flatnonzero(misses <= min(misses.min() + self.error, band) + self.error)
-        return _exact_best(cells, cell_of, self.free, self.levels, contenders, self.target)
+        return _exact_best(cells, cell_of, self.free, contenders, self.target)
 
 
 def improved_levels(rows: int, dim: int, generator: np.random.Generator) -> np.ndarray:
     """(rows, dim): on each axis, every level from 0 to rows − 1 once."""
-    if rows > MAX_ROWS:
-        raise InputError(
-            f"improved_lhs takes cubic time and stops at {MAX_ROWS:,} rows, not {rows:,}; use lhs"
-        )
     search = _Search(rows, dim)
-    for left in range(rows, 0, -1):
-        shuffle_levels(search.free, left, random_bits(generator, dim * left))
+    for left, seed in zip(range(rows, 0, -1), generator.integers(2**63, size=rows).tolist(), strict=True):
+        shuffle_levels(search.free, left, seed)
         search.place(search.choose(left - 1) if 1 < left < rows else 0)  # R's lhs skips the last candidate
     return search.levels
