@@ -1,0 +1,45 @@
+"""One pass of a 75 × 75 self-organising map over 10,200 × 32, beside MiniSom: python -m benchmarks.som
+
+MiniSom is not a dependency: pip install minisom.
+"""
+
+import time
+
+import numpy as np
+from minisom import MiniSom
+from scipy.cluster.vq import vq
+from threadpoolctl import threadpool_limits
+
+from elahpc.analysis import self_organising_map
+from elahpc.analysis.som import Grid
+
+SIDE, FUNCTIONS, RUNS, MEASURES = 75, 340, 30, 32
+
+
+def main() -> None:
+    generator = np.random.default_rng(1)
+    data = generator.random((FUNCTIONS, 1, MEASURES)) + generator.normal(0, 0.03, (FUNCTIONS, RUNS, MEASURES))
+    data = data.reshape(-1, MEASURES)
+    self_organising_map(data[:50], width=3, height=3, passes=1)  # compiles
+    print("| Grid | MiniSom, s | elahpc, s | Ratio | Mean distance to the winner: MiniSom | elahpc |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for topology in ("rectangular", "hexagonal"):
+        radius = Grid(SIDE, SIDE, topology).start_radius
+        peer = MiniSom(
+            SIDE, SIDE, MEASURES, sigma=radius, learning_rate=0.1, topology=topology, random_seed=1
+        )
+        peer.random_weights_init(data)
+        started = time.process_time()
+        peer.train_random(data, len(data))
+        theirs = time.process_time() - started
+        started = time.process_time()  # ours includes the start, the U-matrix and each row's winner
+        trained = self_organising_map(data, width=SIDE, height=SIDE, topology=topology, passes=1)
+        ours = time.process_time() - started
+        codebooks = peer.get_weights().reshape(-1, MEASURES), trained["codebook"].to_numpy()
+        errors = " | ".join(f"{vq(data, codebook)[1].mean():.2f}" for codebook in codebooks)
+        print(f"| {topology} | {theirs:.2f} | {ours:.2f} | {theirs / ours:.0f} | {errors} |")
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()

@@ -1,0 +1,203 @@
+"""Several sources joined into one set of results, which remembers what has been computed from it."""
+
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from elahpc.analysis.blocks import Block, apply_task, block_task, compute_tasks
+from elahpc.analysis.sources import SAMPLE, Readable, Source, positions, read_source
+from elahpc.errors import InputError, unknown
+from elahpc.features.catalogue import expand
+from elahpc.settings import listed
+
+Result = TypeVar("Result")
+
+_KEPT_BYTES = 512e6  # smaller results are read, or computed, only once
+
+
+class Lacking(InputError):
+    """The results do not hold what an analysis needs. A page prints the message in the analysis's place."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    sources: tuple[Source, ...]
+    requested: pd.DataFrame
+    """A row for each feature of each sample: feature, `SAMPLE`, finished, asked, source, pairing, sample.
+
+    Replicates are paired between places with the same dim, n and pairing, unless that is -1.
+    """
+    progress: bool = False
+    _kept: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    def __repr__(self) -> str:
+        return f"<results: {len(self.features)} features of {self.places['sample'].nunique():,} samples>"
+
+    @cached_property
+    def places(self) -> pd.DataFrame:
+        """The rows of `requested` with a finished replicate."""
+        return self.requested[self.requested["finished"] > 0].reset_index(drop=True)
+
+    @cached_property
+    def features(self) -> list[str]:
+        return list(self.places["feature"].unique())
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        """`SAMPLE` and source, by the number in the column sample of `places`."""
+        return self.places.drop_duplicates("sample").set_index("sample").sort_index()[[*SAMPLE, "source"]]
+
+    @property
+    def finished_share(self) -> float:
+        return float(self.requested["finished"].sum() / self.requested["asked"].sum())
+
+    def definition(self, feature: str) -> str:
+        holder = next(source for source in self.sources if feature in source.replicates)
+        return str(holder.replicates[feature].attrs.get("long_name", ""))
+
+    def select(self, replicates: int | None = None, **labels: Sequence[Any] | None) -> "Results":
+        """Keep the given lists of feature, function, instance, dim and n, and the first `replicates`.
+
+        A feature may be a set or a family, and a function a suite, a short name or a number.
+        """
+        requested = self.requested
+        for axis, wanted in labels.items():
+            if wanted is not None:
+                present, wanted = list(self.places[axis].unique()), listed(wanted)
+                matches = [match for label in wanted for match in _matches(axis, label, present)]
+                requested = requested[requested[axis].isin(matches)]
+        if replicates is not None:
+            counts = {name: requested[name].clip(upper=replicates) for name in ("finished", "asked")}
+            requested = requested.assign(**counts)
+        if not (requested["finished"] > 0).any():
+            raise InputError("no finished results match the selection")
+        return replace(self, requested=requested)
+
+    def kept(self, compute: Callable[..., Result], *arguments: Hashable) -> Result:
+        """`compute(self, *arguments)`, done once."""
+        key = (compute, *arguments)
+        if key not in self._kept:
+            self._kept[key] = compute(self, *arguments)
+        return self._kept[key]
+
+    def map_blocks(self, function: Callable[[Block], Result], title: str) -> list[Result]:
+        """`function` of the block of each feature and dim, under Dask."""
+        fits = 8 * self.places["finished"].sum() <= _KEPT_BYTES
+        blocks = self.kept(_loaded_blocks) if fits else _lazy_blocks(self)
+        return compute_tasks([apply_task(function, block) for block in blocks], title, self.progress)
+
+    def read(self, samples: Sequence[int]) -> list[Block]:
+        """The block of each feature, for some samples of one dim."""
+        chosen = replace(self, requested=self.places[self.places["sample"].isin(samples)], progress=False)
+        return _loaded_blocks(chosen)
+
+    def estimates(self) -> np.ndarray:
+        """The feature of the sample itself for each of `places`; NaN where the source is not a store."""
+        estimates = np.full(len(self.places), np.nan)
+        for (number, feature), places in self.places.groupby(["source", "feature"], sort=False):
+            source = self.sources[number]
+            if source.store is not None:
+                stored = source.store.estimates[feature].transpose(*SAMPLE)
+                estimates[places.index] = stored.to_numpy()[tuple(positions(stored, places))]
+        return estimates
+
+    def require(self, axis: str, purpose: str) -> None:
+        """Raise `Lacking` unless some samples differ in `axis` alone; or, for replicate, have several."""
+        if axis == "replicate":
+            several = self.places["finished"].max() > 1
+        else:
+            others = ["dim", "n"] if axis == "function" else [other for other in SAMPLE if other != axis]
+            several = self.samples.groupby(others)[axis].nunique().max() > 1
+        if not several:
+            word = "sample size" if axis == "n" else axis
+            raise Lacking(f"{purpose} needs at least two {word}s; these results have one")
+
+
+ResultsLike = Results | Readable | Sequence[Readable]
+
+
+def _matches(axis: str, label: Any, present: list[Any]) -> list[Any]:
+    if label in present:
+        return [label]
+    found = []
+    if axis == "function":
+        short = f"f{label:02}" if isinstance(label, int) else label
+        found = [name for name in present if short in name.split(".", 1)]
+    elif axis == "feature":
+        with suppress(InputError):
+            found = [name for name in expand(str(label)) if name in present]
+    else:
+        shown = ", ".join(map(str, sorted(present)[:20])) + (", ..." if len(present) > 20 else "")
+        raise InputError(f"there are no finished results with {axis} = {label}; there are some with {shown}")
+    if not found:
+        raise unknown(f"{axis} of these results", label, present)
+    return found
+
+
+def _lazy_blocks(results: Results) -> list[Any]:
+    features = pd.Categorical(results.places["feature"], results.features)
+    groups = results.places.groupby([features, "dim"], observed=True)
+    return [block_task(results.sources, places) for _, places in groups]
+
+
+def _loaded_blocks(results: Results) -> list[Any]:
+    return compute_tasks(_lazy_blocks(results), "Reading", results.progress)
+
+
+def open_results(results: ResultsLike, *, progress: bool = False) -> Results:
+    """Open a store's path, a results dataset or a table of features, or join a list of them.
+
+    Every analysis takes any of those. Pass it this object instead, and what analyses share is computed once.
+    A table has a row for each run, a column `function`, perhaps `instance`, `dim` and `n` (else 1), and a
+    column of numbers for each feature.
+    """
+    if isinstance(results, Results):
+        return results
+    sources = tuple(map(read_source, results if isinstance(results, list | tuple) else [results]))  # type: ignore[arg-type]
+    if not sources:
+        raise InputError("no results were given")
+    opened = Results(sources, _joined(sources), progress)
+    if opened.places.empty:
+        raise InputError(f"nothing is finished yet in {', '.join(source.name for source in sources)}")
+    return opened
+
+
+def _joined(sources: Sequence[Source]) -> pd.DataFrame:
+    samplings = [source.sampling for source in sources]
+    places = pd.concat(
+        [
+            source.places().assign(
+                source=number, pairing=samplings.index(source.sampling) if source.sampling else -1
+            )
+            for number, source in enumerate(sources)
+        ],
+        ignore_index=True,
+    )
+    _refuse_rivals(sources, places)
+    order = {axis: pd.factorize(places[axis])[0] for axis in ("feature", "function")}
+    keys = places[["feature", *SAMPLE]].assign(**order)
+    places["sample"] = keys.groupby(SAMPLE).ngroup()
+    places["asked"] = places.groupby(["feature", "sample"])["asked"].transform("max")
+    places = places.iloc[np.lexsort((-places["finished"], places["sample"], order["feature"]))]
+    return places.drop_duplicates(["feature", "sample"]).reset_index(drop=True)
+
+
+def _refuse_rivals(sources: Sequence[Source], places: pd.DataFrame) -> None:
+    """Two sources may hold the same place only if they must agree on it."""
+    keys = ["feature", *SAMPLE]
+    shared = places[places.duplicated(keys, keep=False)]
+    clashes = shared.merge(shared, on=keys).query("source_x < source_y")
+    for clash in clashes.drop_duplicates(["source_x", "source_y"]).itertuples():
+        first, second = sources[clash.source_x], sources[clash.source_y]
+        scalings = {source.replicates.attrs.get("scale_y") for source in (first, second)}
+        if first.sampling is None or first.sampling != second.sampling or len(scalings) > 1:
+            raise InputError(
+                f"{first.name} and {second.name} both hold {clash.feature} of {clash.function} at "
+                f"dim {clash.dim}, n {clash.n}, but not from the same seed, design, scheme and scaling; "
+                "analyse them one at a time"
+            )
