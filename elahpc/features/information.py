@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from elahpc.features.family import Cost, Family, Feature, Outcome, failed, outcome
-from elahpc.features.kd_entropy import rank_axis, rank_type, subset_entropies, word_lists
+from elahpc.features.kd_entropy import empty_lists, rank_axis, rank_type, subset_entropies
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate, Sample
 
@@ -25,8 +25,12 @@ def _subsets(name: str, dim: int) -> list[Subset]:
 
 
 @lru_cache(maxsize=16)
-def _tiles(subsets: tuple[Subset, ...], most: int) -> list[tuple[np.ndarray, ...]]:
-    """Group subsets so that each group tabulates about `most` axes: (places, members, axes, ends) for each."""
+def _tiles(
+    subsets: tuple[Subset, ...], most: int
+) -> list[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+    """Group subsets so that each group tabulates about `most` axes: (places, members, axes,
+    ends) for each.
+    """
     whole = max(map(max, filter(None, subsets)), default=0) < most
     tiles = defaultdict(list)
     for place, subset in enumerate(subsets):
@@ -51,9 +55,19 @@ def _significances(replicate: Replicate, subsets: list[Subset]) -> tuple[np.ndar
         rank_axis(line, sample.x_order[axis - 1], counts, rows, orders[axis], ranks[axis], values[axis])
     entropies = np.empty((1 + replicate.problems, 1 + len(subsets)))
     most = max(2, math.isqrt(int(_TABLE_BYTES / ranks[0].nbytes)) - 1)
-    for places, *tile in _tiles(((), *subsets), most):
+    for places, members, axes, ends in _tiles(((), *subsets), most):
         entropies[:, places] = subset_entropies(
-            sample.y, sample.y_order, counts, rows, orders, ranks, values, *tile, word_lists(size)
+            sample.y,
+            sample.y_order,
+            counts,
+            rows,
+            orders,
+            ranks,
+            values,
+            members,
+            axes,
+            ends,
+            empty_lists(size),
         )
     of_y = entropies[1:, :1]
     with np.errstate(divide="ignore", invalid="ignore"):

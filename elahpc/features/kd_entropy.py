@@ -16,120 +16,29 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, overload
 
+from elahpc.features.word_lists import SLACK, partition, scan
 from elahpc.jit import kernel
 
-_SLACK = 16  # a vector is read or written whole, up to this far past the end of a list
+_signed: Any = np.int64  # Numba makes a float of the sum of a signed and an unsigned integer
 _LISTS = 5  # three in use, and two being written
 
 
-def _step(words: np.ndarray, source: int, left: int, right: int, shift: int, limit: int) -> tuple[int, int]:
-    """Partition the next few words: to `left` if `word << shift` is below `limit`, else to `right`.
-
-    Returns how many were read and how many went left. Compiled code does a whole vector in place of one word.
-    """
-    words[left] = words[right] = word = words[source]
-    return 1, int((int(word) << int(shift)) % (1 << 8 * words.itemsize) < limit)
-
-
-def _compress(builder: ir.IRBuilder, vector: ir.Value, keep: ir.Value) -> ir.Value:
-    """Move the lanes of `vector` that `keep` marks to its front, in order."""
-    lanes, bits = vector.type.count, vector.type.element.width
-    if lanes == 1:
-        return vector
-    if lanes * bits == 512:
-        kind = ir.FunctionType(vector.type, [vector.type, vector.type, keep.type])
-        name = f"llvm.x86.avx512.mask.compress.v{lanes}i{bits}"
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, name), [vector, vector, keep]
-        )
-    # AVX2 cannot compress, but it can permute 32-bit lanes by a line from a table.
-    dwords, parts = ir.VectorType(ir.IntType(32), 8), bits // 32
-    orders = (sorted(range(8), key=lambda lane: not mask >> lane // parts & 1) for mask in range(1 << lanes))
-    constant = ir.Constant(ir.ArrayType(dwords, 1 << lanes), [ir.Constant(dwords, order) for order in orders])
-    table = cgutils.global_constant(builder, "compress_orders", constant)
-    line = builder.zext(builder.bitcast(keep, ir.IntType(lanes)), ir.IntType(64))
-    order = builder.load(builder.gep(table, [line.type(0), line]))
-    kind = ir.FunctionType(dwords, [dwords, dwords])
-    permute = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx2.permd")
-    return builder.bitcast(builder.call(permute, [builder.bitcast(vector, dwords), order]), vector.type)
-
-
-@intrinsic
-def _vector_step(typing: Any, words: Any, source: Any, left: Any, right: Any, shift: Any, limit: Any) -> Any:
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        features = context.codegen().magic_tuple()[2].split(",")
-        bits = words.dtype.bitwidth
-        lanes = (512 if "+avx512f" in features else 256 if "+avx2" in features else bits) // bits
-        vector = ir.VectorType(ir.IntType(bits), lanes)
-        data = context.make_array(words)(context, builder, arguments[0]).data
-        read, low, high = (
-            builder.bitcast(builder.gep(data, [at]), vector.as_pointer()) for at in arguments[1:4]
-        )
-
-        def broadcast(value: ir.Value) -> ir.Value:
-            first = builder.insert_element(
-                vector(None), builder.trunc(value, vector.element), cgutils.int32_t(0)
-            )
-            return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, lanes)(None))
-
-        loaded = builder.load(read, align=bits // 8, typ=vector)
-        below = builder.icmp_unsigned(
-            "<", builder.shl(loaded, broadcast(arguments[4])), broadcast(arguments[5])
-        )
-        builder.store(_compress(builder, loaded, below), low, align=bits // 8)
-        builder.store(_compress(builder, loaded, builder.not_(below)), high, align=bits // 8)
-        moved = builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(lanes)), ir.IntType(64)))
-        return context.make_tuple(builder, signature.return_type, [moved.type(lanes), moved])
-
-    return types.UniTuple(types.int64, 2)(words, *[types.int64] * 5), generate
-
-
-@overload(_step)
-def _compiled_step(words, source, left, right, shift, limit):  # type: ignore[no-untyped-def]
-    return lambda words, source, left, right, shift, limit: _vector_step(
-        words, source, left, right, shift, limit
-    )
-
-
 @kernel(_nrt=False, forceinline=True)
-def _partition(
-    words: np.ndarray, source: int, count: int, left: int, right: int, shift: int, limit: int
-) -> None:
-    """Stable partition of one cell. Words read past its end land past the ends of its halves."""
-    end = source + count
-    while source < end:
-        read, moved = _step(words, source, left, right, shift, limit)
-        source += read
-        left += moved
-        right += read - moved
-
-
-@kernel(_nrt=False, forceinline=True)
-def _middle_ranks(cell: np.ndarray, half_bits: int, size: int) -> tuple[int, int]:
-    """The ranks, held in the upper halves of unsorted words, on both sides of the cell's median."""
-    count, word = len(cell), cell.dtype.type
+def _middle_ranks(words: np.ndarray, start: int, count: int, half_bits: int, size: int) -> tuple[int, int]:
+    """The ranks, held in the upper halves of a cell's unsorted words, on both sides of its median."""
     wanted = count // 2
     low, high, under_low, under_high = 0, size, 0, count
     guess, tries = size // 2, 0
     while True:
-        limit = word(guess << half_bits)
-        under, below, above = np.uint32(0), word(0), word(~word(0))
-        for k in range(count):
-            under = np.uint32(under + np.uint32(cell[k] < limit))
-            below = max(below, cell[k] if cell[k] < limit else word(0))
-            above = min(above, word(~word(0)) if cell[k] < limit else cell[k])
-        before, after = np.int64(below >> word(half_bits)), np.int64(above >> word(half_bits))
+        under, below, above = scan(words, start, count, guess << half_bits)
+        before, after = below >> half_bits, above >> half_bits
         if under == wanted:
             return before, after
         if under < wanted:
-            low, under_low = after + 1, np.int64(under) + 1
+            low, under_low = after + 1, under + 1
         else:
-            high, under_high = before, np.int64(under) - 1
+            high, under_high = before, under - 1
         tries += 1
         if wanted - under_low < 2:
             guess = low
@@ -173,13 +82,13 @@ def _plant(axes: np.ndarray, slots: np.ndarray, table: np.ndarray, words: np.nda
         for k in range(size):
             words[k] = k
         return
-    half_bits = word(8 * table.itemsize)
+    half_bits = word(np.iinfo(table.dtype).bits)
     for a in range(d):
         upper = table[slots[axes[a]], slots[axes[(a + 1) % d]]]
         lower = table[slots[axes[a]], slots[axes[(a + d - 1) % d]]]
         line = words[a * stride :]
         for k in range(size):
-            line[k] = word(word(upper[k]) << half_bits) | word(lower[k])
+            line[k] = word(word(word(upper[k]) << half_bits) | word(lower[k]))
 
 
 @kernel(_nrt=False)
@@ -199,7 +108,7 @@ def _entropy(
     """
     words, boxes, cells, marks, medians = scratch
     d, size, word = len(axes), values.shape[1], words.dtype.type
-    half_bits, stride = 8 * table.itemsize, len(words) // _LISTS
+    half_bits, stride = np.iinfo(table.dtype).bits, len(words) // _LISTS
     min_level = math.ceil(0.5 * math.log2(size))
     _plant(axes, slots, table, words, stride)
     # Where the lists of this level's axis and the next two begin, and the two spare places.
@@ -211,7 +120,8 @@ def _entropy(
     alive, level, a, total = 1, 0, 0, 0.0
     while alive:
         now, then = level & 1, ~level & 1
-        # A cell begins at `starts` in the lists that the level above wrote, and at `kept` in the one it split.
+        # A cell begins at `starts` in the lists that the level above wrote, and at `kept` in the one it
+        # split.
         counts, starts, kept = cells[now, 0], cells[now, 1], cells[now, 2]
         if d == 1:
             starts = kept
@@ -229,15 +139,15 @@ def _entropy(
                 part = words[here + starts[cell] : here + starts[cell] + counts[cell]]
                 if len(part) > 1:
                     for k in range(len(part)):
-                        row = part[k] & row_mask
+                        row = word(part[k] & row_mask)
                         part[k] = word(rank_of[row]) << word(half_bits) | row
-                    lower, upper = _middle_ranks(part, half_bits, size)
+                    lower, upper = _middle_ranks(words, here + starts[cell], len(part), half_bits, size)
                     cuts[cell] = upper
                     medians[cell] = 0.5 * (line[upper if len(part) & 1 else lower] + line[upper])
 
         stopped = splits = left_rows = 0
         for cell in range(alive):
-            low, high, count = box[2 * a, cell], box[2 * a + 1, cell], np.int64(counts[cell])
+            low, high, count = box[2 * a, cell], box[2 * a + 1, cell], _signed(counts[cell])
             stop = (count == 1) | (high <= low)
             if level >= min_level:
                 stop |= abs(math.sqrt(count) * (2.0 * medians[cell] - low - high) / (high - low)) < 1.96
@@ -246,19 +156,19 @@ def _entropy(
             splits += 1 - stop
             left_rows += (count >> 1) * (1 - stop)
 
-        left, right = 0, left_rows + _SLACK
+        left, right = 0, left_rows + SLACK
         new_counts, new_starts, new_kept = cells[then, 0], cells[then, 1], cells[then, 2]
         for k in range(splits):
             parent, twin = parents[k], np.uint64(splits + k)
-            count, start, old = np.int64(counts[parent]), np.int64(starts[parent]), np.int64(kept[parent])
-            half, limit = count >> 1, np.int64(cuts[parent]) << half_bits
+            count, start, old = _signed(counts[parent]), _signed(starts[parent]), _signed(kept[parent])
+            half, limit = count >> 1, _signed(cuts[parent]) << half_bits
             if d == 3:
-                _partition(words, second + start, count, spare + left, spare + right, half_bits, limit)
-                _partition(words, third + old, count, other_spare + left, other_spare + right, 0, limit)
+                partition(words, second + start, count, spare + left, spare + right, half_bits, limit)
+                partition(words, third + old, count, other_spare + left, other_spare + right, 0, limit)
             elif d == 2:
-                _partition(words, second + old, count, spare + left, spare + right, 0, limit)
+                partition(words, second + old, count, spare + left, spare + right, 0, limit)
             elif d > 3:
-                _partition(words, here + start, count, spare + left, spare + right, 0, limit)
+                partition(words, here + start, count, spare + left, spare + right, 0, limit)
             new_counts[k], new_starts[k], new_kept[k] = half, left, start
             new_counts[twin], new_starts[twin], new_kept[twin] = count - half, right, start + half
             left += half
@@ -328,8 +238,8 @@ def subset_entropies(
 ) -> np.ndarray:
     """Entropies of shape (1 + problems, subsets): H(X_V) in line 0, then H(y, X_V) for each y.
 
-    Subset s is `axes[ends[s]:ends[s + 1]]`, with y's axis first. `orders`, `ranks` and `values` come filled for
-    the axes of X. `members` lists y's axis and every axis in a subset of up to three variables.
+    Subset s is `axes[ends[s]:ends[s + 1]]`, with y's axis first. `orders`, `ranks` and `values` come filled
+    for the axes of X. `members` lists y's axis and every axis in a subset of up to three variables.
     """
     size = len(rows)
     slots = np.zeros(len(ranks), dtype=np.int64)
@@ -368,6 +278,6 @@ def rank_type(size: int) -> np.dtype:
     return np.dtype(np.uint16 if size < 2**16 else np.uint32)
 
 
-def word_lists(size: int) -> np.ndarray:
+def empty_lists(size: int) -> np.ndarray:
     """Room for the lists of words of a resample of `size` rows."""
-    return np.zeros(_LISTS * (size + 2 * _SLACK), dtype=f"u{2 * rank_type(size).itemsize}")
+    return np.zeros(_LISTS * (size + 2 * SLACK), dtype=f"u{2 * rank_type(size).itemsize}")
