@@ -97,7 +97,8 @@ def _pairs(places: pd.DataFrame, equal: list[str]) -> np.ndarray:
 
 def _test_block(block: Block, alpha: float) -> tuple[list[dict], pd.Series]:
     """A row for each family, and whether each pair of samples of one function differs, by the pair's code."""
-    values, pairing, samples = block.finite(), *block.places[["pairing", "sample"]].to_numpy().T
+    values = block.finite()
+    pairing, samples = block.places[["pairing", "sample"]].to_numpy().T
     rows, rejections = [], [pd.Series([], index=np.array([], np.int64), dtype=bool)]
     for family, equal in _HELD_EQUAL.items():
         first, second = _pairs(block.places, equal)

@@ -81,8 +81,7 @@ def replicate_shifts(results: ResultsLike) -> pd.DataFrame:
     """For each feature, dim and n: how far the mean of the resamples lies from the sample's own value.
 
     The unit is the standard deviation of the resamples. `shift` is the median over problems, between the
-    quartiles `q25` and `q75`; `distance` is the median of its size. From about 1 up, the resamples describe
-    another quantity than the feature of the sample.
+    quartiles `q25` and `q75`. At a shift of 0.5, a 95 % percentile interval covers only 83 % of the time.
     """
     results = open_results(results)
     results.require("replicate", "The shift of resamples")
@@ -100,13 +99,8 @@ def replicate_shifts(results: ResultsLike) -> pd.DataFrame:
     shifts = (gaps / np.sqrt(table["variance"])).clip(
         -1e6, 1e6
     )  # constant resamples may still miss the value
-    groups = table.assign(shift=shifts, distance=shifts.abs()).groupby(["feature", "dim", "n"], sort=False)
-    columns = {
-        "shift": groups["shift"].median(),
-        "q25": groups["shift"].quantile(0.25),
-        "q75": groups["shift"].quantile(0.75),
-        "distance": groups["distance"].median(),
-    }
+    groups = table.assign(shift=shifts).groupby(["feature", "dim", "n"], sort=False)["shift"]
+    columns = {"shift": groups.median(), "q25": groups.quantile(0.25), "q75": groups.quantile(0.75)}
     return pd.DataFrame(columns).reset_index()
 
 

@@ -68,9 +68,9 @@ def _signed_rank_sums(keys: np.ndarray, levels: np.ndarray, pairs: np.ndarray, s
             patterns[0] = 1.0
         start, doubled_sum, ties = zeros, 0, 0.0
         while start < len(line):
-            stop, negatives = start + 1, np.int64(line[start] & np.uint64(1))
+            stop, negatives = start + 1, int(line[start] & np.uint64(1) != 0)
             while stop < len(line) and sizes[stop] - sizes[start] <= level:
-                negatives += np.int64(line[stop] & np.uint64(1))
+                negatives += line[stop] & np.uint64(1) != 0
                 stop += 1
             doubled_rank, tied = start + stop + 1 - 2 * zeros, stop - start
             doubled_sum += negatives * doubled_rank

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -118,7 +118,7 @@ class Results:
             raise Lacking(f"{purpose} needs at least two {word}s; these results have one")
 
 
-ResultsLike = Results | Readable | Sequence[Readable]
+ResultsLike: TypeAlias = Results | Readable | Sequence[Readable]
 
 
 def _matches(axis: str, label: Any, present: list[Any]) -> list[Any]:

@@ -98,8 +98,9 @@ def _measurements(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
             shift=measure(
                 lambda: (
                     replicate_shifts(results)
-                    .groupby(["feature", "dim"])["distance"]
+                    .groupby(["feature", "dim"])["shift"]
                     .median()
+                    .abs()
                     .groupby("feature")
                     .max()
                 )

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
-from scipy.cluster.vq import vq
 
+from elahpc import lanes
 from elahpc.errors import InputError, unknown
 from elahpc.jit import kernel
 from elahpc.progress import Progress
@@ -19,7 +19,8 @@ Topology = Literal["rectangular", "hexagonal"]
 MAX_SIDE = 150
 MAX_PASSES = 1_000_000
 _RATES = (0.1, 0.01)
-_TILE = 128  # units whose pulls and distances stay in the first-level cache while the measures stream by
+_FAR = 1e17  # where the units lie that only fill up the last tile
+_BATCH_ROWS = 32
 _NEGLIGIBLE = 1e-20  # smaller pulls would end in subnormal numbers, which are very slow
 
 
@@ -116,7 +117,7 @@ def self_organising_map(
     variables = {
         "codebook": (("unit", "measure"), codebook),
         "u_matrix": ("unit", grid.u_matrix(codebook)),
-        "best_unit": ("vector", vq(data, codebook)[0]),
+        "best_unit": ("vector", nearest_units(data, codebook)),
     }
     return xr.Dataset(variables, {"row": ("unit", rows), "column": ("unit", columns)})
 
@@ -144,19 +145,24 @@ def train_steps(
     data: np.ndarray, codebook: np.ndarray, grid: Grid, order: np.ndarray, first: int, total: int
 ) -> np.ndarray:
     """The codebook after the rows `order`: the steps from `first` on of `total`, in `data`'s precision."""
-    padded = np.zeros((-(-grid.units // _TILE) * _TILE, data.shape[1]), data.dtype)
-    padded[: grid.units] = codebook
-    tiles = np.ascontiguousarray(padded.reshape(-1, _TILE, data.shape[1]).transpose(0, 2, 1))
+    tiles = lanes.tiled(codebook, _FAR, data.dtype.type)
     elapsed = (first + np.arange(len(order))) / total
     rates, radii = _RATES[0] + (_RATES[1] - _RATES[0]) * elapsed, grid.start_radius * (1 - elapsed)
-    pulls, distances = np.zeros((2, len(padded)), data.dtype)
-    bits = distances[: grid.units].view(f"i{data.itemsize}")
+    pulls, distances = lanes.aligned((2, len(tiles), lanes.LANES), dtype=data.dtype.type)
     shape = (grid.width, grid.height, grid.topology == "hexagonal")
-    _train(tiles, data[order], rates, np.where(radii < 1, 0.5, radii), *shape, pulls, distances, bits)
-    return tiles.transpose(0, 2, 1).reshape(padded.shape)[: grid.units]
+    _train(tiles, data[order], rates, np.where(radii < 1, 0.5, radii), *shape, pulls, distances)
+    return tiles.transpose(0, 2, 1).reshape(-1, data.shape[1])[: grid.units]
 
 
-@kernel(fastmath={"contract"})
+def nearest_units(data: np.ndarray, codebook: np.ndarray) -> np.ndarray:
+    """For each row of `data`, the unit with the nearest vector."""
+    centre = codebook.mean(axis=0)
+    units, halves = (codebook - centre).T.copy(), ((codebook - centre) ** 2).sum(axis=1) / 2
+    batches = np.array_split(data - centre, -(-len(data) // _BATCH_ROWS))
+    return np.concatenate([(batch @ units - halves).argmax(axis=1) for batch in batches])
+
+
+@kernel()
 def _train(
     tiles: np.ndarray,
     rows: np.ndarray,
@@ -167,43 +173,39 @@ def _train(
     hexagonal: bool,
     pulls: np.ndarray,
     distances: np.ndarray,
-    bits: np.ndarray,
 ) -> None:
-    """Show `rows` (steps, measures) to the codebook `tiles` (tiles, measures, units of a tile).
+    """Show `rows` (steps, measures) to the codebook `tiles` (tiles, measures, lanes of units).
 
     One sweep both moves every unit toward this step's row and measures it against the next step's, so the
-    codebook is read once a step. `bits` views `distances` as integers, whose minimum vectorises.
+    codebook is read once a step. `pulls` and `distances` (tiles, lanes) are room to work in.
     """
     gaussian, across = np.empty(2 * max(width, height) + 1), np.empty((2, width), pulls.dtype)
+    zeros, by_unit = lanes.load(pulls, 0), pulls.reshape(-1)
     for step in range(len(rows) + 1):
-        shown, following = rows[max(step - 1, 0)], rows[min(step, len(rows) - 1)]
+        shown, following, lowest = max(step - 1, 0), min(step, len(rows) - 1), zeros + np.inf
         for tile in range(len(tiles)):
-            pull, distance = (
-                pulls[tile * _TILE : (tile + 1) * _TILE],
-                distances[tile * _TILE : (tile + 1) * _TILE],
-            )
-            for unit in range(len(distance)):
-                distance[unit] = 0
+            pull, distance = lanes.load(pulls, tile), zeros
             for measure in range(tiles.shape[1]):
-                weights, target, probe = tiles[tile, measure], shown[measure], following[measure]
-                for unit in range(len(weights)):
-                    moved = weights[unit] + pull[unit] * (target - weights[unit])
-                    weights[unit] = moved
-                    distance[unit] += (moved - probe) * (moved - probe)
+                weights = lanes.load(tiles, tile, measure)
+                weights = weights + pull * (lanes.spread(rows, shown, measure) - weights)
+                lanes.store(weights, tiles, tile, measure)
+                gap = weights - lanes.spread(rows, following, measure)
+                distance = distance + gap * gap
+            lanes.store(distance, distances, tile)
+            lowest = lanes.minimum(distance, lowest)
         if step < len(rows):
-            winner = _first_least(bits)
-            _set_pulls(pulls, winner, rates[step], radii[step], width, height, hexagonal, gaussian, across)
+            winner = _first_at(distances, lanes.least(lowest))
+            _set_pulls(by_unit, winner, rates[step], radii[step], width, height, hexagonal, gaussian, across)
 
 
 @kernel()
-def _first_least(values: np.ndarray) -> int:
-    least = values[0]
-    for index in range(len(values)):
-        least = min(least, values[index])
-    index = 0
-    while values[index] != least:
-        index += 1
-    return index
+def _first_at(distances: np.ndarray, least: float) -> int:
+    for tile in range(len(distances)):
+        if lanes.count(lanes.load(distances, tile) == least):
+            for lane in range(lanes.LANES):
+                if distances[tile, lane] == least:
+                    return tile * lanes.LANES + lane
+    return 0
 
 
 @kernel()
@@ -240,6 +242,7 @@ def _set_pulls(
                 product = vertical * factors[column]
                 line[column] = product if product > _NEGLIGIBLE else 0.0
         else:
-            vertical = gaussian[2 * down]
+            vertical = rate * gaussian[2 * down]
             for column in range(width):
-                line[column] = rate * min(vertical, factors[column])
+                product = rate * factors[column]
+                line[column] = product if product < vertical else vertical

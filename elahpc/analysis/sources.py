@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ PROBLEM = ["function", "instance"]
 SAMPLE = [*PROBLEM, "dim", "n"]
 AXES = [*SAMPLE, "replicate"]
 
-Readable = str | os.PathLike[str] | xr.Dataset | pd.DataFrame
+Readable: TypeAlias = str | os.PathLike[str] | xr.Dataset | pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)

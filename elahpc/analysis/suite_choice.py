@@ -7,7 +7,6 @@ from math import isqrt
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.vq import vq
 from scipy.spatial.distance import cdist
 
 from elahpc.analysis import coverage
@@ -18,7 +17,7 @@ from elahpc.analysis.measures import feature_vectors, mic_matrix, prune_measures
 from elahpc.analysis.representatives import cluster_coverage, pick, suite_of, tiers
 from elahpc.analysis.results import Lacking, Results, ResultsLike, open_results
 from elahpc.analysis.robustness import points_of_robustness, robustness_percentiles
-from elahpc.analysis.som import Grid, Topology, check_passes, trained_codebook
+from elahpc.analysis.som import Grid, Topology, check_passes, nearest_units, trained_codebook
 from elahpc.analysis.sources import PROBLEM
 from elahpc.errors import InputError
 from elahpc.progress import Progress
@@ -179,7 +178,7 @@ class _Map:
     def of(cls, codebook: np.ndarray, scaled: pd.DataFrame, counts: list[int], seed: int) -> "_Map":
         partitions = ward_partitions(codebook, counts)
         scores = pd.Series({count: davies_bouldin(codebook, labels) for count, labels in partitions.items()})
-        return cls(seed, codebook, vq(scaled.to_numpy(), codebook)[0], partitions, scores)
+        return cls(seed, codebook, nearest_units(scaled.to_numpy(), codebook), partitions, scores)
 
     @property
     def best_count(self) -> int:
@@ -225,7 +224,7 @@ def _choose(
         cluster=homes[0],
         share_of_runs=memberships[0][0].max(axis=1),
         clusters_reached=(memberships[0][0] > 0).sum(axis=1),
-        unit=vq(_medians(scaled).to_numpy(), maps[0].codebook)[0],
+        unit=nearest_units(_medians(scaled).to_numpy(), maps[0].codebook),
         share_of_seeds=np.bincount(np.concatenate(chosen), minlength=len(problems)) / len(maps),
     )
     suites = {"suite": picks[0]}

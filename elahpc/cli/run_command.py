@@ -90,7 +90,8 @@ def _print_overview(dataset: "xr.Dataset", study: "Study", out: Path) -> None:
     cell = study._cells()[-1]
     table = overview(dataset, cell)
     print(
-        f"{len(cell.problems):,} problems at dim {cell.dim} with {cell.rows:,} rows, {study.replicates.scheme} replicates\n"
+        f"{len(cell.problems):,} problems at dim {cell.dim} with {cell.rows:,} rows, "
+        f"{study.replicates.scheme} replicates\n"
     )
     percent = {"noise/spread": "{:.1%}".format, "NaN": "{:.1%}".format}
     print(table.to_string(formatters=percent, float_format="{:.4g}".format, na_rep="-", col_space=11))  # type: ignore[arg-type]

@@ -29,7 +29,8 @@ def check_memory(tasks: list[Task], limit: float | None) -> None:
     largest = max(tasks, key=lambda task: task.memory)
     if limit and largest.memory > limit:
         raise InputError(
-            f"a block of {largest.name} needs about {largest.memory / 1e9:.2f} GB of memory, and a worker has "
+            f"a block of {largest.name} needs about {largest.memory / 1e9:.2f} GB of memory, and a "
+            "worker has "
             f"{limit / 1e9:.2f} GB; give each worker more memory, or use fewer workers on each node"
         )
 

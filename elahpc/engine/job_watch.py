@@ -147,7 +147,8 @@ class JobWatch:
                     self._fail(f"{job.submit_command} refused the job: {job.refusal}")
             elif queued.never_starts:
                 self._fail(
-                    f"job {job.job_id} can never start ({queued.reason}): it asks for more walltime or resources than the queue allows"
+                    f"job {job.job_id} can never start ({queued.reason}): it asks for more walltime "
+                    "or resources than the queue allows"
                 )
             elif queued.phase == "waiting":
                 reasons[queued.reason] += 1
@@ -155,7 +156,8 @@ class JobWatch:
                 self._stillborn += 1
                 if self._stillborn >= _STILLBORN_LIMIT and not others_work:
                     self._fail(
-                        f"job {job.job_id} ended ({queued.reason}) before a worker connected. {_log_tail(job)}"
+                        f"job {job.job_id} ended ({queued.reason}) before a worker connected. "
+                        f"{_log_tail(job)}"
                     )
             if queued.phase == "ended" or now - (seen.connected_at or now) > _EMPTY_SECONDS:
                 self._cluster.worker_spec.pop(name, None)

@@ -39,16 +39,18 @@ class _Watched:
         self.watch.min_jobs, self.watch.max_jobs = minimum_jobs, maximum_jobs or self._max_jobs  # type: ignore[attr-defined]
 
     def _update_worker_status(self, operation: str, message: Any) -> None:
-        """Skips dask-jobqueue's own handling of lost workers, which would submit a job that the watch ended."""
+        """Skips dask-jobqueue's own handling of lost workers, which would submit a job that
+        the watch ended.
+        """
         Cluster._update_worker_status(self, operation, message)  # type: ignore[arg-type]
 
 
 class SlurmCluster(_Watched, SLURMCluster):  # type: ignore[misc]
-    job_cls = SlurmJob
+    job_cls: Any = SlurmJob
 
 
 class PbsCluster(_Watched, PBSCluster):  # type: ignore[misc]
-    job_cls = PbsJob
+    job_cls: Any = PbsJob
 
 
 _KINDS: dict[str, tuple[Any, Any, Any]] = {
@@ -186,7 +188,7 @@ def start_cluster(settings: ClusterSettings) -> JobQueueCluster:
 def cluster(file: str | os.PathLike[str]) -> JobQueueCluster:
     """The `SLURMCluster` or `PBSCluster` that a cluster file describes, for `distributed.Client(cluster)`.
 
-    It submits jobs as tasks arrive, up to the file's `max_jobs`, and releases them as work runs out. Close it,
-    or use it in a `with` statement.
+    It submits jobs as tasks arrive, up to the file's `max_jobs`, and releases them as work runs out. Close
+    it, or use it in a `with` statement.
     """
     return start_cluster(read_cluster_file(file))

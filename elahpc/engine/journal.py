@@ -1,4 +1,6 @@
-"""The journal of calls to a user's function: one line of JSON for each point, on disk before the next call."""
+"""The journal of calls to a user's function: one line of JSON for each point, on disk before
+the next call.
+"""
 
 import json
 import os

@@ -80,7 +80,7 @@ def _cube(recipe: Recipe, grid: Grid, cells: list[Block], shape: tuple[int, ...]
     exists = {cell.dim: set(cell.problems) for cell in cells}
 
     def once(kind: str, block: Block, index: tuple[int, ...], function: Any, *arguments: Any) -> TaskRef:
-        key = (f"{kind}_dim{block.dim}_n{block.n}-{token}", *index)
+        key: Any = (f"{kind}_dim{block.dim}_n{block.n}-{token}", *index)
         if key not in graph:
             graph[key] = Task(key, function, *arguments)
         return TaskRef(key)
@@ -118,7 +118,9 @@ def _cube(recipe: Recipe, grid: Grid, cells: list[Block], shape: tuple[int, ...]
 
 
 def _features(recipe: Recipe, block: Block, *inputs: Any) -> np.ndarray:
-    """`inputs` are the evaluated sample, or else the design of each replicate, or nothing if those are cheap."""
+    """`inputs` are the evaluated sample, or else the design of each replicate, or nothing if
+    those are cheap.
+    """
 
     def load(draw: int) -> Evaluated:
         if recipe.resamples:

@@ -14,6 +14,7 @@ _NEVER_STARTS = re.compile(
     r"Partition(TimeLimit|Config|NodeLimit)|Max\w*Per(Job|Node)|BadConstraints|Invalid(Account|QOS)|"
     r"AccountNotAllowed|QOSNotAllowed|Can Never Run"
 )
+_PBS_JOB_GONE = (153, 35)  # qstat's exit status for an unknown job, and for a finished one
 _SLURM_WAITING = {"PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_HOLD"}
 _SLURM_RUNNING = {"RUNNING", "SUSPENDED", "RESIZING", "STOPPED"}
 
@@ -30,15 +31,15 @@ class Queued(NamedTuple):
         return self.phase == "waiting" and bool(_NEVER_STARTS.search(self.reason))
 
 
-async def _output(*command: str) -> tuple[int | None, str, str]:
+async def _output(*command: str) -> tuple[int | None, str]:
     process = await asyncio.create_subprocess_exec(*command, stdout=-1, stderr=-1)
-    out, errors = await process.communicate()
-    return process.returncode, out.decode(errors="replace"), errors.decode(errors="replace")
+    out, _ = await process.communicate()
+    return process.returncode, out.decode(errors="replace")
 
 
 async def slurm_jobs(ids: Collection[str]) -> dict[str, Queued] | None:
     """By id, those that the scheduler still knows; None if it did not answer."""
-    status, out, _ = await _output("squeue", "-h", "-t", "all", "-u", getpass.getuser(), "-o", "%A|%T|%r|%j")
+    status, out = await _output("squeue", "-h", "-t", "all", "-u", getpass.getuser(), "-o", "%A|%T|%r|%j")
     jobs = {}
     for number, state, reason, name in (
         line.split("|", 3) for line in out.splitlines() if line.count("|") >= 3
@@ -49,8 +50,8 @@ async def slurm_jobs(ids: Collection[str]) -> dict[str, Queued] | None:
 
 
 async def pbs_jobs(ids: Collection[str]) -> dict[str, Queued] | None:
-    status, out, errors = await _output("qstat", "-f", *ids)
-    if status and not out and not re.search("unknown job|has finished", errors, re.IGNORECASE):
+    status, out = await _output("qstat", "-f", *ids)
+    if not out and status not in (0, *_PBS_JOB_GONE):
         return None
     jobs = {}
     for number, text in re.findall(r"^Job Id:\s*(\d+)(.*?)(?=^Job Id:|\Z)", out, re.MULTILINE | re.DOTALL):

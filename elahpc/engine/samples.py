@@ -78,7 +78,8 @@ def load_samples(store: Store, recipe: Recipe, draw: Draw, problems: Sequence[Ke
     """Reads the y that a store keeps, and evaluates the rest."""
     unit = load_design(store, recipe, draw)
     found = Evaluated(unit, np.empty((len(problems), len(unit))), np.empty((len(problems), draw.dim, 2)))
-    fresh, kept = [], {}
+    fresh: list[int] = []
+    kept: dict[tuple[int, int], list[int]] = {}
     for line, problem in enumerate(problems):
         if recipe.keeps_y(problem[0]):
             kept.setdefault(tile_of(store, problem), []).append(line)

@@ -89,7 +89,8 @@ def losses(stored: StoredStudy) -> list[str]:
     """One sentence for each of a user's functions and features that failed somewhere."""
     calls = evaluation_progress(stored)
     sentences = [
-        f"{label!r} lost {len(lost):,} of {calls[str(label)][0]:,} evaluations, such as: {lost['message'].iloc[0]}. "
+        f"{label!r} lost {len(lost):,} of {calls[str(label)][0]:,} evaluations, such as: "
+        f"{lost['message'].iloc[0]}. "
         "Its features use the other rows; `elahpc status --failures` lists the points"
         for label, lost in failures(stored).groupby("function")
     ]

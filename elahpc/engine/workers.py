@@ -18,7 +18,8 @@ from elahpc.errors import InputError, RunError
 
 ENVIRONMENT = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), 1),
-    # Dask's own setting has glibc hand back every freed array, so each replicate would fault its pages in anew.
+    # Dask's own setting has glibc hand back every freed array, so each replicate would fault its pages in
+    # anew.
     "MALLOC_TRIM_THRESHOLD_": 2**28,
     "MALLOC_MMAP_THRESHOLD_": 2**25,
 }
@@ -116,7 +117,9 @@ def check_workers(client: Client, store: Store, addresses: list[str]) -> None:
 
 
 class Order:
-    """A task as it travels, the store first among its arguments. Dask does not search a plain class for futures."""
+    """A task as it travels, the store first among its arguments. Dask does not search a plain class for
+    futures.
+    """
 
     def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
         self.version, self.function, self.arguments = __version__, function, arguments

@@ -89,7 +89,8 @@ def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]
         return failed(
             replicate, names, Reason.TOO_FEW_ROWS if replicate.size < _FOLDS else Reason.MODEL_TOO_LARGE
         )
-    results, constant = {}, (replicate.constant_y, Reason.CONSTANT_Y)
+    results: dict[str, Outcome] = {}
+    constant = (replicate.constant_y, Reason.CONSTANT_Y)
     for percent, classifiers in _wanted(names).items():
         by_problem = [
             _errors(replicate, problem, percent, classifiers) for problem in range(replicate.problems)

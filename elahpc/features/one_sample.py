@@ -35,9 +35,10 @@ def compute_features(
     """Landscape features of a sample, as a Series by feature name.
 
     X has one row for each point, and lower y is better. A y of shape (rows, k) shares the work on X and gives
-    a DataFrame with one row for each of its columns. `features` are sets, families, names, `"module:function"`
-    or callables `f(X, y)`. `bounds` is (low, high) or one such pair for each variable; by default the box
-    around X. `scale_y="minmax"` maps y to [0, 1], except for `entropy` and the ξ. `seed` fixes random features.
+    a DataFrame with one row for each of its columns. `features` are sets, families, names,
+    `"module:function"` or callables `f(X, y)`. `bounds` is (low, high) or one such pair for each variable; by
+    default the box around X. `scale_y="minmax"` maps y to [0, 1], except for `entropy` and the ξ. `seed`
+    fixes random features.
 
     A feature that cannot be computed is NaN, with a warning. `attrs["reasons"]` says why, by feature (and
     first by column, for a DataFrame).

@@ -104,8 +104,10 @@ def select_features(
             for name in own.outputs:
                 if name in FEATURES or name in names or name in _TAKEN or not _NAME.fullmatch(name):
                     raise InputError(
-                        f"feature {own.code.reference!r} cannot have the name {name!r}, which is taken or holds "
-                        "more than letters, digits, spaces and . _ + -; rename it, or write 'name=module:function'"
+                        f"feature {own.code.reference!r} cannot have the name {name!r}, which is "
+                        "taken or holds "
+                        "more than letters, digits, spaces and . _ + -; rename it, or write "
+                        "'name=module:function'"
                     )
             custom.append(own)
             names += own.outputs

@@ -24,7 +24,8 @@ def parquet_module() -> ModuleType:
 @contextmanager
 def table_stream(stem: Path, format: str) -> Iterator[Append]:
     """Yield a function that appends rows to the file `stem` + suffix. Without rows there is no file."""
-    path, waiting, cells = stem.with_name(stem.name + SUFFIXES[format]), [], 0
+    path, cells = stem.with_name(stem.name + SUFFIXES[format]), 0
+    waiting: list[pd.DataFrame] = []
     write: Append | None = None
 
     def flush() -> None:

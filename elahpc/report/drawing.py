@@ -49,7 +49,7 @@ _STYLE: dict[Any, Any] = {
 @contextmanager
 def style() -> Iterator[None]:
     """Draw and save within this. Dollar signs in labels are then plain text, whatever the user's settings."""
-    defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
+    defaults: dict[Any, Any] = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
     with mpl.rc_context({**defaults, **_STYLE}), warnings.catch_warnings():
         warnings.filterwarnings(
             "ignore", "Glyph .* missing from"
@@ -124,7 +124,7 @@ def logarithmic(axis: Axes, which: Literal["x", "y"], ticks: Sequence[float] | N
     if ticks is None:
         ruler.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 30 * low else (1,), numticks=6))
     else:
-        spaced = np.abs(np.log(ticks)[:, None] - np.linspace(*np.log([min(ticks), max(ticks)]), 4)).argmin(
+        spaced = np.abs(np.log(ticks)[:, None] - np.log(np.geomspace(min(ticks), max(ticks), 4))).argmin(
             axis=0
         )
         ruler.set_ticks(np.unique(np.asarray(ticks)[spaced]))

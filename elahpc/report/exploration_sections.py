@@ -80,9 +80,9 @@ def _dispersion(results: Results) -> Iterator[Part]:
     levels = dispersion_levels(results)
     yield Picture(
         "dispersion_levels",
-        f"Dispersion as more of the best points are counted, averaged over instances "
-        f"({_where(levels.reset_index())}). The curves of all functions draw together on their way to about "
-        "1/√6, the value for the whole box, so the low levels say the most.",
+        "Dispersion as more of the best points are counted, averaged over instances. The curves of all "
+        "functions draw together toward the value for the whole box, which nears 1/√6 as D grows, so the low "
+        "levels say the most.",
         [partial(figures.dispersion_curves, levels)],
     )
     yield Table("dispersion_levels", "Dispersion at each level", levels)

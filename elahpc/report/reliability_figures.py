@@ -1,6 +1,7 @@
 """Figures of the statistics over replicates: effect sizes, variances and tests."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,7 @@ def share_bars(shares: pd.DataFrame, features: Sequence[str]) -> Figure:
     means = means.div(means.sum(axis=1).clip(lower=1), axis=0)
     starts = means.cumsum(axis=1) - means
     for source, (colour, hatch) in zip(SOURCES_OF_VARIANCE, _SHARE_STYLES, strict=True):
-        bars = {"color": colour, "hatch": hatch, "edgecolor": "white", "linewidth": 0}
+        bars: dict[str, Any] = {"color": colour, "hatch": hatch, "edgecolor": "white", "linewidth": 0}
         axis.barh(range(len(means)), means[source], left=starts[source], label=source, **bars)
     axis.set(xlim=(0, 1), xlabel="Share of variance")
     legend(figure)

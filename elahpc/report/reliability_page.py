@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -17,7 +18,7 @@ from elahpc.files.output_folder import output_folder
 from elahpc.report import reliability_figures as figures
 from elahpc.report.drawing import LISTED, pages
 from elahpc.report.exploration_sections import exploration_sections
-from elahpc.report.page import Names, Note, Part, Picture, Table, section, write_page
+from elahpc.report.page import Names, Note, Part, Picture, Section, Table, section, write_page
 from elahpc.report.provenance import cautions, describe, listed
 from elahpc.report.sample_size_sections import SizeOptions, sample_size_sections
 
@@ -32,31 +33,33 @@ def write_report(
         table = verdict(results, thresholds=thresholds)
         for caution in (*cautions(results), *_unfit(table, thresholds)):
             warnings.warn(caution, stacklevel=2)
-        sections = [
-            section("Verdict", map(Note, cautions(results)), _answer(results, table, thresholds)),
-            section("Effect sizes", _shares(results), _separation(results, thresholds)),
-            section("Bias of the resamples", _shifts(results, thresholds)),
-            section("Variance", _variances(results, thresholds), _trends(results)),
-            section("Tests", _tests(results, sizes.alpha), _similar(results, sizes.alpha)),
-            section("Correlation", _correlations(results, thresholds)),
-            *sample_size_sections(results, sizes),
-            *exploration_sections(results),
-        ]
+        sections = report_sections(results, table, thresholds, sizes)
         write_page(
             folder, "Which features can be trusted", describe(results), sections, progress=results.progress
         )
     return table
 
 
+def report_sections(
+    results: Results, table: pd.DataFrame, limits: Thresholds, sizes: SizeOptions
+) -> list[Section]:
+    """`table` is the verdict."""
+    return [
+        section("Verdict", map(Note, cautions(results)), _answer(results, table, limits)),
+        section("Effect sizes", _shares(results), _separation(results, limits)),
+        section("Bias of the resamples", _shifts(results, limits)),
+        section("Variance", _variances(results, limits), _trends(results)),
+        section("Tests", _tests(results, sizes.alpha), _similar(results, sizes.alpha)),
+        section("Correlation", _correlations(results, limits)),
+        *sample_size_sections(results, sizes),
+        *exploration_sections(results),
+    ]
+
+
 def _unfit(table: pd.DataFrame, limits: Thresholds) -> list[str]:
-    unfit = table.index[~table["resampling_fit"].fillna(True)]
-    caution = (
-        f"Resampling is unfit for {listed(unfit)}: the resamples' centre lies over {limits.max_shift:g} of "
-        "their standard deviations from the sample's own value. Their variances and tests describe "
-        "resamples, not "
-        'fresh samples; confirm them with scheme = "independent".'
-    )
-    return [caution] if len(unfit) else []
+    shifts = table["shift"][~table["resampling_fit"].fillna(True)].sort_values(ascending=False)
+    caution = f"Resampling is unfit for {listed(f'{name} ({shift:.2g})' for name, shift in shifts.items())}. The centre of the resamples lies that many of their standard deviations from the sample's own value (the limit is {limits.max_shift:g}), so their variances and tests describe resamples and not fresh samples. Confirm them with the independent scheme."
+    return [caution] if len(shifts) else []
 
 
 def _answer(results: Results, table: pd.DataFrame, limits: Thresholds) -> Iterator[Part]:
@@ -107,10 +110,10 @@ def _rules(limits: Thresholds) -> pd.DataFrame:
     return pd.DataFrame({"question": list(rules), "yes, if": list(rules.values())})
 
 
-def _dots(results: Results, table: pd.DataFrame, *arguments: object, **options: bool) -> list[partial]:
+def _dots(results: Results, table: pd.DataFrame, *arguments: Any, **options: Any) -> list[partial]:
     return [
         partial(figures.dots, table, page, *arguments, **options) for page in pages(results.features, LISTED)
-    ]  # type: ignore[arg-type]
+    ]
 
 
 def _shares(results: Results) -> Iterator[Part]:

@@ -96,14 +96,14 @@ def _cells(levels: np.ndarray, placed: int, cuts: int, reach: tuple[float, float
 @kernel()
 def _sort_by_cell(cells: Cells, free: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each candidate's cell, the candidates by cell, and where each cell starts among those."""
-    cell_of, starts = np.zeros(count, dtype=np.uint8), np.zeros(len(cells.lists) + 2, dtype=np.uint32)
+    cell_of, starts = np.zeros(count, dtype=np.uint8), np.zeros(len(cells.lists) + 2, dtype=np.int64)
     for axis in range(min(len(free), _MOST_CUTS)):
         for candidate in range(count):
             cell_of[candidate] += cells.shares[axis, free[axis, candidate]]
     for cell in cell_of:
         starts[cell + 2] += 1
-    for cell in range(2, len(starts)):
-        starts[cell] += starts[cell - 1]
+    for place in range(2, len(starts)):
+        starts[place] += starts[place - 1]
     order = np.empty(count, dtype=np.uint32)
     for candidate, cell in enumerate(cell_of):
         order[starts[cell + 1]] = candidate
@@ -140,7 +140,7 @@ def _screen(
     """Each candidate's rough squared distance to the nearest listed point, or some value under `floor`."""
     nearest, middle = np.full(len(order), np.inf), np.float32(free.shape[1] // 2)
     for cell in range(len(cells.lists)):
-        start, stop = np.int64(starts[cell]), np.int64(starts[cell + 1])
+        start, stop = starts[cell], starts[cell + 1]
         for tier in range(2):
             alive, points = start, cells.lists[cell, tier].reshape(-1)
             for first in range(start, stop, LANES):

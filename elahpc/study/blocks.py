@@ -1,4 +1,6 @@
-"""A block is a piece of work, and the record that it is done: features × problems × replicates in one cell."""
+"""A block is a piece of work, and the record that it is done: features × problems × replicates
+in one cell.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -40,7 +42,9 @@ class Block:
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
         problems = tuple((label, instance) for label, instance in plain["problems"])
-        return cls(**plain | {"features": tuple(plain["features"]), "problems": problems})
+        return cls(
+            plain["dim"], plain["n"], tuple(plain["features"]), problems, plain["start"], plain["stop"]
+        )
 
     def without(self, others: Iterable["Block"]) -> list["Block"]:
         """What is left of it, as disjoint blocks."""

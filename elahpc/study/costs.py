@@ -104,7 +104,9 @@ def _borders(length: int, pieces: float) -> list[tuple[int, int]]:
 
 
 def cut(recipe: Recipe, block: Block, seconds: float) -> list[Block]:
-    """Blocks of about `seconds`. Problems stay together as far as they can, since they share the work on X."""
+    """Blocks of about `seconds`. Problems stay together as far as they can, since they share
+    the work on X.
+    """
     whole, count = forecast(recipe, block), len(block.problems)
     groups = max(whole.own / max(seconds, 10 * whole.shared), count * block.rows / _MOST_Y)
     blocks = []

@@ -36,7 +36,8 @@ class Plan:
             ),
             "",
             f"{self.vectors:,} feature vectors in {self.blocks:,} blocks",
-            f"time:   {self.core_hours:,.3f} core-hours, or {duration(seconds / min(self.workers, self.blocks))} "
+            f"time:   {self.core_hours:,.3f} core-hours, or "
+            f"{duration(seconds / min(self.workers, self.blocks))} "
             f"on {self.workers} worker{'s' * (self.workers > 1)}",
             f"memory: {self.memory_per_worker / 1e9:.2f} GB per worker",
             f"disk:   {self.disk / 1e9:,.3f} GB",

@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 
 from elahpc import InputError, analysis
 from elahpc.analysis.clusters import adjusted_rand, ward_partitions
-from elahpc.analysis.som import Grid, train_steps
+from elahpc.analysis.som import Grid, nearest_units, train_steps
 from tests.analysis.synthetic import reference_cases
 
 CASES = pytest.mark.parametrize("case", reference_cases("som_ward"), ids=lambda case: case["topology"])
@@ -23,7 +23,7 @@ def test_training_equals_kohonen(case):
         codebook = train_steps(data, codebook, grid, np.array(order[first : first + 100]), first, len(order))
     np.testing.assert_allclose(codebook, case["codebook"], atol=1e-10, rtol=0)
     np.testing.assert_allclose(grid.u_matrix(codebook), case["u_matrix"], atol=1e-10, rtol=0)
-    assert cdist(data, codebook).argmin(axis=1).tolist() == case["best_unit"]
+    assert nearest_units(data, codebook).tolist() == case["best_unit"]
 
 
 @CASES
