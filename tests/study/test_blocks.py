@@ -1,0 +1,51 @@
+from itertools import product
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+import elahpc
+from elahpc.study.blocks import Block, Grid
+from elahpc.study.costs import cut
+
+PROBLEMS = list(product("fgh", (1, 2, 3)))
+
+
+@st.composite
+def blocks(draw):
+    def some(items):
+        return tuple(draw(st.lists(st.sampled_from(items), min_size=1, unique=True)))
+
+    start = draw(st.integers(-1, 8))
+    return Block(
+        2, draw(st.integers(1, 2)), some("abc"), some(PROBLEMS), start, draw(st.integers(start + 1, 9))
+    )
+
+
+def places(*pieces):
+    """Every value that the blocks hold, as often as they hold it."""
+    return sorted(place for b in pieces for place in product([b.n], b.features, b.problems, b.replicates))
+
+
+@given(blocks(), st.lists(blocks(), max_size=4))
+def test_subtracting_blocks_equals_subtracting_sets(block, others):
+    assert places(*block.without(others)) == sorted(set(places(block)) - set(places(*others)))
+
+
+@given(blocks(), st.integers(1, 3), st.integers(1, 3), st.integers(1, 4))
+def test_a_block_splits_into_shares_that_stay_within_their_chunks(block, functions, instances, replicates):
+    grid = Grid(("f", "g", "h"), (1, 2, 3), functions, instances, replicates)
+    shares = list(grid.split(block))
+    assert places(*(share for _, share in shares)) == places(block)
+    for chunk, share in shares:
+        for n, _, (label, instance), number in places(share):
+            tile = ("fgh".index(label) // functions, (instance - 1) // instances)
+            assert chunk == (*tile, 2, n, max(0, number) // replicates)
+
+
+@given(st.floats(1e-3, 100))
+def test_cutting_by_cost_covers_every_value_once(seconds):
+    study = elahpc.Study.load("munoz2021").select(
+        dims=20, n=1000, replicates=9, functions=[1, 2], features="xi_2"
+    )
+    (cell,) = study._cells()
+    assert places(*cut(study._recipe, cell, seconds)) == places(cell)

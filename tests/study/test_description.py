@@ -1,0 +1,87 @@
+import time
+
+import pytest
+
+from elahpc import InputError, Study
+
+GOOD = 'dims = [2]\nn = [50]\n[[problems]]\nsuite = "bbob"\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("feature = ['fdc']\n" + GOOD, "unknown key 'feature'; did you mean 'features'?"),
+        ("features = ['r2_qj']\n" + GOOD, "features[1]: unknown feature 'r2_qj'; did you mean 'r2_q"),
+        ("design = 'sobel'\n" + GOOD, "design: unknown design 'sobel'; did you mean 'sobol'?"),
+        ("scale_y = 'min_max'\n" + GOOD, "did you mean 'minmax'?"),
+        (GOOD + "[replicates]\nscheme = 'bootstap'", "did you mean 'bootstrap'?"),
+        (GOOD + "[replicates]\ncount = 0", "count: must be at least 1"),
+        (GOOD + "[replicates]\ncount = 1e9", "over the limit of 100,000"),
+        (GOOD + "[replicates]\nfraction = 0.3", "only with scheme = 'subsample'"),
+        (GOOD.replace("bbob", "bobb"), "problems[1]: unknown suite 'bobb'; did you mean 'bbob'?"),
+        (GOOD + "functions = [25]", "no function 25; the nearest is 24"),
+        (GOOD + "instance = [1]", "did you mean 'instances'?"),
+        (GOOD + "bounds = [0, 1]", "'bounds' does not go with 'suite'"),
+        (GOOD.replace("[2]", "[2.5]"), "dims[1]: needs a whole number, not 2.5"),
+        (GOOD.replace("[2]", "[1]"), "bbob.f01 is defined at dim 2 to"),
+        (GOOD.replace("[2]", "[]"), "dims: must not be empty"),
+        (GOOD.replace("[50]", "[1500000]"), "n: at dim 2, a sample of 3,000,000 rows is over the limit"),
+        (GOOD.replace("n = [50]\n", ""), "n: is missing"),
+        ("n = 50\n[[problems]]\ncallable = 'model:drag'", "a callable needs bounds"),
+        ("n = 50\n[[problems]]\ncallable = 'model.drag'\nbounds = [[0, 1]]", "needs 'module:function'"),
+        ("dims = [2", "is not valid TOML"),
+    ],
+)
+def test_a_bad_file_gets_the_key_the_cause_and_the_nearest_name(cli, tmp_path, text, message):
+    (tmp_path / "study.toml").write_text(text)
+    result = cli("plan", "study.toml", cwd=tmp_path)
+    assert result.returncode == 2
+    assert result.stderr.startswith("error: study.toml")
+    assert message in result.stderr
+
+
+def test_a_file_from_windows_equals_the_same_keys_in_python(tmp_path):
+    (tmp_path / "study.toml").write_bytes(GOOD.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert (
+        Study.load(tmp_path / "study.toml")._plain()
+        == Study(dims=2, n=50, problems={"suite": "bbob"})._plain()
+    )
+
+
+def test_the_presets_are_the_published_studies():
+    assert Study.load("munoz2021").plan().vectors == 14_400_000
+    assert Study.load("lang2021").plan().vectors == 112_200
+    assert Study.load("munoz2021_large").plan().cells["rows"].max() == 400_000
+    with pytest.raises(InputError, match="did you mean 'munoz2021'"):
+        Study.load("munoz")
+
+
+def test_select_narrows_a_copy():
+    whole = Study.load("munoz2021")
+    part = whole.select(dims=[5, 2], n=100, replicates=7, functions=[1, "f08", "bbob.f24"], instances=[2, 3])
+    assert part.plan().vectors == 2 * 7 * 3 * 2
+    assert (part.dims, whole.dims) == ((2, 5), (2, 5, 10, 20))
+    with pytest.raises(InputError, match="no instance 16"):
+        whole.select(instances=16)
+
+
+def test_a_worker_of_munoz2021_and_of_its_large_sizes_is_planned_under_2_gb():
+    assert Study.load("munoz2021").plan().memory_per_worker < 2e9
+    assert Study.load("munoz2021_large").plan().memory_per_worker < 2e9
+
+
+def test_the_plan_knows_quadratic_features_and_the_cubic_design():
+    study = Study(dims=10, n=[2000, 4000], features="nbc", design="improved_lhs", problems={"suite": "bbob"})
+    cells = study.plan().cells
+    features = cells["core_hours"] - cells["of_which_designs"]
+    assert cells["of_which_designs"].iloc[1] / cells["of_which_designs"].iloc[0] > 6
+    assert features.iloc[1] / features.iloc[0] > 2.5
+
+
+def test_the_plan_costs_an_own_feature_by_a_trial():
+    def slow(x, y):
+        time.sleep(0.02)
+        return 1.0
+
+    study = Study(dims=2, n=50, features=slow, replicates=1000, problems={"suite": "bbob"})
+    assert study.plan().core_hours >= 24 * 1000 * 0.02 / 3600
