@@ -10,8 +10,7 @@ from minisom import MiniSom
 from scipy.cluster.vq import vq
 from threadpoolctl import threadpool_limits
 
-from elahpc.analysis import self_organising_map
-from elahpc.analysis.som import Grid
+from elahpc.analysis.som import Grid, trained_codebook
 
 SIDE, FUNCTIONS, RUNS, MEASURES = 75, 340, 30, 32
 
@@ -20,7 +19,7 @@ def main() -> None:
     generator = np.random.default_rng(1)
     data = generator.random((FUNCTIONS, 1, MEASURES)) + generator.normal(0, 0.03, (FUNCTIONS, RUNS, MEASURES))
     data = data.reshape(-1, MEASURES)
-    self_organising_map(data[:50], width=3, height=3, passes=1)  # compiles
+    trained_codebook(data[:50], Grid(3, 3), 1, 1, lambda _: None)  # compiles
     print("| Grid | MiniSom, s | elahpc, s | Ratio | Mean distance to the winner: MiniSom | elahpc |")
     print("|---|--:|--:|--:|--:|--:|")
     for topology in ("rectangular", "hexagonal"):
@@ -32,10 +31,10 @@ def main() -> None:
         started = time.process_time()
         peer.train_random(data, len(data))
         theirs = time.process_time() - started
-        started = time.process_time()  # ours includes the start, the U-matrix and each row's winner
-        trained = self_organising_map(data, width=SIDE, height=SIDE, topology=topology, passes=1)
+        started = time.process_time()  # ours includes drawing the first codebook
+        trained = trained_codebook(data, Grid(SIDE, SIDE, topology), 1, 1, lambda _: None)
         ours = time.process_time() - started
-        codebooks = peer.get_weights().reshape(-1, MEASURES), trained["codebook"].to_numpy()
+        codebooks = peer.get_weights().reshape(-1, MEASURES), trained
         errors = " | ".join(f"{vq(data, codebook)[1].mean():.2f}" for codebook in codebooks)
         print(f"| {topology} | {theirs:.2f} | {ours:.2f} | {theirs / ours:.0f} | {errors} |")
 

@@ -1,15 +1,12 @@
 """Ward's clusters of a map's units, and two indices that judge partitions."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist
 from scipy.special import comb
 from scipy.stats.contingency import crosstab
-
-from elahpc.errors import InputError
 
 
 def ward_partitions(points: np.ndarray, counts: Iterable[int]) -> dict[int, np.ndarray]:
@@ -19,17 +16,12 @@ def ward_partitions(points: np.ndarray, counts: Iterable[int]) -> dict[int, np.n
     return {count: fcluster(tree, count, "maxclust") for count in counts}
 
 
-def davies_bouldin(points: Any, labels: Any) -> float:
+def davies_bouldin(points: np.ndarray, labels: np.ndarray) -> float:
     """The Davies-Bouldin index of a partition of `points` (points, measures); lower is better.
 
     A cluster's scatter is the root mean square distance to its centroid, as in R's NbClust. scikit-learn
     takes the mean distance, and comes out lower.
     """
-    points, labels = np.asarray(points, dtype=float), np.asarray(labels)
-    if points.ndim != 2 or labels.shape != points.shape[:1] or len(np.unique(labels)) < 2:
-        raise InputError(
-            "the Davies-Bouldin index needs a table of points, a label for each, and two clusters"
-        )
     members = [points[labels == label] for label in np.unique(labels)]
     centroids = np.array([cluster.mean(axis=0) for cluster in members])
     scatters = np.sqrt([cluster.var(axis=0).sum() for cluster in members])

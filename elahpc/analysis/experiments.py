@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from elahpc.errors import InputError
 from elahpc.features.information import significances
@@ -20,28 +19,18 @@ _ROTATED: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-def shift_experiment(*, shifts: Sequence[float] = (-5, 2.5), rows: int = 1000) -> xr.Dataset:
+def shift_experiment(*, shifts: Sequence[float] = (-5, 2.5), rows: int = 1000) -> pd.DataFrame:
     """How a shift δ changes the fits to y = 10(2 - cos 2π(x + δ)) + (x + δ)² on an even grid over [-5, 5].
 
-    `y`, `linear` and `quadratic` lie over (shift, x); `r2_l` and `r2_q` over shift.
+    A row for each shift and x has `y`, the `linear` and `quadratic` fits, and that shift's `r2_l` and `r2_q`.
     """
-    x = np.linspace(-5, 5, rows)
-    moved = x + np.asarray(shifts, dtype=float)[:, None]
-    y = 10 * (2 - np.cos(2 * np.pi * moved)) + moved**2
-    scores = compute_features(x[:, None], y.T, ["r2_l", "r2_q"])
-    fits = {
-        name: (
-            ("shift", "x"),
-            np.polynomial.polynomial.polyval(x, np.polynomial.polynomial.polyfit(x, y.T, degree)),
-        )
-        for name, degree in (("linear", 1), ("quadratic", 2))
-    }
-    variables = {
-        "y": (("shift", "x"), y),
-        **fits,
-        **{name: ("shift", scores[name].to_numpy()) for name in scores},
-    }
-    return xr.Dataset(variables, {"shift": list(shifts), "x": x})
+    x, tables = np.linspace(-5, 5, rows), []
+    for shift in shifts:
+        y = 10 * (2 - np.cos(2 * np.pi * (x + shift))) + (x + shift) ** 2
+        linear, quadratic = (np.polynomial.Polynomial.fit(x, y, degree)(x) for degree in (1, 2))
+        curves = {"shift": shift, "x": x, "y": y, "linear": linear, "quadratic": quadratic}
+        tables.append(pd.DataFrame({**curves, **compute_features(x[:, None], y, ["r2_l", "r2_q"])}))
+    return pd.concat(tables, ignore_index=True)
 
 
 def rotation_experiment(*, angles: int = 37, rows: int = 2000, seed: int = 1) -> pd.DataFrame:
@@ -57,8 +46,8 @@ def rotation_experiment(*, angles: int = 37, rows: int = 2000, seed: int = 1) ->
 
 
 def significance_experiment(
-    function: str = "bbob.f10",
     *,
+    function: str = "bbob.f10",
     dim: int = 10,
     instances: Sequence[int] = (1, 2, 3, 4, 5),
     n: int = 1000,

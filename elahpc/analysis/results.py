@@ -56,6 +56,10 @@ class Results:
     def finished_share(self) -> float:
         return float(self.requested["finished"].sum() / self.requested["asked"].sum())
 
+    @property
+    def are_stores(self) -> bool:
+        return all(source.store is not None for source in self.sources)
+
     def definition(self, feature: str) -> str:
         holder = next(source for source in self.sources if feature in source.replicates)
         return str(holder.replicates[feature].attrs.get("long_name", ""))
@@ -149,19 +153,37 @@ def _loaded_blocks(results: Results) -> list[Any]:
     return compute_tasks(_lazy_blocks(results), "Reading", results.progress)
 
 
-def open_results(results: ResultsLike, *, progress: bool = False) -> Results:
-    """Open a store's path, a results dataset or a table of features, or join a list of them.
+def open_results(
+    results: ResultsLike,
+    *,
+    features: Sequence[str] | None = None,
+    functions: Sequence[int | str] | None = None,
+    instances: Sequence[int] | None = None,
+    dims: Sequence[int] | None = None,
+    n: Sequence[int] | None = None,
+    replicates: int | None = None,
+    progress: bool = False,
+) -> Results:
+    """Open a store's path, a results dataset or a table of features, or join a list of them; and select.
 
     Every analysis takes any of those. Pass it this object instead, and what analyses share is computed once.
     A table has a row for each run, a column `function`, perhaps `instance`, `dim` and `n` (else 1), and a
-    column of numbers for each feature.
+    column of numbers for each feature. The selection is as in `Study.select`.
     """
-    if isinstance(results, Results):
-        return results
-    sources = tuple(map(read_source, results if isinstance(results, list | tuple) else [results]))  # type: ignore[arg-type]
+    opened = results if isinstance(results, Results) else _opened(results)
+    if progress and not opened.progress:
+        opened = replace(opened, progress=True)
+    labels = {"feature": features, "function": functions, "instance": instances, "dim": dims, "n": n}
+    if replicates is None and all(wanted is None for wanted in labels.values()):
+        return opened
+    return opened.select(replicates, **labels)
+
+
+def _opened(given: Readable | Sequence[Readable]) -> Results:
+    sources = tuple(map(read_source, given if isinstance(given, list | tuple) else [given]))  # type: ignore[arg-type]
     if not sources:
         raise InputError("no results were given")
-    opened = Results(sources, _joined(sources), progress)
+    opened = Results(sources, _joined(sources))
     if opened.places.empty:
         raise InputError(f"nothing is finished yet in {', '.join(source.name for source in sources)}")
     return opened

@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-import xarray as xr
 
 from elahpc import lanes
 from elahpc.errors import InputError, unknown
 from elahpc.jit import kernel
-from elahpc.progress import Progress
 from elahpc.sampling.seeds import stream
 
 Topology = Literal["rectangular", "hexagonal"]
@@ -88,38 +86,6 @@ class Grid:
             )
             counts[units] += 1
         return sums / counts
-
-
-def self_organising_map(
-    data: Any,
-    *,
-    width: int = 75,
-    height: int = 75,
-    topology: Topology = "rectangular",
-    passes: int = 100,
-    seed: int = 1,
-    progress: bool = False,
-) -> xr.Dataset:
-    """Train a map on `data` (vectors, measures), whose measures should be on like scales.
-
-    The result has `codebook` (unit, measure), `u_matrix`, `row` and `column` (unit), and `best_unit`
-    (vector). The learning rate falls from 0.1 to 0.01. Training is in single precision.
-    """
-    data, grid = np.asarray(data, dtype=float), Grid(width, height, topology)
-    if data.ndim != 2 or not data.size or not (np.abs(data) < 1e15).all():
-        raise InputError(
-            "a map needs a table of finite numbers, scaled to about [0, 1], with a row for each vector"
-        )
-    check_passes(passes)
-    with Progress("Training the map", passes, enabled=progress) as shown:
-        codebook = trained_codebook(data, grid, passes, seed, shown.advance)
-    rows, columns = np.divmod(np.arange(grid.units), width)
-    variables = {
-        "codebook": (("unit", "measure"), codebook),
-        "u_matrix": ("unit", grid.u_matrix(codebook)),
-        "best_unit": ("vector", nearest_units(data, codebook)),
-    }
-    return xr.Dataset(variables, {"row": ("unit", rows), "column": ("unit", columns)})
 
 
 def check_passes(passes: int) -> None:

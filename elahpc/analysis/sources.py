@@ -1,5 +1,6 @@
 """What analyses read: a store, a results dataset or a user's table, each brought to one form."""
 
+import math
 import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
@@ -16,6 +17,17 @@ if TYPE_CHECKING:
 PROBLEM = ["function", "instance"]
 SAMPLE = [*PROBLEM, "dim", "n"]
 AXES = [*SAMPLE, "replicate"]
+
+MAX_TABLE_CELLS = 200_000_000
+"""Features times every combination of a table's functions, instances, dims, sizes and runs."""
+
+_AXIS_CALLED = {
+    **{axis: axis for axis in (*AXES, "sample_size")},
+    "fid": "function",
+    "iid": "instance",
+    "dimension": "dim",
+    **dict.fromkeys(["run", "rep", "repetition"], "replicate"),
+}
 
 Readable: TypeAlias = str | os.PathLike[str] | xr.Dataset | pd.DataFrame
 
@@ -66,8 +78,14 @@ def read_source(source: Readable) -> Source:
     if isinstance(source, xr.Dataset):
         return _with_its_store(_from_dataset(source), source)
     if isinstance(source, pd.DataFrame):
-        return _from_table(source)
+        name = str(source.attrs.get("source", "the table"))
+        try:
+            return _from_table(name, _checked(source))
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
     if isinstance(source, str | os.PathLike):
+        if os.path.isfile(source):
+            raise InputError(f"{source} is a file and not a store; pass a table of features as a DataFrame")
         return _from_store(source)
     raise InputError(
         f"expected a store's path, an xarray Dataset or a pandas DataFrame, not {type(source).__name__}"
@@ -127,23 +145,55 @@ def _with_its_store(source: Source, dataset: xr.Dataset) -> Source:
     return Source(whole.name, selection, finished, asked, whole.store)
 
 
-def _from_table(table: pd.DataFrame) -> Source:
-    """Rows with the same function, instance, dim and n are replicates, in their order."""
-    table = table.reset_index([name for name in table.index.names if name in AXES]).reset_index(drop=True)
-    table = table.rename(columns=str).drop(columns=["replicate", "sample_size"], errors="ignore")
+def axis_called(heading: object) -> str | None:
+    """The axis that a table's column stands for, if it is not a feature."""
+    return _AXIS_CALLED.get(str(heading).strip().lower())
+
+
+def _checked(table: pd.DataFrame) -> pd.DataFrame:
+    """With the columns `SAMPLE`, as text and whole numbers, and the features."""
+    table = table.reset_index(
+        [name for name in table.index.names if axis_called(name)], allow_duplicates=True
+    )
+    table = table.reset_index(drop=True).rename(columns=lambda name: axis_called(name) or str(name))
     if "function" not in table or table.empty:
         raise InputError("a table of features needs rows, and a column 'function' that names their problems")
     if table.columns.has_duplicates:
-        raise InputError(f"the table has two columns named {table.columns[table.columns.duplicated()][0]!r}")
+        raise InputError(f"two columns stand for {table.columns[table.columns.duplicated()][0]!r}")
+    if "sample_size" in table and "n" not in table and table["sample_size"].nunique() > 1:
+        raise InputError("it has several sample sizes; give them as points per dimension, in a column 'n'")
+    table = table.drop(columns=["replicate", "sample_size"], errors="ignore")
     table = table.assign(**{axis: 1 for axis in SAMPLE if axis not in table})
     for name, column in table.items():
         if name in SAMPLE and column.isna().any():
-            raise InputError(f"the table's column {name!r} has empty cells")
+            raise InputError(f"the column {name!r} is empty in row {column.isna().argmax() + 1} of the data")
         if name != "function" and not pd.api.types.is_numeric_dtype(column):
-            raise InputError(f"the table's column {name!r} does not hold numbers; drop it")
-    table = table.astype({"function": str})
-    table = table.assign(replicate=table.groupby(SAMPLE).cumcount()).set_index(AXES).astype(float)
-    source = _from_dataset(xr.Dataset.from_dataframe(table))
-    rows = table.groupby(SAMPLE).size().to_xarray().fillna(0).astype(int)
-    counts = xr.ones_like(source.finished) * rows
-    return Source("table", source.replicates, counts, counts)
+            raise InputError(f"the column {name!r} does not hold numbers; drop it")
+        least = 0 if name == "instance" else 1
+        if name in SAMPLE[1:] and len(odd := column[(column % 1 != 0) | ~column.between(least, 2**31)]):
+            raise InputError(f"the column {name!r} needs whole numbers from {least} up, not {odd.iloc[0]}")
+    if table.shape[1] == len(SAMPLE):
+        raise InputError("it has no column of features")
+    return table.astype({"function": str, **dict.fromkeys(SAMPLE[1:], int)})
+
+
+def _from_table(name: str, table: pd.DataFrame) -> Source:
+    """Rows with the same function, instance, dim and n are replicates, in their order."""
+    features = list(table.columns.drop(SAMPLE))
+    keys = table[SAMPLE].assign(replicate=table.groupby(SAMPLE).cumcount())
+    places, labels = zip(*(pd.factorize(keys[axis], sort=axis != "function") for axis in AXES), strict=True)
+    shape = (len(features), *map(len, labels))
+    if (cells := math.prod(shape)) > MAX_TABLE_CELLS:
+        raise InputError(
+            f"its features, functions, instances, dims, sizes and runs span {cells:,} cells, over the limit "
+            f"of {MAX_TABLE_CELLS:,}; number each function's instances from 1, or take part of it"
+        )
+    values, counts = np.full(shape, np.nan), np.zeros(shape[:-1], int)
+    values[:, *places] = table[features].to_numpy(float, na_value=np.nan).T
+    np.add.at(counts, (slice(None), *places[:-1]), 1)
+    axes = {axis: np.asarray(found) for axis, found in zip(AXES, labels, strict=True)}
+    dataset = xr.Dataset(
+        {feature: (AXES, cube) for feature, cube in zip(features, values, strict=True)}, axes
+    )
+    finished = xr.DataArray(counts, [("feature", features), *((axis, axes[axis]) for axis in SAMPLE)])
+    return Source(name, dataset.chunk(), finished, finished)

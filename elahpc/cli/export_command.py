@@ -39,10 +39,13 @@ def command(
     if (table and parts) or (median and estimates):
         raise InputError(f"give only one of {'--table and --parts' if parts else '--median and --estimates'}")
 
+    if store.is_file():
+        raise InputError(f"{store} is a file; export takes a store, the folder that `elahpc run` wrote")
+
     from elahpc.files.archive import PARTS, export_archive, export_table
 
     results = shared.open_selection(
-        [store], replicates, feature=features, function=functions, instance=instances, dim=dims, n=n
+        [store], replicates, features=features, functions=functions, instances=instances, dims=dims, n=n
     )
     if table:
         values: Any = "median" if median else "estimates" if estimates else "replicates"

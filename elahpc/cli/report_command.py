@@ -6,6 +6,8 @@ from elahpc.analysis.thresholds import Thresholds
 from elahpc.cli import results_options as shared
 from elahpc.cli import study_options as options
 
+_HEADINGS = "variance functions instances sizes uncorrelated reliable selected resampling"
+
 
 def _rule(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="Rules of the verdict")
@@ -20,6 +22,7 @@ def command(
     dims: options.Dims = None,
     n: options.Sizes = None,
     replicates: shared.FirstReplicates = None,
+    no_figures: shared.NoFigures = False,
     alpha: Annotated[float, typer.Option(help="The level of all tests.")] = 0.05,
     noise_share: shared.NoiseShare = 0.1,
     resamples: shared.Resamples = 0,
@@ -44,6 +47,7 @@ def command(
     max_selected: Annotated[int, _rule("Most features to select.")] = Thresholds.max_selected,
 ) -> None:
     """Say which features can be trusted: a page with the verdict and its evidence, tables and figures."""
+    from elahpc.report.drawing import label
     from elahpc.report.reliability_page import ANSWERS, write_report
     from elahpc.report.sample_size_sections import SizeOptions
 
@@ -60,22 +64,10 @@ def command(
     )
     sizes = SizeOptions(noise_share, resamples, alpha)
     results = shared.open_selection(
-        stores, replicates, feature=features, function=functions, instance=instances, dim=dims, n=n
+        stores, replicates, features=features, functions=functions, instances=instances, dims=dims, n=n
     )
-    verdict = write_report(results, out, thresholds, sizes)[ANSWERS]
+    verdict = write_report(results, out, thresholds, sizes, not no_figures)[ANSWERS]
     words = verdict.astype("string").replace({"True": "yes", "False": "no"}).fillna("-")
-    headings = [
-        "variance",
-        "functions",
-        "instances",
-        "sizes",
-        "uncorrelated",
-        "reliable",
-        "selected",
-        "resampling",
-    ]
-    print(words.rename_axis(None).to_string(header=headings))
-    print(
-        "\nyes: the feature passes on that question; -: the study cannot say.\nThe evidence: "
-        f"{out / 'index.html'}"
-    )
+    print(words.rename(index=label).rename_axis(None).to_string(header=_HEADINGS.split()))
+    print("\nyes: the feature passes on that question; -: the study cannot say.")
+    print(f"The evidence: {out / 'index.html'}")

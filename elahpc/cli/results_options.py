@@ -10,7 +10,15 @@ from elahpc.cli.study_options import items
 if TYPE_CHECKING:
     from elahpc.analysis.results import Results
 
-Stores = Annotated[list[Path], typer.Argument(metavar="STORE...", help="Stores to join.", show_default=False)]
+Stores = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="STORE...", help="Stores to join, or your own tables of features.", show_default=False
+    ),
+]
+NoFigures = Annotated[
+    bool, typer.Option("--no-figures", help="Only the page's text and tables; much quicker.")
+]
 Out = Annotated[
     Path, typer.Option(metavar="DIR", help="A new or empty folder, or one that this command wrote.")
 ]
@@ -29,8 +37,10 @@ Resamples = Annotated[
 
 
 def open_selection(stores: list[Path], replicates: int | None = None, **lists: str | None) -> "Results":
-    """`lists` are by axis: feature, function, instance, dim or n."""
+    """`lists` are the selections of `open_results`, as typed."""
     from elahpc.analysis.results import open_results
+    from elahpc.files.feature_table import read_feature_table
 
+    sources = [read_feature_table(path) if path.is_file() else path for path in stores]
     labels: dict[str, Any] = {axis: items(text) for axis, text in lists.items()}
-    return open_results(stores, progress=True).select(replicates, **labels)
+    return open_results(sources, replicates=replicates, progress=True, **labels)

@@ -43,6 +43,7 @@ def command(
         int, typer.Option(metavar="N", help="Maps to train; the later ones show stability.")
     ] = 5,
     seed: Annotated[int, typer.Option(help="The seed of the first map.")] = 1,
+    no_figures: shared.NoFigures = False,
     noise_share: shared.NoiseShare = 0.1,
     resamples: shared.Resamples = 0,
 ) -> None:
@@ -51,11 +52,12 @@ def command(
     from elahpc.report.suite_page import write_suite
 
     sides, sizes = _sides(map_size), SizeOptions(noise_share, resamples)
-    results = shared.open_selection(stores, feature=features, function=functions, instance=instances)
+    results = shared.open_selection(stores, features=features, functions=functions, instances=instances)
     suite = write_suite(
         results,
         out,
         sizes,
+        not no_figures,
         dim=dim,
         n=n,
         runs=runs,
@@ -70,7 +72,9 @@ def command(
         seed=seed,
     )
     print(suite.drop(columns="basis").to_string(index=False, float_format="{:.2f}".format))
-    print(f"\nThe study file: {out / 'suite.toml'}\nThe evidence: {out / 'index.html'}")
+    print(f"\nThe evidence: {out / 'index.html'}")
+    for role in suite["role"].unique() if results.are_stores else ():
+        print(f"To run it: elahpc run {out / role}.toml --out {role}.zarr")
 
 
 def _sides(text: str | None) -> tuple[int, int] | None:

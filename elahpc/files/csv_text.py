@@ -15,7 +15,7 @@ def as_text(cell: Any) -> Any:
 
 def write_csv(table: pd.DataFrame, target: Path | IO[str], *, header: bool = True) -> None:
     """Write the columns of `table`, and its index if that has a name. Floats keep every digit."""
-    table = table.reset_index(drop=not any(table.index.names))
+    table = table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
     for position, (_, column) in enumerate(table.items()):
         if not pd.api.types.is_numeric_dtype(column):
             changes = {cell: as_text(cell) for cell in column.dropna().unique() if as_text(cell) != cell}

@@ -96,7 +96,7 @@ def table_pieces(results: Results, values: Values, pflacco_names: bool = False) 
     """The table in pieces of bounded size, by dim and n, and within those by problem."""
     if values not in ("replicates", "median", "estimates"):
         raise unknown("kind of values", values, ("replicates", "median", "estimates"))
-    if values == "estimates" and any(source.store is None for source in results.sources):
+    if values == "estimates" and not results.are_stores:
         raise InputError("only a store holds estimates; give its path")
     counts = _finished_vectors(results)
     samples = results.samples.assign(count=counts)[counts > 0]

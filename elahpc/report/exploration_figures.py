@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
@@ -97,21 +96,20 @@ def dispersion_curves(levels: pd.DataFrame) -> Figure:
     return figure
 
 
-def shifted_fits(fits: xr.Dataset) -> Figure:
-    figure, axes = panels(fits.sizes["shift"], 2, 2.2)
-    for shift, axis in zip(fits["shift"].to_numpy(), axes, strict=True):
-        fit = fits.sel(shift=shift)
+def shifted_fits(fits: pd.DataFrame) -> Figure:
+    figure, axes = panels(fits["shift"].nunique(), 2, 2.2)
+    for (shift, fit), axis in zip(fits.groupby("shift"), axes, strict=True):
         axis.plot(fit["x"], fit["y"], color=GREY, linewidth=0.7, label="function")
         axis.plot(fit["x"], fit["linear"], color=BLUE, label="linear fit")
         axis.plot(fit["x"], fit["quadratic"], color=ORANGE, linestyle="--", label="quadratic fit")
-        title = f"δ = {shift:g}: r2_l = {float(fit['r2_l']):.3f}, r2_q = {float(fit['r2_q']):.3f}"
+        title = f"δ = {shift:g}: r2_l = {fit['r2_l'].iloc[0]:.3f}, r2_q = {fit['r2_q'].iloc[0]:.3f}"
         axis.set(title=title, xlabel="x", ylabel="y")
     legend(figure)
     return figure
 
 
 def rotations(table: pd.DataFrame) -> Figure:
-    figure, axes = panels(table["function"].nunique(), 3, 2.2)
+    figure, axes = panels(table["function"].nunique(), 3, 2.2, sharey=True)
     names = {"xi_x1": "ξ(x₁)", "xi_x2": "ξ(x₂)", "xi_1": "xi_1", "xi_2": "xi_2"}
     for (function, rows), axis in zip(table.groupby("function", sort=False), axes, strict=True):
         for number, (column, name) in enumerate(names.items()):

@@ -105,7 +105,7 @@ def _shift() -> Iterator[Part]:
         "One rugged function at two shifts δ, with its fits. The R² change although the landscape does not.",
         [partial(figures.shifted_fits, fits)],
     )
-    yield Table("shift", "R² at each shift", fits[["r2_l", "r2_q"]].to_dataframe())
+    yield Table("shift", "R² at each shift", fits, shown=fits.groupby("shift")[["r2_l", "r2_q"]].first())
 
 
 def _rotation() -> Iterator[Part]:

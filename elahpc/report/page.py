@@ -79,14 +79,29 @@ def section(title: str, *groups: Iterable[Part]) -> Section:
 
 
 def write_page(
-    folder: Path, title: str, subtitle: str, sections: Sequence[Section], *, progress: bool = False
+    folder: Path,
+    title: str,
+    subtitle: str,
+    sections: Sequence[Section],
+    *,
+    drawn: bool = True,
+    progress: bool = False,
 ) -> None:
-    """Write index.html, tables/ and figures/ into `folder`, which is normally an `output_folder`."""
+    """Write index.html, tables/ and figures/ into `folder`, which is normally an `output_folder`.
+
+    Unless `drawn`, pictures are left out.
+    """
+    sections = [
+        Section(section.title, [part for part in section.parts if drawn or not isinstance(part, Picture)])
+        for section in sections
+    ]
+    sections = [section for section in sections if section.parts]
     parts = [part for section in sections for part in section.parts]
     for table in (part for part in parts if isinstance(part, Table)):
         (folder / "tables").mkdir(exist_ok=True)
         write_csv(table.table, folder / "tables" / f"{table.name}.csv")
-    images = _draw([part for part in parts if isinstance(part, Picture)], folder / "figures", progress)
+    pictures = [part for part in parts if isinstance(part, Picture)]
+    images = _draw(pictures, folder / "figures", progress) if pictures else {}
     environment = Environment(
         loader=PackageLoader("elahpc.report", ""),
         autoescape=True,
@@ -126,7 +141,7 @@ def _save(figure: Figure, folder: Path, name: str) -> dict[str, Any]:
 
 def _visible(part: Table) -> pd.DataFrame:
     table = part.table if part.shown is None else part.shown
-    return table.reset_index(drop=not any(table.index.names))
+    return table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
 
 
 def _cell(value: Any) -> tuple[str, str]:

@@ -22,7 +22,7 @@ def describe(results: Results) -> str:
         f"{counted(len(results.features), 'feature')} on "
         f"{counted(samples['function'].nunique(), 'function')} ({counted(problems, 'problem')}); D = "
         f"{listed(sorted(samples['dim'].unique()))}; {listed(sorted(samples['n'].unique()))} points per "
-        f"dimension; replicates: {counts} {schemes}. From "
+        f"dimension; replicates: {counts}{schemes and f' ({schemes})'}. From "
         f"{listed(source.name for source in results.sources)}."
     )
 
@@ -36,7 +36,7 @@ def cautions(results: Results) -> list[str]:
             "its values that are finished. Run it again to complete it."
         )
     for setting in ("scheme", "design", "scale_y"):
-        values = {str(source.replicates.attrs.get(setting)) for source in results.sources}
+        values = {str(source.replicates.attrs[setting]) for source in results.sources if source.store}
         if len(values) > 1:
             found.append(
                 f"The stores differ in {setting} ({listed(sorted(values))}), which changes features by "

@@ -26,7 +26,11 @@ ANSWERS = [*QUESTIONS, "uncorrelated", "reliable", "selected", "resampling_fit"]
 
 
 def write_report(
-    results: Results, out: str | os.PathLike[str], thresholds: Thresholds, sizes: SizeOptions
+    results: Results,
+    out: str | os.PathLike[str],
+    thresholds: Thresholds,
+    sizes: SizeOptions,
+    drawn: bool = True,
 ) -> pd.DataFrame:
     """Write the page with its tables and figures into the folder `out`, and return the verdict."""
     with output_folder(out, "report") as folder:
@@ -35,7 +39,12 @@ def write_report(
             warnings.warn(caution, stacklevel=2)
         sections = report_sections(results, table, thresholds, sizes)
         write_page(
-            folder, "Which features can be trusted", describe(results), sections, progress=results.progress
+            folder,
+            "Which features can be trusted",
+            describe(results),
+            sections,
+            drawn=drawn,
+            progress=results.progress,
         )
     return table
 
@@ -58,7 +67,12 @@ def report_sections(
 
 def _unfit(table: pd.DataFrame, limits: Thresholds) -> list[str]:
     shifts = table["shift"][~table["resampling_fit"].fillna(True)].sort_values(ascending=False)
-    caution = f"Resampling is unfit for {listed(f'{name} ({shift:.2g})' for name, shift in shifts.items())}. The centre of the resamples lies that many of their standard deviations from the sample's own value (the limit is {limits.max_shift:g}), so their variances and tests describe resamples and not fresh samples. Confirm them with the independent scheme."
+    caution = (
+        f"Resampling is unfit for {listed(f'{name} ({shift:.2g})' for name, shift in shifts.items())}. The "
+        "centre of the resamples lies that many of their standard deviations from the sample's own value "
+        f"(the limit is {limits.max_shift:g}), so their variances and tests describe resamples and not fresh "
+        "samples. Confirm them with the independent scheme."
+    )
     return [caution] if len(shifts) else []
 
 

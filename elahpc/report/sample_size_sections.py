@@ -112,6 +112,11 @@ def _robustness(results: Results, options: SizeOptions) -> Iterator[Part]:
         "grows with the replicates."
     )
     sizes = sorted(results.samples["n"].unique())
+    if percentiles["p95"].max() == sizes[-1]:
+        yield Note(
+            f"{sizes[-1]:,} is the largest size of this study, and the tests still find variances falling "
+            "there, so the rule's answer may lie beyond it."
+        )
     by_feature = pd.crosstab(points["feature"], points["point"].astype(int), normalize="index")
     by_feature = 100 * by_feature.reindex(points["feature"].unique(), columns=sizes, fill_value=0)
     yield Picture(

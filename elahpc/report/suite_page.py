@@ -27,16 +27,17 @@ _FEW_PROBLEMS = 50
 
 
 def write_suite(
-    results: Results, out: str | os.PathLike[str], sizes: SizeOptions, **options: Any
+    results: Results, out: str | os.PathLike[str], sizes: SizeOptions, drawn: bool = True, **options: Any
 ) -> pd.DataFrame:
     """Run `select_suite` with `options`; write its study files and page into `out`; return the suite."""
     with output_folder(out, "suite") as folder:
         for caution in cautions(results):
             warnings.warn(caution, stacklevel=2)
         choice = select_suite(results, **options)
-        write_suite_files(folder, results, choice)
+        if results.are_stores:
+            write_suite_files(folder, results, choice)
         sections = [
-            section("The suite", map(Note, cautions(results)), _answer(choice)),
+            section("The suite", map(Note, cautions(results)), _answer(choice, results.are_stores)),
             section("Your own problems", _own(choice)),
             section("Coverage", _coverage(choice), _spreads(choice)),
             section("Stability", _stability(choice)),
@@ -44,11 +45,13 @@ def write_suite(
             section("The map", _map(choice), _clusters(choice)),
             *sample_size_sections(results, sizes),
         ]
-        write_page(folder, "A benchmark suite", describe(results), sections, progress=results.progress)
+        write_page(
+            folder, "A benchmark suite", describe(results), sections, drawn=drawn, progress=results.progress
+        )
     return choice["suite"]
 
 
-def _answer(choice: Tables) -> Iterator[Part]:
+def _answer(choice: Tables, runnable: bool) -> Iterator[Part]:
     settings, suite = choice["settings"].iloc[0], choice["suite"]
     instanced = set(choice["problems"].query("instance > 1")["function"])
     for role, rows in suite.groupby("role"):
@@ -61,7 +64,12 @@ def _answer(choice: Tables) -> Iterator[Part]:
             if role == "test_suite"
             else f"{len(rows)} of {settings['problems']:,} problems"
         )
-        yield Names(f"{lead}, one for each kind of landscape (run them with elahpc run {role}.toml):", names)
+        study = f" (the study file {role}.toml)" if runnable else ""
+        yield Names(f"{lead}, one for each kind of landscape{study}:", names)
+    if not runnable:
+        yield Note(
+            "There is no study file, since a table of features does not say how to compute its problems."
+        )
     yield (
         f"Chosen at D = {settings['dim']} and {settings['n']:,} points per dimension, from "
         f"{settings['vectors']:,} vectors of {counted(settings['measures'], 'measure')}, on a "

@@ -52,7 +52,7 @@ def test_similar_pairs_are_those_in_which_under_half_of_the_features_differ():
     noise = np.random.default_rng(1).normal(size=(1, 1, 1, 1, 60))
     levels = {"a": [0, 0, 5], "b": [0, 0, 9], "c": [0, 7, 7]}
     features = {name: np.reshape(means, (1, 3, 1, 1, 1)) + noise for name, means in levels.items()}
-    pairs = analysis.similar_pairs(results(features))
+    pairs = analysis.evidence(results(features), "similar_pairs")
     assert pairs.to_numpy().tolist() == [["g0", 2, "instances", 1, 2, 100, 1, 3]]
 
 

@@ -14,20 +14,20 @@ def test_shares_are_the_nested_sums_of_squares():
     expected = [np.mean((means[level + 1] - means[level]) ** 2) / values.var() for level in range(4)]
     for scale in (1, 1e120):
         np.testing.assert_allclose(
-            analysis.variance_shares(results({"a": scale * values}))[SHARES].iloc[0], expected
+            analysis.evidence(results({"a": scale * values}), "variance_shares")[SHARES].iloc[0], expected
         )
 
 
 def test_a_source_with_one_level_has_no_share():
-    shares = analysis.variance_shares(
-        results({"a": planted(np.random.default_rng(1), shape=(5, 1, 1, 1, 9))})
+    shares = analysis.evidence(
+        results({"a": planted(np.random.default_rng(1), shape=(5, 1, 1, 1, 9))}), "variance_shares"
     )
     assert shares[SHARES].isna().iloc[0].tolist() == [False, True, True, False]
 
 
 def test_separation_of_two_normals_is_as_theory_says():
     values = np.random.default_rng(1).normal(size=(2, 5, 1, 1, 4000)) + np.reshape([0, 1], (2, 1, 1, 1, 1))
-    row = analysis.separation(results({"a": values})).iloc[0]
+    row = analysis.evidence(results({"a": values}), "separation").iloc[0]
     assert row["separation"] == pytest.approx(stats.norm.cdf(2**-0.5), abs=0.01)
     assert row["percent_separated"] == 0
 

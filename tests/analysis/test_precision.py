@@ -50,5 +50,7 @@ def test_one_wild_function_does_not_move_the_ratio():
     wild = calm.copy(deep=True)
     wild["repeat0"][-1] *= 1e30
     np.testing.assert_allclose(
-        analysis.noise_ratios(wild)["ratio"], analysis.noise_ratios(calm)["ratio"], rtol=0.02
+        analysis.evidence(wild, "noise_ratios")["ratio"],
+        analysis.evidence(calm, "noise_ratios")["ratio"],
+        rtol=0.02,
     )

@@ -19,17 +19,8 @@ def test_the_point_ends_the_first_unbroken_run_of_rejections(resamples):
 
 def test_a_variance_that_falls_for_ever_still_gets_the_percentiles_of_the_published_table():
     values = np.random.default_rng(1).normal(size=(3000, 1, 1, 11, 30)) / np.sqrt(SIZES)[:, None]
-    table = analysis.robustness_percentiles(
-        analysis.points_of_robustness(results({"a": values}, sizes=SIZES))
-    )
-    assert table[["p10", "p25", "p50", "p75", "p90", "p95"]].iloc[0].tolist() == [
-        100,
-        100,
-        200,
-        200,
-        300,
-        400,
-    ]
+    table = analysis.evidence(results({"a": values}, sizes=SIZES), "robustness_percentiles")
+    assert table.loc[0, "p10":"p95"].tolist() == [100, 100, 200, 200, 300, 400]
 
 
 def test_the_negative_binomial_fits_points_drawn_from_one():

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from elahpc import InputError, analysis
-from elahpc.analysis.clusters import adjusted_rand, ward_partitions
-from elahpc.analysis.som import Grid, nearest_units, train_steps
+from elahpc.analysis.clusters import adjusted_rand, davies_bouldin, ward_partitions
+from elahpc.analysis.som import Grid, nearest_units, train_steps, trained_codebook
 from tests.analysis.synthetic import reference_cases
 
 CASES = pytest.mark.parametrize("case", reference_cases("som_ward"), ids=lambda case: case["topology"])
@@ -30,7 +29,7 @@ def test_training_equals_kohonen(case):
 def test_clusters_and_their_index_equal_nbclust(case):
     codebook = np.array(case["codebook"])
     partitions = ward_partitions(codebook, range(2, 9))
-    scores = {str(count): analysis.davies_bouldin(codebook, labels) for count, labels in partitions.items()}
+    scores = {str(count): davies_bouldin(codebook, labels) for count, labels in partitions.items()}
     assert scores == pytest.approx(case["davies_bouldin"], abs=5.1e-5)
     assert adjusted_rand(partitions[case["best_k"]], np.array(case["partition"])) == 1
 
@@ -56,16 +55,11 @@ def test_the_published_map_has_kohonens_start_radius():
     assert Grid(75, 75, "hexagonal").start_radius == pytest.approx(44.51, abs=0.005)
 
 
-def test_a_map_follows_its_seed_and_shows_progress(capsys):
-    data = np.random.default_rng(1).random((80, 3))
-    first, again, other = (
-        analysis.self_organising_map(data, width=5, height=4, passes=5, seed=seed, progress=True)
-        for seed in (1, 1, 2)
-    )
-    assert first.identical(again) and not first.identical(other)
-    assert "Training the map: 100%" in capsys.readouterr().err
-    with pytest.raises(InputError, match="finite"):
-        analysis.self_organising_map([[1, np.nan]])
+def test_a_map_follows_its_seed_and_reports_each_pass():
+    data, passes = np.random.default_rng(1).random((80, 3)), []
+    first, again, other = (trained_codebook(data, Grid(5, 4), 5, seed, passes.append) for seed in (1, 1, 2))
+    assert (first == again).all() and (first != other).any()
+    assert passes == [1] * 15
 
 
 def test_the_adjusted_rand_index_of_a_worked_example():

@@ -21,7 +21,7 @@ def test_volatility_is_the_interquartile_range_of_the_variances_over_their_media
     generator = np.random.default_rng(1)
     values = generator.normal(size=(9, 3, 1, 1, 30)) * generator.lognormal(size=(9, 1, 1, 1, 1))
     spreads = values.var(axis=-1)
-    assert analysis.variances(results({"a": values}))["volatility"][0] == pytest.approx(
+    assert analysis.evidence(results({"a": values}), "variances")["volatility"][0] == pytest.approx(
         stats.iqr(spreads) / np.median(spreads)
     )
 
@@ -29,6 +29,6 @@ def test_volatility_is_the_interquartile_range_of_the_variances_over_their_media
 def test_trends_give_the_power_of_n_and_name_the_function_on_which_variance_rises():
     sizes, powers = np.reshape([100, 200, 400], (3, 1)), np.reshape([-1, 0.5], (2, 1, 1, 1, 1))
     values = np.random.default_rng(1).normal(size=(2, 2, 1, 1, 30)) * sizes ** (powers / 2)
-    table = analysis.variance_trends(results({"a": values}))
+    table = analysis.evidence(results({"a": values}), "variance_trends")
     np.testing.assert_allclose(table["slope"], [-1, 0.5])
     assert list(table["function"][table["rises"]]) == ["g1"]
