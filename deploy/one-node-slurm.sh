@@ -6,7 +6,7 @@
 #   deploy/one-node-slurm.sh stop DIR
 #
 # It touches no system service and no cgroup. SLURM_CPUS (default 4) may exceed the machine's cores, and
-# SLURM_PORT (default 16817) and the port after it must be free. Jobs may run for up to 10 minutes.
+# the two SLURM_PORTS (default "16817 16818") must be free. Jobs may run for up to 10 minutes.
 set -euo pipefail
 
 [ $# -eq 2 ] || { echo "usage: $0 start|stop DIR" >&2; exit 2; }
@@ -31,7 +31,8 @@ daemon() {
 }
 
 start() {
-    local host port=${SLURM_PORT:-16817}
+    local host controller_port node_port
+    read -r controller_port node_port <<<"${SLURM_PORTS:-16817 16818}"
     host=$(hostname -s)
     # The daemons bind to whatever the host name resolves to.
     case $(getent ahostsv4 "$host" | head -n 1) in
@@ -44,8 +45,8 @@ start() {
     cat >"$SLURM_CONF" <<CONF
 ClusterName=elahpc
 SlurmctldHost=$host(127.0.0.1)
-SlurmctldPort=$port
-SlurmdPort=$((port + 1))
+SlurmctldPort=$controller_port
+SlurmdPort=$node_port
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=root
 SlurmdUser=root

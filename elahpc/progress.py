@@ -12,6 +12,7 @@ from rich.text import Text
 
 _LOG_SECONDS = 15.0
 _BAR_SECONDS = 0.25
+_SETTLED_SECONDS = 300.0
 
 
 def duration(seconds: float) -> str:
@@ -68,10 +69,15 @@ class Progress:
     def _share(self) -> float:
         return min(1.0, self._done / self._total) if self._total > 0 else 1.0
 
+    @property
+    def _left_at_start(self) -> float:
+        return self._total - self._done_at_start
+
     def _words(self) -> str:
         elapsed, gained = time.monotonic() - self._started, self._done - self._done_at_start
         words = f"{int(100 * self._share())}% after {duration(elapsed)}"
-        if gained > 0 and self._share() < 1:
+        # The first tasks to end are the short ones, and a rate from those alone is far too low.
+        if self._share() < 1 and gained > (0 if elapsed > _SETTLED_SECONDS else 0.03 * self._left_at_start):
             words += f", about {duration(elapsed * (self._total - self._done) / gained)} left"
         return words
 

@@ -53,9 +53,7 @@ def describe(error: BaseException) -> str:
 
 
 def source_hash(function: Callable[..., Any]) -> str:
-    """Covers the function's source, and the functions of its module and the plain values that
-    it refers to.
-    """
+    """Covers the function's source, and the plain values and functions of its module that it refers to."""
     parts = _parts(function, getattr(function, "__module__", None), set())
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:12]
 

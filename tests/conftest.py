@@ -3,9 +3,11 @@ import io
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import hypothesis
 import pytest
@@ -80,3 +82,22 @@ def client():
 
     with local_client(2, dashboard="127.0.0.1:0") as started:
         yield started
+
+
+@pytest.fixture(scope="module")
+def slurm(require, tmp_path_factory):
+    """A one-node SLURM of the module's own, which `sbatch` and `qsub` reach from here and from children."""
+    require(shutil.which("slurmctld") and os.geteuid() == 0, "SLURM, and root to start it")
+    script, folder = Path(__file__).parents[1] / "deploy/one-node-slurm.sh", tmp_path_factory.mktemp("slurm")
+    with socket.socket() as first, socket.socket() as second:
+        first.bind(("127.0.0.1", 0))
+        second.bind(("127.0.0.1", 0))
+        ports = f"{first.getsockname()[1]} {second.getsockname()[1]}"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SLURM_PORTS", ports)
+        patch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
+        try:
+            subprocess.run([script, "start", folder], check=True)
+            yield
+        finally:
+            subprocess.run([script, "stop", folder], check=True)

@@ -58,9 +58,7 @@ def _groups(evaluated: Evaluated, signs: np.ndarray) -> list[_Group]:
 
 
 def compute_block(recipe: Recipe, block: Block, load: Callable[[int], Evaluated]) -> Vectors:
-    """Arrays of shape (features, problems, replicates). `load(draw)` gives the block's
-    problems on a design.
-    """
+    """Arrays (features, problems, replicates). `load(draw)` gives the block's problems on a design."""
     selection = Selection(block.features, recipe.custom_features)
     shape = (len(block.features), len(block.problems), len(block.replicates))
     vectors = Vectors(np.empty(shape), np.empty(shape, dtype=np.uint8), {})

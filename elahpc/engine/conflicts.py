@@ -33,8 +33,8 @@ def _differences(study: Study, attributes: dict[str, Any]) -> Iterator[str]:
             if (old.factory is None) != (entry.factory is None):
                 yield f"{label!r} has changed between a callable and a factory"
             for key in ("bounds", "maximize", "version"):
-                if getattr(old, key) != getattr(entry, key):
-                    yield f"its {label!r} has {key} {getattr(old, key)}, and the study's {getattr(entry, key)}"
+                if (had := getattr(old, key)) != (asked := getattr(entry, key)):
+                    yield f"its {label!r} has {key} {had}, and the study's {asked}"
 
 
 def refuse_conflicts(path: Path, study: Study, attributes: dict[str, Any]) -> None:

@@ -29,9 +29,8 @@ def check_memory(tasks: list[Task], limit: float | None) -> None:
     largest = max(tasks, key=lambda task: task.memory)
     if limit and largest.memory > limit:
         raise InputError(
-            f"a block of {largest.name} needs about {largest.memory / 1e9:.2f} GB of memory, and a "
-            "worker has "
-            f"{limit / 1e9:.2f} GB; give each worker more memory, or use fewer workers on each node"
+            f"a block of {largest.name} needs about {largest.memory / 1e9:.2f} GB of memory, and a worker "
+            f"has {limit / 1e9:.2f} GB; give each worker more memory, or use fewer workers on each node"
         )
 
 
@@ -126,13 +125,9 @@ class Dispatcher:
                     self._tasks, max((worker["memory_limit"] or 1e18 for worker in known), default=None)
                 )
             self._checked |= addresses
-        note = (
-            self._watch.note
-            if self._watch is not None
-            else ""
-            if addresses
-            else "waiting for workers to connect"
-        )
+        note = "" if addresses else "waiting for workers to connect"
+        if self._watch is not None:
+            note = self._watch.note
         if note and note != self._last_note:
             progress.say(note)
         self._last_note = note

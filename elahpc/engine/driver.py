@@ -143,10 +143,10 @@ def _compute(
         seconds = sum(task.seconds for task in tasks)
         if watch:
             check_memory(tasks, watch.worker_memory)
-        resumed = f"; {work.seconds_done / (work.seconds_done + seconds):.0%} is done already" * (
-            work.seconds_done > 0
-        )
-        say(f"{work.blocks:,} blocks to compute, about {duration(seconds)} of one core{resumed}")
+        done = work.seconds_done / (work.seconds_done + seconds)
+        resumed = f"; {done:.0%} is done already" if done else ""
+        blocks = f"{work.blocks:,} block{'s' * (work.blocks != 1)}"
+        say(f"{blocks} to compute, about {duration(seconds)} of one core{resumed}")
         with suppress(KeyError, AttributeError):  # a cluster that was started without one
             say(f"dashboard: {client.dashboard_link}")
         with (

@@ -147,8 +147,8 @@ class JobWatch:
                     self._fail(f"{job.submit_command} refused the job: {job.refusal}")
             elif queued.never_starts:
                 self._fail(
-                    f"job {job.job_id} can never start ({queued.reason}): it asks for more walltime "
-                    "or resources than the queue allows"
+                    f"job {job.job_id} can never start ({queued.reason}): its walltime, cores or memory are "
+                    "over the queue's limit, or the account may not use the queue"
                 )
             elif queued.phase == "waiting":
                 reasons[queued.reason] += 1

@@ -39,9 +39,7 @@ class _Watched:
         self.watch.min_jobs, self.watch.max_jobs = minimum_jobs, maximum_jobs or self._max_jobs  # type: ignore[attr-defined]
 
     def _update_worker_status(self, operation: str, message: Any) -> None:
-        """Skips dask-jobqueue's own handling of lost workers, which would submit a job that
-        the watch ended.
-        """
+        """Skips dask-jobqueue's handling of lost workers, which would submit anew a job that was ended."""
         Cluster._update_worker_status(self, operation, message)  # type: ignore[arg-type]
 
 

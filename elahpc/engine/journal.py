@@ -1,6 +1,4 @@
-"""The journal of calls to a user's function: one line of JSON for each point, on disk before
-the next call.
-"""
+"""The journal of a user's function: one line of JSON for each point, on disk before the next call."""
 
 import json
 import os

@@ -118,9 +118,7 @@ def _cube(recipe: Recipe, grid: Grid, cells: list[Block], shape: tuple[int, ...]
 
 
 def _features(recipe: Recipe, block: Block, *inputs: Any) -> np.ndarray:
-    """`inputs` are the evaluated sample, or else the design of each replicate, or nothing if
-    those are cheap.
-    """
+    """`inputs` are the evaluated sample, or each replicate's design, or nothing if designs are cheap."""
 
     def load(draw: int) -> Evaluated:
         if recipe.resamples:

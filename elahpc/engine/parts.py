@@ -28,9 +28,8 @@ def compute_part(store: Store, recipe: Recipe, chunk: Chunk, block: Block) -> No
 
 def pack_chunk(store: Store, chunk: Chunk, asked: Block) -> None:
     """Move all of a chunk's parts into the arrays. With the marker, they must cover `asked`."""
-    with locked(
-        store.progress / "locks" / ledger.chunk_name(chunk)
-    ):  # a worker given up for lost may be here too
+    # A worker given up for lost may be here too.
+    with locked(store.progress / "locks" / ledger.chunk_name(chunk)):
         marker, parts = ledger.read_marker(store, chunk), ledger.parts(store, chunk)
         if asked.without([*marker.blocks, *parts.values()]):
             raise RunError(

@@ -63,9 +63,7 @@ class StoredStudy:
     def sample(
         self, function: str, instance: int, dim: int, n: int, replicate: int = 0
     ) -> tuple[np.ndarray, np.ndarray]:
-        """X in real coordinates, and y as the features saw it: negated if maximised, NaN where
-        a call failed.
-        """
+        """X in real coordinates, and y as features saw it: negated if maximised, NaN for failed calls."""
         problem = (str(function), int(instance))
         draw = Draw(int(dim), int(n), 0 if self.store.resamples else int(replicate))
         if (

@@ -1,6 +1,7 @@
 """Local workers, joining a scheduler, and the checks that any worker must pass."""
 
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -17,14 +18,12 @@ from elahpc.engine.store import Store
 from elahpc.errors import InputError, RunError
 
 ENVIRONMENT = {
-    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), 1),
-    # Dask's own setting has glibc hand back every freed array, so each replicate would fault its pages in
-    # anew.
-    "MALLOC_TRIM_THRESHOLD_": 2**28,
-    "MALLOC_MMAP_THRESHOLD_": 2**25,
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"),
+    # Under Dask's own setting glibc hands back every freed array, and each replicate faults it in anew.
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
 }
 WORKER_SETTINGS = {
-    "distributed.nanny.pre-spawn-environ": ENVIRONMENT,
     "distributed.worker.profile.enabled": False,
     "distributed.worker.memory.pause": False,  # a block cannot give memory back, so a pause would only stall
     "distributed.admin.tick.interval": "500ms",
@@ -55,9 +54,23 @@ def _main_not_imported_again() -> Iterator[None]:
 
 
 @contextmanager
+def worker_environment() -> Iterator[None]:
+    """Workers inherit this process's environment, which Dask lets win over its own settings."""
+    before = {name: os.environ[name] for name in ENVIRONMENT if name in os.environ}
+    os.environ.update(ENVIRONMENT)
+    try:
+        yield
+    finally:
+        for name in ENVIRONMENT:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+@contextmanager
 def local_client(workers: int, dashboard: str = DASHBOARD) -> Iterator[Client]:
     """Worker processes of one thread each, on loopback. The driver alone answers Ctrl-C."""
-    with _main_not_imported_again(), dask.config.set(WORKER_SETTINGS | SCHEDULER_SETTINGS):
+    settings = WORKER_SETTINGS | SCHEDULER_SETTINGS
+    with _main_not_imported_again(), worker_environment(), dask.config.set(settings):
         with quiet_start():
             cluster = LocalCluster(
                 n_workers=workers,
@@ -117,9 +130,7 @@ def check_workers(client: Client, store: Store, addresses: list[str]) -> None:
 
 
 class Order:
-    """A task as it travels, the store first among its arguments. Dask does not search a plain class for
-    futures.
-    """
+    """A task as it travels, with the store as first argument. Dask searches no plain class for futures."""
 
     def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
         self.version, self.function, self.arguments = __version__, function, arguments

@@ -28,9 +28,7 @@ def _subsets(name: str, dim: int) -> list[Subset]:
 def _tiles(
     subsets: tuple[Subset, ...], most: int
 ) -> list[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
-    """Group subsets so that each group tabulates about `most` axes: (places, members, axes,
-    ends) for each.
-    """
+    """Groups of subsets that tabulate about `most` axes each, as (places, members, axes, ends)."""
     whole = max(map(max, filter(None, subsets)), default=0) < most
     tiles = defaultdict(list)
     for place, subset in enumerate(subsets):

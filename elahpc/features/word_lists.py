@@ -21,7 +21,7 @@ _INDEX = ir.IntType(64)
 def partition(
     words: np.ndarray, source: int, count: int, left: int, right: int, shift: int, limit: int
 ) -> None:
-    """Copy `count` words from `source`, in order: to `left` if `word << shift` is below `limit`, else to `right`."""
+    """Copy `count` words of `source` in order: to `left` if `word << shift < limit`, else to `right`."""
     cell = words[source : source + count]
     below = cell << words.dtype.type(shift) < limit
     words[left : left + below.sum()] = cell[below]

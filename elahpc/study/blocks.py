@@ -1,6 +1,4 @@
-"""A block is a piece of work, and the record that it is done: features × problems × replicates
-in one cell.
-"""
+"""A block is a piece of work, and the record that it is done: features × problems × replicates of a cell."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
