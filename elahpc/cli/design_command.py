@@ -1,0 +1,40 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from elahpc.cli.bounds_option import named_bounds
+from elahpc.errors import InputError
+
+
+def command(
+    var: Annotated[
+        list[str], typer.Option(metavar="NAME=LOW:HIGH", help="A variable and its bounds; once for each.")
+    ],
+    rows: Annotated[int, typer.Option(metavar="N", help="The number of points, in all.")],
+    design: Annotated[
+        str | None, typer.Option(metavar="NAME", help="lhs (the default), improved_lhs, sobol or uniform.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="A study with this seed uses the same points.")] = 1,
+    extend: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A Sobol design to continue. Its results are kept.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A new CSV file; by default standard output.")
+    ] = None,
+) -> None:
+    """Write points to evaluate elsewhere, as CSV with an empty column for y."""
+    variables = named_bounds(var, "--var")
+    if out is not None and out.exists():
+        raise InputError(f"{out} exists and may hold results; name a new file")
+    if out is not None and out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".npy", ".npz", ".tsv"):
+        raise InputError(f"the design is written as CSV; name it {out.with_suffix('.csv')}")
+
+    from elahpc.files import design_table
+    from elahpc.files.csv_text import write_csv
+
+    table = design_table.design(variables, rows, design=design, seed=seed, extend=extend)
+    write_csv(table, out or sys.stdout)
+    if out is not None:
+        print(f"Wrote {rows:,} rows. Fill in y, then run: elahpc features {out}", file=sys.stderr)
