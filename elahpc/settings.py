@@ -1,5 +1,6 @@
 """Validated settings, from TOML or Python, with errors that give the key, the cause and the nearest name."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from elahpc.errors import InputError, unknown
+from elahpc.limits import MAX_PROBLEMS
 
 
 def _plain(value: Any) -> Any:
@@ -30,6 +32,19 @@ def listed(value: Any) -> Any:
     if not items:
         raise InputError("must not be empty")
     return items
+
+
+def ranged(value: Any) -> list[Any]:
+    """`listed`, in which the text "3-5" stands for 3, 4, 5, and "3" for 3."""
+    found: list[Any] = []
+    for item in listed(value):
+        if not (match := isinstance(item, str) and re.fullmatch(r"(\d+)(?:-(\d+))?", item)):
+            found.append(item)
+        elif 0 <= int(match[2] or match[1]) - int(match[1]) < MAX_PROBLEMS - len(found):
+            found += range(int(match[1]), int(match[2] or match[1]) + 1)
+        else:
+            raise InputError(f"the range {item} must rise, and a list may have {MAX_PROBLEMS:,} items")
+    return found
 
 
 def one_of(kind: str, valid: Iterable[str]) -> AfterValidator:

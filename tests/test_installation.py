@@ -10,8 +10,8 @@ import elahpc
 SCRIPT = """
 import elahpc
 assert elahpc.__file__.startswith("{folder}")
-study = elahpc.Study.load("quick").select(dims=2, n=20, replicates=2, functions=8, features="skewness")
-print(float(elahpc.run(study, "out.zarr", workers=1)["skewness"].sum()))
+study = elahpc.Study.load("quick").select(dims=2, n=20, replicates=2, functions=8, features="r2_l")
+print(float(elahpc.run(study, "out.zarr", workers=1)["r2_l"].sum()))
 """
 
 
@@ -29,5 +29,5 @@ def test_a_wheel_runs_outside_the_checkout_where_no_cache_can_be_written(tmp_pat
     environment |= {"PYTHONPATH": str(folder), "XDG_CACHE_HOME": os.devnull}
     command = [sys.executable, "-c", SCRIPT.format(folder=folder)]
     found = float(subprocess.check_output(command, cwd=tmp_path, env=environment))
-    study = elahpc.Study.load("quick").select(dims=2, n=20, replicates=2, functions=8, features="skewness")
-    assert found == pytest.approx(float(elahpc.dataset(study)["skewness"].sum()))
+    study = elahpc.Study.load("quick").select(dims=2, n=20, replicates=2, functions=8, features="r2_l")
+    assert found == pytest.approx(float(elahpc.dataset(study)["r2_l"].sum()))

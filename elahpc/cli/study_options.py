@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from elahpc.errors import InputError
-from elahpc.limits import MAX_PROBLEMS
 
 if TYPE_CHECKING:
     from elahpc.study.description import Study
@@ -32,20 +31,13 @@ Workers = Annotated[
 
 def items(text: str | None) -> list[int | str] | None:
     """A list with commas, in which 3-5 stands for 3,4,5."""
+    from elahpc.settings import ranged
+
     if text is None:
         return None
-    found: list[int | str] = []
-    for item in filter(None, map(str.strip, text.split(","))):
-        first, dash, last = item.partition("-")
-        if not (first.isdecimal() and (last.isdecimal() or not dash)):
-            found.append(item)
-        elif 0 <= int(last or first) - int(first) < MAX_PROBLEMS:
-            found += range(int(first), int(last or first) + 1)
-        else:
-            raise InputError(f"the range {item} must rise, by less than {MAX_PROBLEMS:,}")
-    if not found:
+    if not (found := [item.strip() for item in text.split(",") if item.strip()]):
         raise InputError(f"{text!r} is not a list such as 2,5")
-    return found
+    return ranged(found)
 
 
 def load_study(name: str, replicates: int | None, **lists: str | None) -> "Study":

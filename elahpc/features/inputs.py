@@ -56,8 +56,8 @@ def check_scaling(scale_y: str | None) -> str:
     return scale_y or "none"
 
 
-def check_sample(X: Any, y: Any, bounds: Any) -> Sample:
-    """A `Sample` from X (rows, dim) and y (rows,) or (rows, problems). Without bounds, the box around X."""
+def check_arrays(X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """X as (rows, dim) and y as (rows, problems), finite or not."""
     labelled = all(isinstance(data, (pd.DataFrame, pd.Series)) for data in (X, y))
     if labelled and not X.index.equals(y.index) and len(X) == len(y) and X.index.isin(y.index).all():
         raise InputError("X and y have the same index labels in different orders; use y.loc[X.index]")
@@ -70,6 +70,12 @@ def check_sample(X: Any, y: Any, bounds: Any) -> Sample:
         raise InputError(f"X has {len(x):,} rows but y has {len(values):,}")
     x, values = x.reshape(len(x), -1), values.reshape(len(x), -1)
     check_sample_size(*x.shape)
+    return x, values
+
+
+def check_sample(X: Any, y: Any, bounds: Any) -> Sample:
+    """A `Sample` from X (rows, dim) and y (rows,) or (rows, problems). Without bounds, the box around X."""
+    x, values = check_arrays(X, y)
     _check_finite(x, "X")
     _check_finite(values, "y")
     box = np.column_stack([x.min(axis=0), x.max(axis=0)])

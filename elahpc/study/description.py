@@ -17,7 +17,7 @@ from elahpc.limits import MAX_DIM, MAX_PROBLEMS, MAX_REPLICATES, MAX_ROWS, MAX_V
 from elahpc.problems import suites
 from elahpc.sampling.designs import DESIGNS
 from elahpc.sampling.schemes import SCHEMES
-from elahpc.settings import Settings, Whole, listed, one_of, read_toml, within
+from elahpc.settings import Settings, Whole, listed, one_of, ranged, read_toml, within
 from elahpc.study.blocks import ESTIMATE, Block, Key
 from elahpc.study.entries import Entry
 from elahpc.study.planning import Plan, plan_study
@@ -119,7 +119,7 @@ class Study(Settings):
         n: Iterable[int] | int | None = None,
         replicates: int | None = None,
         functions: Iterable[int | str] | int | str | None = None,
-        instances: Iterable[int] | int | None = None,
+        instances: Iterable[int | str] | int | str | None = None,
         features: Iterable[FeatureRequest] | FeatureRequest | None = None,
     ) -> "Study":
         """A study with other dims, n, replicates or features, or with some of its functions or instances.
@@ -139,10 +139,10 @@ class Study(Settings):
             keys["dims"] = listed(dims)
             kept = [key for key in kept if self._entries[key[0]].own_dim in (None, *keys["dims"])]
         if functions is not None:
-            labels = {label for name in listed(functions) for label in self._labels_called(name)}
+            labels = {label for name in ranged(functions) for label in self._labels_called(name)}
             kept = [key for key in kept if key[0] in labels]
         if instances is not None:
-            wanted = listed(instances)
+            wanted = ranged(instances)
             if missing := [number for number in wanted if number not in {key[1] for key in kept}]:
                 raise InputError(f"instances: the study has no instance {missing[0]!r}")
             kept = [key for key in kept if key[1] in wanted]

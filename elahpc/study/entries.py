@@ -14,7 +14,7 @@ from elahpc.features.inputs import check_bounds
 from elahpc.limits import MAX_DIM, MAX_PROBLEMS
 from elahpc.problems import suites
 from elahpc.problems.custom import Bounds, CustomProblem
-from elahpc.settings import Settings, Whole, listed, within
+from elahpc.settings import Settings, Whole, ranged, within
 from elahpc.study.blocks import Key
 from elahpc.user_code import REFERENCE, UserCode
 
@@ -44,9 +44,9 @@ Code = Annotated[Any, PlainValidator(_code)]
 
 class Entry(Settings):
     suite: str | None = None
-    functions: Annotated[tuple[Any, ...], BeforeValidator(listed)] | None = None
+    functions: Annotated[tuple[Any, ...], BeforeValidator(ranged)] | None = None
     instances: (
-        Annotated[tuple[Annotated[Whole, within(1, 2**31 - 1)], ...], BeforeValidator(listed)] | None
+        Annotated[tuple[Annotated[Whole, within(1, 2**31 - 1)], ...], BeforeValidator(ranged)] | None
     ) = None
     data: (
         Annotated[str, BeforeValidator(lambda path: os.path.abspath(os.path.expanduser(str(path))))] | None

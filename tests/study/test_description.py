@@ -85,3 +85,12 @@ def test_the_plan_costs_an_own_feature_by_a_trial():
 
     study = Study(dims=2, n=50, features=slow, replicates=1000, problems={"suite": "bbob"})
     assert study.plan().core_hours >= 24 * 1000 * 0.02 / 3600
+
+
+def test_ranges_stand_for_their_numbers():
+    study = Study(dims=2, n=9, problems={"suite": "bbob", "functions": "2-3", "instances": ["1-3", 71]})
+    assert study._members == [(f"bbob.f0{f}", i) for f in (2, 3) for i in (1, 2, 3, 71)]
+    assert study.select(functions=2, instances="2-3")._members == [("bbob.f02", 2), ("bbob.f02", 3)]
+    for bad in ("5-1", "1-999999999999"):
+        with pytest.raises(InputError, match=f"instances: the range {bad} must rise"):
+            Study(dims=2, n=9, problems={"suite": "bbob", "instances": bad})
