@@ -144,7 +144,7 @@ def _matches(axis: str, label: Any, present: list[Any]) -> list[Any]:
 
 
 def _lazy_blocks(results: Results) -> list[Any]:
-    features = pd.Categorical(results.places["feature"], results.features)
+    features = results.places["feature"].astype(pd.CategoricalDtype(results.features))
     groups = results.places.groupby([features, "dim"], observed=True)
     return [block_task(results.sources, places) for _, places in groups]
 

@@ -71,8 +71,7 @@ _README = """\
 {files}
 
 `columns.csv` describes every column. An empty cell is NaN. In CSV, a name that a spreadsheet would take for a
-formula has an apostrophe before it. Numbers keep every digit; in pandas, read them with
-`float_precision="round_trip"`.
+formula has an apostrophe before it. Numbers keep every digit.
 """
 _RECOMPUTING = """
 To recompute a replicate, repeat each row of x and y `count` times, in the order of `row`; drop the rows

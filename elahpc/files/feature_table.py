@@ -35,4 +35,8 @@ def _values(column: Column, lines: np.ndarray) -> np.ndarray | list[str | None]:
             f"column {column.name!r} has {word!r} on line {lines[row]}; every column but 'function' must "
             "hold numbers"
         )
-    return column.numbers
+    numbers = column.numbers.copy()
+    for row in np.flatnonzero(np.isnan(numbers)).tolist():  # to a sample's reader, infinity is a failed call
+        if (text := column.text(row).lower()).lstrip("+-") in ("inf", "infinity"):
+            numbers[row] = float(text)
+    return numbers

@@ -68,6 +68,14 @@ def label(name: object, limit: int = 38) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-(limit - limit // 2 - 1) :]}"
 
 
+def heading(name: object, limit: int) -> str:
+    """A name above a small panel: if it is long, its family goes on a line of its own."""
+    family, dot, rest = str(name).partition(".")
+    if len(str(name)) <= limit or not rest:
+        return label(name, limit)
+    return f"{label(family + dot, limit)}\n{label(rest, limit)}"
+
+
 def pages(items: Sequence[Item], most: int) -> list[list[Item]]:
     """`items` in as few equal runs of up to `most` as possible: one for each figure."""
     count = -(-len(items) // most)
@@ -115,12 +123,12 @@ def legend(figure: Figure, columns: int = 5) -> None:
 
 def logarithmic(axis: Axes, which: Literal["x", "y"], ticks: Sequence[float] | None = None) -> None:
     """A logarithmic axis with plain labels; Matplotlib's own are formulas, which `style` turns off."""
-    getattr(axis, f"set_{which}scale")("log")
     ruler = getattr(axis, f"{which}axis")
     low, high = ruler.get_data_interval()
-    if not 0 < low <= high:
-        low, high = 1, 10
+    if not 0 < low < high * 0.999:  # nothing to span
+        low, high = (low / 3, high * 3) if 0 < low <= high else (1, 10)
         getattr(axis, f"set_{which}lim")(low, high)
+    getattr(axis, f"set_{which}scale")("log")
     if ticks is None:
         ruler.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 30 * low else (1,), numticks=6))
     else:
@@ -203,5 +211,7 @@ def tiles(
     row, column = np.divmod(np.arange(len(names)), columns)
     corners = np.column_stack([1.15 * column, -1.32 * row])
     for name, (left, bottom) in zip(names, corners, strict=True):
-        axis.text(left + 0.5, bottom + 1.06, label(name, 138 // columns), ha="center", size=6)
+        axis.text(
+            left + 0.5, bottom + 1.06, heading(name, 138 // columns), ha="center", size=6, linespacing=1
+        )
     return figure, axis, corners

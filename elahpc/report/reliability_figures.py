@@ -13,8 +13,8 @@ from elahpc.report.drawing import (
     BLUE,
     ORANGE,
     SKY,
+    heading,
     heat_map,
-    label,
     legend,
     listing,
     logarithmic,
@@ -87,7 +87,7 @@ def curves_over_sizes(
             axis.fill_between(rows["n"], low, high, color=look["color"], alpha=0.15, linewidth=0)
         if line is not None:
             axis.axhline(line, color="black", linewidth=0.7, linestyle="--")
-        axis.set_title(label(feature, 32), size=7 if len(feature) < 26 else 6)
+        axis.set_title(heading(feature, 26), size=7)
         logarithmic(axis, "y")
     logarithmic(axes[0], "x", sizes)
     axes[0].set_xlim(sizes[0] / 1.15, sizes[-1] * 1.15)

@@ -84,9 +84,8 @@ def clusters(choice: Tables) -> Figure:
     if len(own):
         axis.plot(*places[own["unit"]].T, "D", color="black", markerfacecolor=ORANGE, label="your own")
     for name, unit in own.drop_duplicates("function").head(_NAMED_OWN)[["function", "unit"]].to_numpy():
-        axis.annotate(
-            label(name, 20), places[unit], (0, -10), textcoords="offset points", ha="center", size=7
-        )
+        side = "left" if places[unit, 0] < raster.shape[1] / 2 else "right"
+        axis.annotate(label(name, 20), places[unit], (0, -10), textcoords="offset points", ha=side, size=7)
     legend(figure)
     return figure
 
