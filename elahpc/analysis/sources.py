@@ -2,6 +2,9 @@
 
 import math
 import os
+import unicodedata
+import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -167,14 +170,34 @@ def _checked(table: pd.DataFrame) -> pd.DataFrame:
     for name, column in table.items():
         if name in SAMPLE and column.isna().any():
             raise InputError(f"the column {name!r} is empty in row {column.isna().argmax() + 1} of the data")
-        if name != "function" and not pd.api.types.is_numeric_dtype(column):
-            raise InputError(f"the column {name!r} does not hold numbers; drop it")
+        if name in SAMPLE[1:] and not pd.api.types.is_numeric_dtype(column):
+            raise InputError(f"the column {name!r} does not hold numbers")
         least = 0 if name == "instance" else 1
         if name in SAMPLE[1:] and len(odd := column[(column % 1 != 0) | ~column.between(least, 2**31)]):
             raise InputError(f"the column {name!r} needs whole numbers from {least} up, not {odd.iloc[0]}")
+    if words := [
+        name for name in table.columns.drop(SAMPLE) if not pd.api.types.is_numeric_dtype(table[name])
+    ]:
+        warnings.warn(
+            f"left out, since they do not hold numbers: the columns {', '.join(words)}", stacklevel=2
+        )
+        table = table.drop(columns=words)
+    table["function"] = table["function"].astype(str).str.normalize("NFC")
+    _refuse_misspellings(table["function"].unique())
     if table.shape[1] == len(SAMPLE):
         raise InputError("it has no column of features")
-    return table.astype({"function": str, **dict.fromkeys(SAMPLE[1:], int)})
+    return table.astype(dict.fromkeys(SAMPLE[1:], int))
+
+
+def _refuse_misspellings(names: Iterable[str]) -> None:
+    """They would split one function's runs between two."""
+    seen: dict[str, str] = {}
+    for name in names:
+        first = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().strip(" ."), name)
+        if first != name:
+            raise InputError(
+                f"the functions {first!r} and {name!r} look like one; spell them alike, or rename one"
+            )
 
 
 def _from_table(name: str, table: pd.DataFrame) -> Source:

@@ -26,15 +26,12 @@ def read_feature_table(path: str | os.PathLike[str]) -> pd.DataFrame:
 
 
 def _values(column: Column, lines: np.ndarray) -> np.ndarray | list[str | None]:
-    if axis_called(column.name) == "function":
+    if axis_called(column.name) == "function" or column.is_text:
         return [column.text(row) or None for row in range(len(lines))]
     if column.doubt:
         raise InputError(f"column {column.name!r}: {column.doubt.partition(';')[0]}; write plain numbers")
     for row, word in column.words().items():
-        raise InputError(
-            f"column {column.name!r} has {word!r} on line {lines[row]}; every column but 'function' must "
-            "hold numbers"
-        )
+        raise InputError(f"column {column.name!r} has {word!r} on line {lines[row]}, which is not a number")
     numbers = column.numbers.copy()
     for row in np.flatnonzero(np.isnan(numbers)).tolist():  # to a sample's reader, infinity is a failed call
         if (text := column.text(row).lower()).lstrip("+-") in ("inf", "infinity"):

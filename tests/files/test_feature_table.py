@@ -37,13 +37,22 @@ def test_rows_of_one_problem_are_its_replicates(text, tmp_path):
         ("0.25", "slow", "column 'a' has 'slow' on line 3"),
         ("2,7", "2,7.5", "'instance' needs whole numbers"),
         ("2,7", ",7", "'function' is empty in row 3"),
+        ("10,", "10.,", "'10.' and '10' look like one"),
         ("dim", "iid", "two columns stand for 'instance'"),
         ("instance", "sample_size", "in a column 'n'"),
     ],
 )
 def test_what_is_wrong_is_named(old, new, message, tmp_path):
     with pytest.raises(elahpc.InputError, match=f"mine.csv: .*{message}"):
-        table_of(CLEAN.replace(old, new), tmp_path)
+        table_of(CLEAN.replace(old, new, 1), tmp_path)
+
+
+def test_a_column_of_remarks_is_left_out_with_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match="the columns note"):
+        assert list(table_of("function,note,a\nwing,checked,1.5\nwing,,2.5\n", tmp_path))[-2:] == [
+            "replicate",
+            "a",
+        ]
 
 
 def test_a_table_too_sparse_to_hold_is_refused_at_once():
