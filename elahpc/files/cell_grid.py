@@ -16,7 +16,7 @@ from elahpc.files.number_text import Cell, read_number
 MAX_BYTES = 300_000_000
 MAX_LINES = 1_000_000
 MAX_COLUMNS = 2_000
-MAX_CELLS = 20_000_000
+MAX_CELLS = 10_000_000
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _TRIED_LINES = 300
@@ -94,6 +94,8 @@ def text_grid(data: bytes) -> Grid:
         raise InputError("this is JSON, XML or HTML; save the table as CSV")
     lines = io.StringIO(text, newline="").readlines()
     separator = _separator(lines)
+    if separator != " ":  # which may pad its cells
+        check_size(len(lines), 1 + text.count(separator) // max(1, len(lines)))
     grid = _grid(_split(lines, separator), f"text separated by {_SEPARATORS[separator]}", separator)
     for line, row in zip(grid.lines, grid.rows, strict=True) if '"' in text else ():
         if any(_holds_rows(str(cell), separator, len(row)) for cell in row):

@@ -8,13 +8,14 @@ import numpy as np
 
 from elahpc.errors import InputError
 from elahpc.files.user_table import Column
-from elahpc.profiling.evenness import STRATIFIED, imbalance
+from elahpc.profiling.evenness import STRATIFIED, imbalance, looks_logarithmic
 
 _UNIFORM = 2.8  # the imbalance that uniform points pass in 1 variable of 250
+_UNEVEN = 4.0
 
 _RESULT = re.compile(
-    r"((raw|best|min|max|total|mean|final|val|validation|test|train) )?(y|f|f ?x|f ?val|obj|objectives?|fitness"
-    r"|cost|loss|values?|target|response|output|outcome|result|score|error|rmse|mse|accuracy|yield)"
+    r"((raw|best|min|max|total|mean|final|val|validation|test|train) )?(y|f|f ?x|f ?val|obj|objectives?"
+    r"|fitness|cost|loss|values?|target|response|output|outcome|result|score|error|rmse|mse|accuracy|yield)"
     r"( (function|fn|fun|func))?( val(ue)?)?( ?\d+)?|function value|(y|f|obj|objective|values) \w+"
 )
 _VARIABLE = re.compile(r"(x|var|variable|dim|input|params?|parameter) ?\d+|x|params? .+")
@@ -114,7 +115,9 @@ def _bookkeeping(column: Column, values: np.ndarray) -> str:
         return "a record of the run"
     epochs = values / 1000.0 ** np.arange(4)[:, None]  # seconds, down to nanoseconds, since 1970
     recent = (epochs.min(axis=1) > 1e9) & (epochs.max(axis=1) < 2.2e9) & (np.ptp(epochs, axis=1) < 1e8)
-    if _CLOCK.fullmatch(name) or (recent.any() and not _RESULT.fullmatch(name)):
+    in_no_order = len(values) > 10 and 0.3 < np.mean(np.diff(values) > 0) < 0.7
+    designed = in_no_order and _looks_drawn(values, STRATIFIED)
+    if (_CLOCK.fullmatch(name) and not designed) or (recent.any() and not _RESULT.fullmatch(name)):
         return "a time stamp or running time"
     counts_up = np.all(steps == 1) and not _RESULT.fullmatch(name)
     if whole and (counts_up or (column.named and _COUNTER.fullmatch(name))):
@@ -169,20 +172,37 @@ def obvious_variables(columns: Sequence[Column], rows: np.ndarray) -> Variables:
     for column in columns:
         values, name = _finite(column, rows), plain(column.name)
         reason, doubt = _bookkeeping(column, values), ""
-        if not reason and not _VARIABLE.fullmatch(name):
+        if not reason and not _VARIABLE.fullmatch(name) and not column.doubt:
             reason, doubt = ("not a parameter", "") if optuna else _suspicion(name, values, len(columns) == 1)
         if reason:
             reasons.setdefault(reason, []).append(column.name)
         else:
             found.columns.append(column)
+        if column.is_text and 5 * len(values) > len(rows):
+            found.doubts.append(
+                f"{column.name} is left out as text, though it holds {len(values):,} numbers."
+            )
         if doubt:
             found.doubts.append(
                 f"{column.name} is taken as a variable, though {doubt}; --x names the variables"
             )
+    found.doubts.extend(_unlike_the_design(found.columns, rows))
     if reasons:
         parts = [f"{', '.join(names)} ({reason})" for reason, names in reasons.items()]
         found.remarks.append(f"Left out: {'; '.join(parts)}. --x names the variables.")
     return found
+
+
+def _unlike_the_design(columns: list[Column], rows: np.ndarray) -> list[str]:
+    """Among columns that a design drew, one with uneven values may be a result under an unusual name."""
+    values = {column.name: _finite(column, rows) for column in columns}
+    drawn = [name for name, own in values.items() if _looks_drawn(own)]
+    return [
+        f"{name} is taken as a variable, though it lies unevenly, like a result; --x names the variables"
+        for name, own in values.items()
+        if 2 * len(drawn) >= len(columns) and name not in drawn and not _VARIABLE.fullmatch(plain(name))
+        if len(own) and imbalance(own) > _UNEVEN and not (looks_logarithmic(own) and _looks_drawn(np.log(own)))
+    ]
 
 
 def _suspicion(name: str, values: np.ndarray, alone: bool) -> tuple[str, str]:
@@ -197,6 +217,8 @@ def _suspicion(name: str, values: np.ndarray, alone: bool) -> tuple[str, str]:
         if not _looks_drawn(values):
             return kind, ""
         return "", "" if _looks_drawn(values, STRATIFIED) or name == "y" else f"its name suggests {kind}"
+    if _CLOCK.fullmatch(name):
+        return "", "its name suggests a time stamp"
     if rising:
         return "", "it moves one way from row to row, like a clock"
     if whole_and_distinct:

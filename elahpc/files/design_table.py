@@ -10,7 +10,8 @@ import pandas as pd
 
 from elahpc.errors import InputError, unknown
 from elahpc.files.column_roles import named_columns
-from elahpc.files.user_table import UserTable, from_frame, read_table
+from elahpc.files.table_layout import spelled
+from elahpc.files.user_table import Column, UserTable, from_frame, read_table
 from elahpc.limits import check_sample_size
 from elahpc.sampling.designs import DESIGNS, draw_design, to_bounds
 from elahpc.sampling.seeds import stream
@@ -105,6 +106,17 @@ def _first_rows(ids: np.ndarray, unit: np.ndarray, seed: int) -> int:
     )
 
 
+def _cells(column: Column) -> pd.Series:
+    """Numbers, and the text that stands in place of one, such as "failed"."""
+    if column.doubt:
+        raise InputError(f"in the column {column.name} of the table to extend, {column.doubt}")
+    cells = pd.Series(column.numbers)
+    texts = {row: column.text(row) for row in cells.index[cells.isna()]}
+    if texts := {row: text for row, text in texts.items() if text not in ("", "nan")}:
+        cells = pd.Series([texts.get(row, np.nan) if np.isnan(n) else spelled(n) for row, n in cells.items()])
+    return cells
+
+
 def _extended(earlier: UserTable, names: list[str], bounds: np.ndarray, rows: int, seed: int) -> pd.DataFrame:
     id_column, *columns = named_columns(earlier.columns, ["id", *names], "in the table to extend,")
     ids = id_column.numbers
@@ -119,5 +131,6 @@ def _extended(earlier: UserTable, names: list[str], bounds: np.ndarray, rows: in
     x = to_bounds(_sequence(_first_rows(ids, unit, seed), rows, len(names), seed), bounds)
     spelling = dict(zip(["id", *names], (column.name for column in (id_column, *columns)), strict=True))
     added = _table(names, x).iloc[ids.max() :].drop(columns="y").rename(columns=spelling)
-    kept = earlier.frame().assign(**{id_column.name: ids}).sort_values(id_column.name, kind="stable")
+    kept = pd.DataFrame({column.name: _cells(column) for column in earlier.columns} | {id_column.name: ids})
+    kept = kept.sort_values(id_column.name, kind="stable")
     return pd.concat([kept, added], ignore_index=True)

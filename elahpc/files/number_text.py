@@ -18,6 +18,7 @@ NO_VALUE = re.compile(
 """What stands where a number is missing or a run has failed."""
 
 _WRAPPED = re.compile(r"""(?:(?:np|numpy)\.\w+\(|tensor\(|array\(|="|['\[ ])*(.*?)(?:['\] "]|\))*""")
+_ACCOUNTING_MINUS = re.compile(r"\(([$€£¥]?[\d.,]*\d)\)|([\d.,]*\d)-")
 _DIGIT_GROUPS = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])[dD](?=[-+]\d)")
 _WITH_UNIT = re.compile(
@@ -52,6 +53,8 @@ def read_number(cell: Cell) -> Number | None:
 
 @lru_cache(maxsize=4096)
 def _read_decorated(cell: str) -> Number | None:
+    if negative := _ACCOUNTING_MINUS.fullmatch(cell):
+        cell = f"-{negative[1] or negative[2]}"
     wrapped = _WRAPPED.fullmatch(cell.replace("−", "-").replace("–", "-"))
     text = _FORTRAN_EXPONENT.sub("e", _DIGIT_GROUPS.sub("", wrapped[1] if wrapped else ""))
     if not (parts := _WITH_UNIT.fullmatch(text)):

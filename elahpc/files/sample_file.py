@@ -43,6 +43,8 @@ class FileSample:
 def file_samples(source: str, reading: Reading) -> Iterator[tuple[list[str], FileSample | InputError]]:
     """For each group of rows and each y: what tells it from the file's other samples, and it or its fault."""
     table = read_table(source, sheet=reading.sheet, decimal=reading.decimal)
+    if len(table.columns) < 2:
+        raise InputError(f"found one column in {table.form}, but a sample needs variables and a result")
     pick = partial(named_columns, table.columns)
     by, x = pick(reading.by, "--by"), pick(reading.x, "--x")
     results = pick(reading.y, "--y") or [obvious_result([c for c in table.columns if c not in by + x])]
@@ -99,7 +101,7 @@ def _check_numbers(column: Column, rows: np.ndarray, lines: np.ndarray, words_al
     if column.doubt:
         raise InputError(f"in the column {column.name}, {column.doubt}")
     words = column.words()
-    for row in rows[np.isin(rows, list(words))].tolist():
+    for row in filter(words.__contains__, rows.tolist()):
         where = f"{words[row][:40]!r} on line {lines[row]}"
         if column.is_text and not (words_allowed and np.isfinite(column.numbers).any()):
             raise InputError(

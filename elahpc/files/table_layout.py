@@ -10,8 +10,9 @@ from elahpc.files.number_text import NO_VALUE, Cell, read_number
 
 _TRIED_ROWS = 400
 _SUMMARY = re.compile(
-    r"(grand |sub)?(totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|st(an)?d(ard)?[. _]*(dev(iation)?)?"
-    r"|stdev|sd|variance|count|best|worst|summe|gesamt|mittelwert|moyenne|somme|media|suma|\d\d%)\.?:?",
+    r"(grand |sub)?(totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|count|best|worst"
+    r"|st(an)?d(ard)?[. _]*(dev(iation)?)?|stdev|sd|variance"
+    r"|summe|gesamt|mittelwert|moyenne|somme|media|suma|\d\d%)\.?:?",
     re.IGNORECASE,
 )
 _UNIT = re.compile(r"[\[(].*[\])]|[-–%°]\w?|[kMGmµμnc]?(m|g|s|N|Pa|W|J|V|A|K|Hz)([/^²³].*)?|deg|rad|bar|rpm|")
@@ -67,7 +68,7 @@ def _is_data(row: list[Cell], numeric: list[int]) -> bool:
 
 
 def _is_numbered_header(row: list[Cell], below: list[list[Cell]]) -> bool:
-    """Whether the row is 0, 1, 2, ..., as pandas heads columns without names, over numbers of another kind."""
+    """Whether the row is 0, 1, 2, ..., as pandas heads unnamed columns, over numbers of another kind."""
     numbers = [spelled(cell) for cell in row if read_number(cell)]
     runs = ([str(start + step) for step in range(len(numbers))] for start in (0, 1))
     fractions = (re.search(r"\d[.,]\d", spelled(cell)) for later in below[:5] for cell in later)
@@ -76,7 +77,7 @@ def _is_numbered_header(row: list[Cell], below: list[list[Cell]]) -> bool:
 
 
 def _uncommented(row: list[Cell], separator: str, width: int) -> list[Cell]:
-    """NumPy writes its header as a comment. A lone # heads a column of row numbers, if there is room for it."""
+    """NumPy writes its header as a comment. A lone # heads a column of row numbers, if there is room."""
     if not _is_comment(row) or (row[0] in ("#", "%") and (separator != " " or len(row) <= width)):
         return row
     first = spelled(row[0]).lstrip("#%/ ")
@@ -95,6 +96,13 @@ def _header(above: list[list[Cell]], numeric: list[int]) -> int | None:
 
     named = [place for place in range(len(above)) if 2 * merit(place)[1] > len(numeric) - 1 > 0]
     return max(named, key=merit, default=None)
+
+
+def _is_title(row: list[Cell], below: list[list[Cell]], numeric: list[int]) -> bool:
+    """Whether it is too short for a header, and not because commas have cut the numbers below in two."""
+    return len(row) < numeric[-1] and any(
+        "." in spelled(cell) for later in below for cell in _at(later, numeric)
+    )
 
 
 def _first_data_row(rows: list[list[Cell]], numeric: list[int]) -> int:
@@ -131,6 +139,8 @@ def find_table(grid: Grid) -> Layout:
     else:
         above = [_uncommented(row, grid.separator, numeric[-1] + 1) for row in rows[:first]]
         header = _header(above, numeric)
+        if header is not None and _is_title(above[header], rows[first : first + 5], numeric):
+            header = None
     names = [] if header is None else _uncommented(rows[header], grid.separator, numeric[-1] + 1)
 
     skipped = {"Above the table": [line for at, line in enumerate(grid.lines[:first]) if at != header]}

@@ -6,9 +6,9 @@ import os
 import re
 import sys
 import zipfile
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -52,12 +52,16 @@ class Column:
 
     def words(self) -> dict[int, str]:
         """By row, the text that is neither a number nor a usual sign for a missing one."""
+        return self._words
+
+    @cached_property
+    def _words(self) -> dict[int, str]:
         texts = {row: self.text(row) for row in np.flatnonzero(np.isnan(self.numbers)).tolist()}
         return {row: text for row, text in texts.items() if text and not NO_VALUE.fullmatch(text)}
 
-    @property
+    @cached_property
     def is_text(self) -> bool:
-        return len(self.words()) > np.count_nonzero(~np.isnan(self.numbers))
+        return len(self.words()) > int(np.count_nonzero(~np.isnan(self.numbers)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,17 +71,6 @@ class UserTable:
     """Where each row stands in the file, counted from 1."""
     form: str
     remarks: list[str] = field(default_factory=list)
-
-    def frame(self) -> pd.DataFrame:
-        """Columns of numbers as floats, and the others as text."""
-        return pd.DataFrame(
-            {
-                column.name: [column.text(row) for row in range(len(self.lines))]
-                if column.is_text
-                else column.numbers
-                for column in self.columns
-            }
-        )
 
 
 def read_table(
@@ -205,7 +198,7 @@ def _column(
     usual: str | None,
     decimal: str | None = None,
 ) -> Column:
-    """The decimal mark is the user's, or else the one that the column shows, or else the file's `usual` one."""
+    """The decimal mark is the user's, or else the one that the column shows, or else the file's `usual`."""
 
     def at(place: int) -> str:
         return f"{cells[place]!r} on line {lines[place]}"
@@ -219,9 +212,9 @@ def _column(
             doubt = f"{at(place)} can be read in two ways; give --decimal . or --decimal ,"
     elif other := set(shown) - {mark}:
         doubt = f"{at(shown[other.pop()])} does not have the decimal mark {mark!r}"
-    units = Counter(number.unit for number in numbers if number and number.unit)
-    if len(units) > 1:
-        doubt = f"its numbers come in several units ({', '.join(units)}); convert them to one"
+    units = {number.unit: place for place, number in enumerate(numbers) if number}
+    if len(units) > 1 and not any(set(units) == {"", sign} for sign in "$€£¥"):
+        doubt = f"{' and '.join(map(at, list(units.values())[:2]))} differ in their unit; convert them to one"
     side = MARKS.index(mark or ".")
     values = [np.nan if not n else n[1 - side] if n[side] is None else n[side] for n in numbers]
     return Column(name, np.array(values, dtype=np.float64), cells, named, doubt)

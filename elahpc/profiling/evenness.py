@@ -17,3 +17,10 @@ def waves(column: np.ndarray) -> np.ndarray:
 def imbalance(column: np.ndarray) -> float:
     """How unevenly values fill their range: about 1 for uniform points, and 0 for a Latin hypercube."""
     return len(column) * float(np.mean(waves(column).mean(axis=0) ** 2))
+
+
+def looks_logarithmic(column: np.ndarray) -> bool:
+    """Whether values span two orders of magnitude and fill them evenly on a log scale alone."""
+    if not 0 < 100 * column.min() <= column.max():
+        return False
+    return imbalance(column) > max(10.0, 5 * imbalance(np.log(column)))

@@ -1,0 +1,164 @@
+"""Features of fresh samples and of their resamples: what error bars and forecasts are measured against."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+import elahpc
+from elahpc.features.catalogue import FAMILIES
+from elahpc.features.sample import Replicate, Sample
+from elahpc.features.selection import select_features
+from elahpc.problems.suites import allows, members
+from elahpc.profiling.error_bars import standard_errors
+from elahpc.profiling.resampling import halves, resampled_features, three_quarters
+from elahpc.sampling.designs import draw_design, to_bounds
+from elahpc.sampling.schemes import replicate_counts
+
+DIMS, SIZES, DESIGNS = (2, 5, 10), (50, 100, 250), ("lhs", "uniform")
+SEED = 7
+
+
+@dataclass(frozen=True)
+class Group:
+    """Features that are measured together, and how thoroughly."""
+
+    name: str
+    families: tuple[str, ...]
+    fresh: int
+    """Fresh samples, which give the true mean and standard deviation."""
+    resampled: int
+    """How many of them get error bars."""
+    resamples: int
+    step: int
+    """A cell takes every `step`-th function, from a start that moves on with the size and the dim."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return select_features(self.families).names
+
+    def functions(self, cell: "Cell") -> slice:
+        start = sum(cell.n > n for n in SIZES) + DIMS.index(cell.dim)
+        return slice(start % self.step, None, self.step)
+
+
+# `ela_level` costs three times as much as all other families together.
+GROUPS = (
+    Group("most", tuple(family for family in FAMILIES if family != "ela_level"), 50, 2, 40, 1),
+    Group("level", ("ela_level",), 30, 1, 40, 3),
+)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """24 functions on one kind and size of design. `suite` is "bbob" or "others"."""
+
+    suite: str
+    design: str
+    dim: int
+    n: int
+
+    @property
+    def rows(self) -> int:
+        return self.dim * self.n
+
+    @property
+    def problems(self) -> list[tuple[str, int]]:
+        if self.suite == "bbob":
+            return members("bbob", instances=[1 + self.dim + DESIGNS.index(self.design)])
+        classic = [pair for pair in members("classic") if allows(pair[0], min(DIMS))]
+        return [*classic[3::7][:16], *members("cec2013")[2::7], *members("mabbob", instances=range(1, 5))]
+
+
+def cells(suite: str) -> list[Cell]:
+    return [Cell(suite, design, dim, n) for n, dim, design in product(SIZES, DIMS, DESIGNS)]
+
+
+def large_cells(suite: str) -> list[Cell]:
+    """20 times the smallest size, for the forecast of rows."""
+    return [Cell(suite, "uniform", 2, 1000), Cell(suite, "lhs", 5, 1000)]
+
+
+@lru_cache(maxsize=64)
+def sample(cell: Cell, number: int) -> Sample:
+    """Each function's domain is mapped to [-5, 5], so that all share one X."""
+    unit = draw_design(cell.design, cell.rows, cell.dim, SEED, number)
+    problems = [elahpc.problem(label, cell.dim, instance) for label, instance in cell.problems]
+    y = np.array([problem(to_bounds(unit, problem.bounds)) for problem in problems])
+    bounds = np.full((cell.dim, 2), (-5.0, 5.0))
+    return Sample(to_bounds(unit, bounds), y, bounds)
+
+
+def _part(cell: Cell, group: Group, number: int) -> Sample:
+    whole = sample(cell, number)
+    return Sample(whole.x, np.ascontiguousarray(whole.y[group.functions(cell)]), whole.bounds)
+
+
+def _kept(cache: Path, cell: Cell, name: str, compute: Callable[[], list]) -> np.ndarray:
+    path = cache / f"{cell.suite}-{cell.design}-{cell.dim}-{cell.n}-{name}.npy"
+    if not path.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        np.save(path, np.array(compute()))
+    return np.load(path)
+
+
+def _whole(cell: Cell, group: Group, number: int) -> Replicate:
+    return Replicate(_part(cell, group, number), np.ones(cell.rows, dtype=np.int64), SEED + number)
+
+
+def fresh_values(cell: Cell, group: Group, cache: Path) -> np.ndarray:
+    """(fresh samples, functions, features)."""
+    selection = select_features(group.families)
+
+    def compute() -> list:
+        return [selection.compute(_whole(cell, group, number)).values for number in range(group.fresh)]
+
+    return _kept(cache, cell, group.name, compute).swapaxes(-1, -2)
+
+
+def _resamples(scheme: str, x: np.ndarray, count: int, seed: int) -> Iterator[np.ndarray]:
+    if scheme == "halves":
+        return halves(x, count // 2, seed)
+    if scheme == "three_quarters":
+        return three_quarters(x, count, seed)
+    return (replicate_counts(scheme, *x.shape, seed, number) for number in range(count))
+
+
+def resampled_values(
+    cell: Cell, group: Group, cache: Path, scheme: str = "halves", names: Sequence[str] = ()
+) -> np.ndarray:
+    """(resamples, the first few fresh samples, functions, features), under any scheme of a study too."""
+    selection = select_features(names or group.families)
+
+    def vectors(number: int) -> list[np.ndarray]:
+        whole = _whole(cell, group, number)
+        resamples = _resamples(scheme, whole.sample.x, group.resamples, whole.seed)
+        return [values.T for values in resampled_features(whole, selection, resamples)]
+
+    found = _kept(cache, cell, f"{group.name}-{scheme}", lambda: list(map(vectors, range(group.resampled))))
+    return found.transpose(1, 0, 3, 2)
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Each is (functions, features), over finite values. Both are NaN where a feature does not vary."""
+
+    mean: np.ndarray
+    deviation: np.ndarray
+
+
+def truth(cell: Cell, group: Group, cache: Path) -> Truth:
+    values = np.ma.masked_invalid(fresh_values(cell, group, cache))
+    mean, deviation = values.mean(axis=0).filled(np.nan), values.std(axis=0, ddof=1).filled(np.nan)
+    varies = (deviation > 1e-9 * np.abs(mean)) & (2 * values.count(axis=0) >= len(values))
+    return Truth(np.where(varies, mean, np.nan), np.where(varies, deviation, np.nan))
+
+
+def estimates(cell: Cell, group: Group, cache: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Values and standard errors as `profile` gives them, each (samples, functions, features)."""
+    values = fresh_values(cell, group, cache)[: group.resampled]
+    larger = partial(resampled_values, cell, group, cache, "three_quarters")
+    return values, standard_errors(group.names, values, resampled_values(cell, group, cache), larger)

@@ -1,0 +1,137 @@
+"""The profiles of all samples in some files, in parallel. A bad one gives its reason, and the rest go on."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from elahpc.errors import InputError, RunError
+from elahpc.files.sample_file import FileSample, Reading, file_samples
+from elahpc.files.user_table import STANDARD_INPUT, SUFFIXES
+from elahpc.profiling.cautions import Spelling
+from elahpc.profiling.nearest import Resemblance
+from elahpc.profiling.summary import Profile, Request, examine
+from elahpc.progress import Progress
+
+_WORTH_WORKERS = 6.0  # seconds of work left; a worker takes a few to start
+
+Named = tuple[str, FileSample | InputError]
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One sample's results without its rows, or else why there are none."""
+
+    name: str
+    error: str = ""
+    table: pd.DataFrame = field(default_factory=pd.DataFrame)
+    record: dict[str, Any] = field(default_factory=dict)
+    resemblance: Resemblance | None = None
+
+
+def entry_of(name: str, sample: FileSample, profile: Profile, resemblance: Resemblance | None) -> Entry:
+    record = {"y": sample.y.name, "x": list(sample.x), "remarks": sample.remarks, "failures": sample.failures}
+    record |= profile.record() | {"warnings": sample.doubts + profile.cautions}
+    return Entry(name, "", profile.table, record, resemblance)
+
+
+def sources_in(paths: Sequence[str]) -> list[str]:
+    """Files as they are named, and the tables in each folder, by name."""
+    sources = []
+    for path in paths:
+        if path == STANDARD_INPUT or not os.path.isdir(path):
+            sources.append(path)
+            continue
+        visible = (file for file in sorted(Path(path).iterdir()) if not file.name.startswith((".", "~$")))
+        tables = [str(file) for file in visible if file.suffix.lower() in SUFFIXES and file.is_file()]
+        if not tables:
+            raise InputError(f"the folder {path} holds no file that ends in {', '.join(SUFFIXES)}")
+        sources += tables
+    return list(dict.fromkeys(sources))
+
+
+def named_samples(source: str, reading: Reading, alone: bool) -> list[Named]:
+    """A sample is named by its file, unless that is `alone`, and by what tells it from the file's others."""
+    file = "standard input" if source == STANDARD_INPUT else source
+    try:
+        found = list(file_samples(source, reading))
+    except InputError as error:
+        return [(file, error)]
+    return [(", ".join(labels if alone and labels else [file, *labels]), sample) for labels, sample in found]
+
+
+def examine_sample(sample: FileSample, request: Request, spell: Spelling, progress: bool = False) -> Profile:
+    with redirect_stdout(sys.stderr):  # a user's own feature may print
+        return examine(sample.x, sample.y, request, spell, progress)
+
+
+@dataclass(frozen=True)
+class Batch:
+    reading: Reading
+    request: Request
+    spell: Spelling
+    nearest: bool
+
+    def entries(self, task: str | Named) -> list[Entry]:
+        """A task is a file to read, or a sample that has been read."""
+        samples = named_samples(task, self.reading, alone=False) if isinstance(task, str) else [task]
+        return [self._entry(*named) for named in samples]
+
+    def _entry(self, name: str, sample: FileSample | InputError) -> Entry:
+        if isinstance(sample, InputError):
+            return Entry(name, str(sample))
+        try:
+            profile = examine_sample(sample, self.request, self.spell)
+        except InputError as error:
+            return Entry(name, str(error))
+        return entry_of(name, sample, profile, profile.resemblance() if self.nearest else None)
+
+    def run(self, tasks: Sequence[str | Named], workers: int | None) -> Iterator[Entry]:
+        """In the order of the tasks. By default, workers start only once the first tasks show a need."""
+        with Progress("Samples", len(tasks)) as shown:
+            for entries in _mapped(self.entries, tasks, workers):
+                yield from entries
+                shown.advance(1)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threadpool_limits(1)
+
+
+def _mapped(work: Callable[[Any], list[Entry]], tasks: Sequence[Any], workers: int | None) -> Iterator[Any]:
+    """The first task runs here, so that kernels are compiled once and not by every worker."""
+    done, seconds, most = 0, 0.0, workers or cores()
+    while done < len(tasks):
+        left = len(tasks) - done
+        if done and min(most, left) > 1 and (workers or (done > 1 and left * seconds > _WORTH_WORKERS)):
+            yield from _in_workers(work, tasks[done:], min(most, left))
+            return
+        started = time.monotonic()
+        yield work(tasks[done])
+        done, seconds = done + 1, time.monotonic() - started
+
+
+def _in_workers(work: Callable[[Any], list[Entry]], tasks: Sequence[Any], workers: int) -> Iterator[Any]:
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
+    try:
+        yield from pool.map(work, tasks)
+    except BrokenProcessPool:
+        raise RunError("a worker died, for want of memory or in a feature's code; try --workers 1") from None
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,214 @@
+"""One sample's features, with their error bars, the rows that they need, and notes on what to distrust."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from elahpc.errors import InputError
+from elahpc.features.catalogue import FAMILY_OF
+from elahpc.features.family import Feature
+from elahpc.features.one_sample import explain
+from elahpc.features.sample import Replicate
+from elahpc.features.selection import FeatureRequest, Selection, select_features
+from elahpc.limits import MAX_REPLICATES
+from elahpc.profiling.calibration import calibration_of
+from elahpc.profiling.cautions import Spelling, as_keyword, sample_cautions
+from elahpc.profiling.error_bars import FEWEST_RESAMPLES, RESAMPLES, intervals, standard_errors
+from elahpc.profiling.forecast import rounded_up, rows_needed, tolerances
+from elahpc.profiling.nearest import Resemblance, resemblance
+from elahpc.profiling.preparation import Prepared, Treatment, prepare
+from elahpc.profiling.resampling import halves, resampled_features, three_quarters
+from elahpc.progress import Progress
+
+_LOW_ENTROPY = 0.5
+_QUIET_SECONDS = 5
+_DRIFT = 2
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to compute for a sample. `profile` explains each field."""
+
+    features: FeatureRequest | Iterable[FeatureRequest] = "munoz2021"
+    treatment: Treatment = Treatment()  # noqa: RUF009 (it is frozen)
+    resamples: int = RESAMPLES
+    seed: int = 1
+
+    def __post_init__(self) -> None:
+        count, seed = self.resamples, self.seed
+        if not isinstance(count, Integral) or (count and not FEWEST_RESAMPLES <= count <= MAX_REPLICATES):
+            raise InputError(
+                f"resamples must be 0, or {FEWEST_RESAMPLES} to {MAX_REPLICATES:,}, not {count!r}"
+            )
+        if not isinstance(seed, Integral) or seed < 0:
+            raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    table: pd.DataFrame
+    prepared: Prepared
+    halves: np.ndarray
+    """(resamples, features)."""
+    cautions: list[str]
+
+    def resemblance(self) -> Resemblance:
+        return resemblance(self.prepared.unit, self.prepared.cost)
+
+    def record(self) -> dict[str, Any]:
+        """The rows and settings that the values rest on, as plain data."""
+        prepared = self.prepared
+        bounds = dict(zip(prepared.variables, prepared.bounds.tolist(), strict=True))
+        return {
+            "rows": len(prepared.y),
+            "left_out": prepared.left_out,
+            **asdict(prepared.treatment) | {"bounds": bounds},
+            "resamples": len(self.halves),
+            "warnings": self.cautions,
+        }
+
+
+def profile(
+    X: Any,
+    y: Any,
+    features: FeatureRequest | Iterable[FeatureRequest] = "munoz2021",
+    bounds: Any = None,
+    *,
+    maximize: bool = False,
+    scale_x: str | None = None,
+    scale_y: str | None = None,
+    penalty: float | None = None,
+    merge_repeats: bool = False,
+    thin: bool = False,
+    resamples: int = RESAMPLES,
+    nearest: bool = True,
+    seed: int = 1,
+) -> pd.DataFrame:
+    """The features of a sample, by name, with how far to trust each.
+
+    The columns are `value`, as `compute_features` gives it; its `standard_error`; `low` and `high`, a 95 %
+    interval for its mean over samples of this size; a `note`; whether it is `settled`; and roughly the
+    `rows_needed` for that. Rows in which X or y is not finite are left out, with a warning.
+
+    `features`, `bounds`, `scale_y` and `seed` are as in `compute_features`; `bounds` may also be a dict by
+    column name. `maximize` negates y. `scale_x="minmax"` maps each variable's bounds to [0, 1]. `penalty`
+    leaves out rows whose y is at that value or beyond. `merge_repeats` keeps a repeated point once, with its
+    mean y. `thin` keeps a spread-out subset of an optimiser's trace. `resamples` is the number of half
+    samples behind the error bars; 0 gives none.
+
+    `attrs` records the settings, the `rows` used, those `left_out` and the `warnings`. Unless `nearest` is
+    false, `attrs["resembles"]` says which BBOB functions are near, and `attrs["nearest"]` lists all 24.
+    """
+    treatment = Treatment(
+        maximize, bounds, scale_x or "none", scale_y or "none", penalty, merge_repeats, thin
+    )
+    found = examine(X, y, Request(features, treatment, resamples, seed), progress=True)
+    if failed := found.prepared.left_out.get("failed"):
+        warnings.warn(f"rows left out because X or y is not finite: {failed:,}", stacklevel=2)
+    for caution in found.cautions:
+        warnings.warn(caution, stacklevel=2)
+    found.table.attrs = found.record() | {"seed": seed}
+    if nearest:
+        near = found.resemblance()
+        found.table.attrs |= {"resembles": near.verdict, "nearest": near.table.to_dict("records")}
+    return found.table
+
+
+def examine(
+    X: Any, y: Any, request: Request, spell: Spelling = as_keyword, progress: bool = False
+) -> Profile:
+    prepared = prepare(X, y, request.treatment)
+    sample, scale_y, seed = prepared.sample(), request.treatment.scale_y, int(request.seed)
+    rows, dim = sample.x.shape
+    selection = select_features(request.features, dim)
+    whole = Replicate(sample, np.ones(rows, dtype=np.int64), seed, scale_y=scale_y)
+    vectors = selection.compute(whole)
+    values, reasons = vectors.values[:, 0], explain(vectors, selection.names, 0)
+    count = request.resamples + request.resamples % 2
+    resampled = _resampled(whole, selection, halves(sample.x, count // 2, seed), count, progress)
+
+    def on_larger(names: list[str]) -> np.ndarray:
+        return _resampled(
+            whole, selection.only(names), three_quarters(sample.x, count, seed), count, progress
+        )
+
+    errors = standard_errors(selection.names, values, resampled, on_larger)
+    low, high = intervals(selection.names, values, errors, count)
+    calibration = calibration_of(selection.names)
+    allowed = tolerances(calibration, values, dim)
+    needed = rounded_up(rows_needed(rows, errors, allowed, calibration["rate"].to_numpy()), rows)
+    columns = {"value": values, "standard_error": errors, "low": low, "high": high, "note": ""}
+    settled = pd.array(np.where(np.isnan(needed), None, needed <= rows), dtype="boolean")
+    table = pd.DataFrame(columns | {"settled": settled, "rows_needed": needed}, index=calibration.index)
+
+    cautions, about_xi = sample_cautions(prepared, spell), _entropy_caution(whole, selection.names)
+    notes = []
+    for place, (name, feature) in enumerate(selection.features.items()):
+        parts = [reasons[name]] if name in reasons else list(_value_notes(feature, request.treatment))
+        if about_xi and name.startswith("xi_") and name not in reasons:
+            parts.insert(0, "means nothing, as H(y) is negative or near 0")
+        if len(resampled) and name not in reasons:
+            line = pd.concat([table.iloc[place], calibration.iloc[place]])
+            parts += _error_notes(line, resampled[:, place], allowed[place])
+        notes.append("; ".join(parts))
+    return Profile(table.assign(note=notes), prepared, resampled, cautions + about_xi)
+
+
+def _resampled(
+    whole: Replicate, selection: Selection, resamples: Iterable[np.ndarray], count: int, progress: bool
+) -> np.ndarray:
+    values = np.empty((count, len(selection.names)))
+    if not count:
+        return values
+    slow = progress and count * sum(selection.cost(whole.size // 2, whole.dim)[:3]) > _QUIET_SECONDS
+    with Progress("Error bars", count, enabled=slow) as shown:
+        for line, found in zip(values, resampled_features(whole, selection, resamples), strict=True):
+            line[:] = found[0]
+            shown.advance(1)
+    return values
+
+
+def _entropy_caution(whole: Replicate, names: Iterable[str]) -> list[str]:
+    if not any(name.startswith("xi_") for name in names):
+        return []
+    entropy = select_features("entropy").compute(whole).values[0, 0]
+    if not entropy < _LOW_ENTROPY:
+        return []
+    return [
+        f"H(y) is {entropy:.2g}, which is {'negative' if entropy < 0 else 'near 0'}. The ξ features divide "
+        "by it, so they mean nothing here. Give y in a smaller unit: a factor of 1,000 adds 6.9 to H(y)."
+    ]
+
+
+def _value_notes(feature: Feature, treatment: Treatment) -> Iterator[str]:
+    if feature.name not in FAMILY_OF:
+        return
+    scaled_y = treatment.scale_y != "none" and FAMILY_OF[feature.name].name != "information"
+    scaled = {"x": treatment.scale_x != "none", "y": scaled_y}
+    if units := [unit.replace("x", "X") for unit in feature.units if not scaled[unit]]:
+        yield f"depends on the units of {' and '.join(units)}"
+
+
+def _error_notes(line: pd.Series, resampled: np.ndarray, tolerance: float) -> Iterator[str]:
+    error = line["standard_error"]
+    if np.isnan(error):
+        cause = "subsamples often give no value" if np.isfinite(line["value"]) else "the value is infinite"
+        yield f"no error bar, as {cause}"
+        return
+    if np.isnan(line["coverage"]):
+        yield "error bar not checked against fresh samples"
+    elif not line["holds"]:
+        yield (
+            f"error bar is unreliable: in tests it was {line['ratio']:.2f} times the true spread and "
+            f"covered {line['coverage']:.0%}"
+        )
+    middle = np.median(resampled)
+    if abs(middle - line["value"]) > max(_DRIFT * error, tolerance):
+        yield f"moves with the sample size: {middle:.3g} on half the rows"
+    if np.isinf(line["rows_needed"]):
+        yield "more rows will hardly settle it"
