@@ -8,11 +8,12 @@ Times are the worker's CPU seconds for a whole run of two problems, each with it
 import tempfile
 import time
 
+import dask
 from distributed import Client, LocalCluster
 
 import elahpc
 from benchmarks.overhead import peak_bytes
-from elahpc.engine.workers import worker_environment
+from elahpc.engine.workers import WORKER_SETTINGS, worker_environment
 
 
 def cpu_seconds(study: elahpc.Study, client: Client) -> float:
@@ -34,6 +35,7 @@ def main() -> None:
     print("| D | Rows | A tenth of them, s | All, s | Ratio | Peak GB | Forecast GB |\n" + "|--:" * 7 + "|")
     with (
         worker_environment(),
+        dask.config.set(WORKER_SETTINGS),
         LocalCluster(n_workers=1, threads_per_worker=1, memory_limit="2GB", **addresses) as cluster,
         Client(cluster) as client,
     ):

@@ -10,6 +10,7 @@ import numpy as np
 
 from elahpc.features.family import Cost, Family, Feature, Outcome, failed, outcome
 from elahpc.features.kd_entropy import empty_lists, rank_axis, rank_type, subset_entropies
+from elahpc.features.kd_packed import empty_words, packed_entropy
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate, Sample
 
@@ -52,21 +53,22 @@ def _significances(replicate: Replicate, subsets: list[Subset]) -> tuple[np.ndar
         line = np.ascontiguousarray(sample.x[:, axis - 1])
         rank_axis(line, sample.x_order[axis - 1], counts, rows, orders[axis], ranks[axis], values[axis])
     entropies = np.empty((1 + replicate.problems, 1 + len(subsets)))
+    every = ((), *subsets)
+    packed = [place for place, subset in enumerate(every) if len(subset) < 3 and ranks.itemsize > 2]
+    words = empty_words(size * bool(packed))
+    for line in range(len(entropies)) if packed else ():
+        if line:
+            rank_axis(
+                sample.y[line - 1], sample.y_order[line - 1], counts, rows, orders[0], ranks[0], values[0]
+            )
+        for place in packed:
+            axes = np.array([0] * (line > 0) + [v + 1 for v in every[place]], dtype=np.int64)
+            entropies[line, place] = packed_entropy(axes, ranks, values, words) if len(axes) else 0.0
+    listed = np.delete(np.arange(len(every)), packed)
     most = max(2, math.isqrt(int(_TABLE_BYTES / ranks[0].nbytes)) - 1)
-    for places, members, axes, ends in _tiles(((), *subsets), most):
-        entropies[:, places] = subset_entropies(
-            sample.y,
-            sample.y_order,
-            counts,
-            rows,
-            orders,
-            ranks,
-            values,
-            members,
-            axes,
-            ends,
-            empty_lists(size),
-        )
+    arrays = (sample.y, sample.y_order, counts, rows, orders, ranks, values)
+    for places, *tile in _tiles(tuple(every[place] for place in listed) if packed else every, most):
+        entropies[:, listed[places]] = subset_entropies(*arrays, *tile, empty_lists(size))
     of_y = entropies[1:, :1]
     with np.errstate(divide="ignore", invalid="ignore"):
         return of_y[:, 0], (entropies[0, 1:] + of_y - entropies[1:, 1:]) / of_y
@@ -101,9 +103,9 @@ def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]
 def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
     """In units of one three-axis entropy."""
     units = {"entropy": 0.0, "xi_1": 0.9 * dim, "xi_2": dim * (dim - 1) / 2, "xi_d": 4.0 * (dim > 2)}
-    unit = 1.5e-6 + rows * (4.5e-9 if rank_type(rows).itemsize == 2 else 2.2e-8)
+    unit = 1.5e-6 + rows * (4.5e-9 if rank_type(rows).itemsize == 2 else 2.0e-8)
     per_y = (1.5 + sum(units[name] for name in names)) * unit
-    table = min(_TABLE_BYTES, (dim + 1) ** 2 * rows * rank_type(rows).itemsize)
+    table = min(_TABLE_BYTES, 2 * (dim + 1) ** 2 * rows) if rank_type(rows).itemsize == 2 else 50 * rows
     return Cost(per_y, 2e-4 + per_y + 1.5e-9 * rows * dim**2, memory=table + rows * (20 * dim + 100))
 
 

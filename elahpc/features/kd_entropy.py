@@ -17,37 +17,11 @@ from typing import Any
 
 import numpy as np
 
-from elahpc.features.word_lists import SLACK, partition, scan
+from elahpc.features.word_lists import SLACK, middle_ranks, partition
 from elahpc.jit import kernel
 
 _signed: Any = np.int64  # Numba makes a float of the sum of a signed and an unsigned integer
 _LISTS = 5  # three in use, and two being written
-
-
-@kernel(_nrt=False, forceinline=True)
-def _middle_ranks(words: np.ndarray, start: int, count: int, half_bits: int, size: int) -> tuple[int, int]:
-    """The ranks, held in the upper halves of a cell's unsorted words, on both sides of its median."""
-    wanted = count // 2
-    low, high, under_low, under_high = 0, size, 0, count
-    guess, tries = size // 2, 0
-    while True:
-        under, below, above = scan(words, start, count, guess << half_bits)
-        before, after = below >> half_bits, above >> half_bits
-        if under == wanted:
-            return before, after
-        if under < wanted:
-            low, under_low = after + 1, under + 1
-        else:
-            high, under_high = before, under - 1
-        tries += 1
-        if wanted - under_low < 2:
-            guess = low
-        elif under_high - wanted < 2:
-            guess = high
-        elif tries > 4 and tries % 2:  # interpolation alone can crawl
-            guess = (low + high) // 2
-        else:
-            guess = low + int((high - low) * (wanted - under_low) / (under_high - under_low))
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -120,8 +94,7 @@ def _entropy(
     alive, level, a, total = 1, 0, 0, 0.0
     while alive:
         now, then = level & 1, ~level & 1
-        # A cell begins at `starts` in the lists that the level above wrote, and at `kept` in the one it
-        # split.
+        # A cell begins at `starts` in the lists that its parent wrote, and at `kept` in the one it split.
         counts, starts, kept = cells[now, 0], cells[now, 1], cells[now, 2]
         if d == 1:
             starts = kept
@@ -141,7 +114,8 @@ def _entropy(
                     for k in range(len(part)):
                         row = word(part[k] & row_mask)
                         part[k] = word(rank_of[row]) << word(half_bits) | row
-                    lower, upper = _middle_ranks(words, here + starts[cell], len(part), half_bits, size)
+                    start, count = _signed(here + starts[cell]), len(part)
+                    lower, upper = middle_ranks(words, start, count, count // 2, 0, half_bits, 0, size)
                     cuts[cell] = upper
                     medians[cell] = 0.5 * (line[upper if len(part) & 1 else lower] + line[upper])
 

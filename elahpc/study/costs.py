@@ -21,7 +21,8 @@ from elahpc.study.recipe import Recipe
 
 _IDLE_WORKER_BYTES = 4.5e8
 _BYTES_PER_Y = 48  # y as read and as grouped, its order, a replicate's share, and that standardised
-_MOST_Y = 6_000_000  # values of y in one block
+_Y_BYTES = (1e8, 4e8)  # for the y of one block: the less, where more would pass _WORKER_BYTES
+_WORKER_BYTES = 1.95e9
 _SHORTEST, _LONGEST = 2.0, 40.0  # seconds of a block, where one replicate allows
 _BLOCKS_PER_WORKER = 12
 _FACTORY_SECONDS_PER_POINT = 1e-5
@@ -106,7 +107,9 @@ def _borders(length: int, pieces: float) -> list[tuple[int, int]]:
 def cut(recipe: Recipe, block: Block, seconds: float) -> list[Block]:
     """Blocks of about `seconds`. Problems stay together where they can, since they share the work on X."""
     whole, count = forecast(recipe, block), len(block.problems)
-    groups = max(whole.own / max(seconds, 10 * whole.shared), count * block.rows / _MOST_Y)
+    of_y = _BYTES_PER_Y * count * block.rows
+    room = min(max(_WORKER_BYTES - (whole.memory - of_y), _Y_BYTES[0]), _Y_BYTES[1])
+    groups = max(whole.own / max(seconds, 10 * whole.shared), of_y / room)
     blocks = []
     for first, last in _borders(count, groups):
         group = replace(block, problems=block.problems[first:last])

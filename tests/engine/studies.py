@@ -1,7 +1,5 @@
 """What the engine's tests share: small studies, an independent account of their values, and processes."""
 
-import subprocess
-import sys
 import time
 from itertools import product
 
@@ -82,15 +80,6 @@ def calls(folder):
     """The process behind each call of `paced` so far."""
     path = folder / "calls"
     return [int(line) for line in path.read_text().split()] if path.exists() else []
-
-
-def start(folder, *arguments, **options):
-    """`elahpc ARGUMENTS` as a process group of its own, with its output in the file `log`."""
-    with (folder / "log").open("w") as log:
-        command = [sys.executable, "-m", "elahpc", *arguments]
-        return subprocess.Popen(
-            command, cwd=folder, stdout=log, stderr=log, start_new_session=True, **options
-        )
 
 
 def wait_until(condition, seconds=150):

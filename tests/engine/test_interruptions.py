@@ -10,7 +10,7 @@ import xarray as xr
 import elahpc
 from elahpc.engine import ledger
 from elahpc.engine.reading import open_store
-from tests.engine.studies import assert_same, calls, paced_study, small, start, wait_until
+from tests.engine.studies import assert_same, calls, paced_study, small, wait_until
 
 RUN = ("run", "study.toml", "--out", "out.zarr", "--workers", "1")
 
@@ -21,7 +21,7 @@ def saved_calls(folder):
     return len({(problem, number) for b in blocks for problem in b.problems for number in b.replicates})
 
 
-def test_killed_workers_and_drivers_and_ctrl_c_cost_only_the_blocks_under_way(tmp_path, cli):
+def test_killed_workers_and_drivers_and_ctrl_c_cost_only_the_blocks_under_way(start, tmp_path, cli):
     expected, log = paced_study(tmp_path, count=300), tmp_path / "log"
 
     def after_more_calls(number):
@@ -56,7 +56,7 @@ def test_killed_workers_and_drivers_and_ctrl_c_cost_only_the_blocks_under_way(tm
 @pytest.mark.parametrize(
     "file_bytes", [3_000, 60_000], ids=["as the store is made", "as results are written"]
 )
-def test_a_full_disk_gets_a_message_and_the_next_run_finishes(tmp_path, client, file_bytes):
+def test_a_full_disk_gets_a_message_and_the_next_run_finishes(start, tmp_path, client, file_bytes):
     (tmp_path / "study.toml").write_text(
         "features = ['r2_l', 'skewness']\ndims = 2\nn = 30\nreplicates = 400\n[[problems]]\nsuite = 'bbob'\n"
         "instances = [1, 2]"

@@ -12,7 +12,7 @@ import pytest
 import xarray as xr
 
 from tests.engine.jobs import RUN, assert_no_job_is_left, cluster_file, queued
-from tests.engine.studies import assert_same, calls, paced_study, start, wait_until
+from tests.engine.studies import assert_same, calls, paced_study, wait_until
 
 pytestmark = pytest.mark.usefixtures("slurm")
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -26,7 +26,7 @@ def assert_finished(driver, folder, expected):
 
 
 @pytest.mark.parametrize("kind", ["slurm", "pbs"])
-def test_a_job_cancelled_mid_block_is_replaced_in_a_folder_with_an_awkward_name(tmp_path, kind):
+def test_a_job_cancelled_mid_block_is_replaced_in_a_folder_with_an_awkward_name(start, tmp_path, kind):
     (folder := tmp_path / "my study; $(touch ran) 'x'").mkdir()
     expected = paced_study(folder, count=100)
     cluster_file(folder, kind, local_directory=str(folder / "scratch space"))
@@ -38,14 +38,14 @@ def test_a_job_cancelled_mid_block_is_replaced_in_a_folder_with_an_awkward_name(
     assert sorted(path.suffix for path in (folder / "elahpc-logs").iterdir()) == [".log"] * 2  # and no key
 
 
-def test_jobs_of_two_workers_reach_their_walltime_again_and_again(tmp_path):
+def test_jobs_of_two_workers_reach_their_walltime_again_and_again(start, tmp_path):
     expected = paced_study(tmp_path, count=480)
     cluster_file(tmp_path, cores=2, walltime="00:01:00", job_script_prologue=["export PAUSE=0.2"])
     assert_finished(start(tmp_path, *RUN), tmp_path, expected)
     assert len(list((tmp_path / "elahpc-logs").glob("*.log"))) >= 3 and len(set(calls(tmp_path))) >= 5
 
 
-def test_a_killed_driver_started_anew_cancels_its_old_jobs_and_finishes(tmp_path):
+def test_a_killed_driver_started_anew_cancels_its_old_jobs_and_finishes(start, tmp_path):
     expected = paced_study(tmp_path, count=150)
     cluster_file(tmp_path, max_jobs=2, job_cpu=3)  # the node has four, so that one job has to wait
     driver = start(tmp_path, *RUN)

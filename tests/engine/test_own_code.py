@@ -14,7 +14,7 @@ import xarray as xr
 import elahpc
 from elahpc import InputError, RunError, Study
 from elahpc.sampling.designs import draw_design, to_bounds
-from tests.engine.studies import assert_same, small, start, wait_until
+from tests.engine.studies import assert_same, small, wait_until
 
 BOUNDS = [[0, 1], [10, 200]]
 X = to_bounds(draw_design("lhs", 60, 2, seed=1), np.array(BOUNDS))
@@ -110,7 +110,7 @@ def test_a_function_that_fails_everywhere_stops_early_with_its_traceback_and_can
     np.testing.assert_allclose(sample["y"].squeeze(), Y)
 
 
-def test_kills_repeat_only_the_calls_in_flight_and_reading_needs_no_user_code(tmp_path):
+def test_kills_repeat_only_the_calls_in_flight_and_reading_needs_no_user_code(start, tmp_path):
     (tmp_path / "model.py").write_text(MODEL)
     (tmp_path / "study.toml").write_text(f"n = 30\n[[problems]]\ncallable = 'model:drag'\nbounds = {BOUNDS}")
     (log := tmp_path / "calls").touch()
@@ -145,7 +145,7 @@ def test_a_factory_of_ioh_problems_equals_the_suite(run):
     assert_same(stored.squeeze("function", drop=True), suite.squeeze("function", drop=True))
 
 
-def test_an_edited_feature_is_refused_and_can_be_added_beside_the_old_one(tmp_path, cli):
+def test_an_edited_feature_is_refused_and_can_be_added_beside_the_old_one(start, tmp_path, cli):
     (tmp_path / "mine.py").write_text("def rough(x, y):\n    return y.max()\n")
     command = "run quick --dims 2 --n 20 --replicates 2 --functions 1 --out out.zarr --workers 1 --features"
     assert start(tmp_path, *command.split(), "mine:rough").wait() == 0

@@ -38,7 +38,7 @@ def test_python_bodies_give_the_same_values_with_every_index_checked(tmp_path):
 
 
 def test_a_processor_without_wide_vectors_gives_the_same_values(tmp_path):
-    check(tmp_path, "information", [37, 3001], NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
+    check(tmp_path, "information", [37, 3001, 66_000], NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
 
 
 @pytest.mark.skipif(not llvmlite.binding.get_host_cpu_features().get("avx2"), reason="needs AVX2")
