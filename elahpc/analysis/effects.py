@@ -11,6 +11,7 @@ from elahpc.analysis.spread import summaries
 
 SOURCES_OF_VARIANCE = ["function", "instance", "size", "noise"]
 SEPARATED = 0.95
+IQR_OF_NORMAL = 1.349
 _POOLED_VALUES = 500  # more are thinned to this many quantiles, which moves a separation by under 0.002
 
 
@@ -35,6 +36,19 @@ def _shares(samples: pd.DataFrame) -> np.ndarray:
     components = np.array([*between, (samples["variance"] / scale / scale).mean()], dtype=float)
     total = np.nansum(components)
     return components / total if total > ROUNDING**2 else components * np.nan
+
+
+def typical_noise_shares(results: ResultsLike) -> pd.Series:
+    """By feature: the share of noise in a form that a few extreme problems cannot rule.
+
+    It sets the median variance over problems against the interquartile range of their means, at each dim
+    and n with at least four problems, and is averaged over those.
+    """
+    groups = summaries(results).groupby(["feature", "dim", "n"], sort=False)
+    spreads = (groups["mean"].quantile(0.75) - groups["mean"].quantile(0.25)) / IQR_OF_NORMAL
+    noises = np.sqrt(groups["variance"].median())
+    shares = (noises / np.hypot(noises, spreads)) ** 2
+    return shares[groups["mean"].count() >= 4].groupby("feature").mean()
 
 
 def separation(results: ResultsLike) -> pd.DataFrame:

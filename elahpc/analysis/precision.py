@@ -6,6 +6,7 @@ from scipy import stats
 
 from elahpc.analysis.blocks import ROUNDING, Block, sorted_quantile
 from elahpc.analysis.comparisons import check_share
+from elahpc.analysis.effects import IQR_OF_NORMAL
 from elahpc.analysis.levene import MIN_RUNS
 from elahpc.analysis.results import Results, ResultsLike, open_results
 from elahpc.analysis.robustness import require_series
@@ -13,7 +14,6 @@ from elahpc.analysis.spread import moments
 from elahpc.sampling.seeds import stream
 
 _RESAMPLES = 200
-_IQR_OF_NORMAL = 1.349
 _FLAT_SLOPE = -0.05
 _FITTED_SIZES = 3  # at least; else the upper half of the sizes
 
@@ -99,7 +99,7 @@ def _noise_and_spread(
         noises = np.sqrt(sorted_quantile(np.sort(unbiased, axis=1), 0.5))
         means = pd.DataFrame((centres + offsets).T).groupby(functions).mean().to_numpy().T
         ordered = np.sort(means, axis=1)
-        spreads = (sorted_quantile(ordered, 0.75) - sorted_quantile(ordered, 0.25)) / _IQR_OF_NORMAL
+        spreads = (sorted_quantile(ordered, 0.75) - sorted_quantile(ordered, 0.25)) / IQR_OF_NORMAL
         level = ROUNDING * np.median(np.abs(means[0]))
         if spreads[0] <= level:
             spreads = np.sqrt(np.nan_to_num(moments(means)[2]))

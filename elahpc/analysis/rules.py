@@ -10,6 +10,7 @@ from elahpc.analysis.effects import (
     correlations,
     replicate_shifts,
     separation,
+    typical_noise_shares,
     variance_shares,
 )
 from elahpc.analysis.results import Lacking, Results, ResultsLike, open_results
@@ -37,6 +38,7 @@ def verdict(results: ResultsLike, *, thresholds: Thresholds | None = None) -> pd
     results, limits = open_results(results), thresholds or Thresholds()
     measured, matrix = _measurements(results)
     steady = measured["volatility"].fillna(0) <= limits.max_volatility
+    steady &= measured["typical_noise_share"].fillna(0) <= limits.max_noise
     answers = pd.DataFrame(
         {
             "low_variance": _answer(measured["noise_share"], lambda x: (x <= limits.max_noise) & steady),
@@ -93,6 +95,7 @@ def _measurements(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
         shares.astype(float)
         .add_suffix("_share")
         .assign(
+            typical_noise_share=measure(lambda: typical_noise_shares(results)),
             volatility=measure(lambda: variances(results).groupby("feature")["volatility"].median()),
             separation=measure(lambda: separation(results).groupby("feature")["separation"].mean()),
             shift=measure(

@@ -10,7 +10,7 @@ class Thresholds:
     """The thresholds of `verdict`. Shares are of a feature's variance, averaged over dims."""
 
     max_noise: float = 0.1
-    """Low variance: the largest share that sampling noise may have."""
+    """Low variance: the largest share that sampling noise may have, overall and on typical problems."""
     max_volatility: float = 100.0
     """Low variance: the largest volatility (its median over dims and sizes)."""
     min_separation: float = 0.75

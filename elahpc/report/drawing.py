@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 Item = TypeVar("Item")
 
@@ -25,6 +25,8 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = (
 COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY)
 """Okabe and Ito's palette. Series differ in their marker as well."""
 
+_TILE_PITCH = 1.42  # leaves room for a heading of two lines
+_PLAIN = "{x:g}"
 _MARKERS = "os^DvP"
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,
@@ -136,8 +138,19 @@ def logarithmic(axis: Axes, which: Literal["x", "y"], ticks: Sequence[float] | N
             axis=0
         )
         ruler.set_ticks(np.unique(np.asarray(ticks)[spaced]))
-    ruler.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    ruler.set_major_formatter(_PLAIN)
     ruler.set_minor_locator(NullLocator())
+
+
+def fit_wide_values(axis: Axes, values: np.ndarray) -> None:
+    """If `values` span several powers of ten, make y logarithmic, on both sides of 0 where need be."""
+    typical = np.median(np.abs(values))
+    if 0 < 1000 * values.min() < values.max() > 100:
+        logarithmic(axis, "y")
+    elif 0 < 1000 * typical < np.abs(values).max():
+        axis.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(typical)))
+        axis.yaxis.get_major_locator().set_params(numticks=5)  # type: ignore[call-arg]
+        axis.yaxis.set_major_formatter(_PLAIN)
 
 
 def boxes(
@@ -177,7 +190,7 @@ def heat_map(
     axis.tick_params(length=0, labelsize=7 if cell > 0.12 else 6)
     axis.spines[:].set_visible(False)
     figure.colorbar(image, label=quantity, shrink=min(1, 2.5 / height), aspect=18)
-    for row, column in np.argwhere(np.isfinite(values)) if cell >= 0.26 else ():
+    for row, column in np.argwhere(np.isfinite(values)) if cell >= (0.26 if digits else 0.17) else ():
         dark = np.dot(palette(image.norm(values[row, column]))[:3], (0.3, 0.59, 0.11)) < 0.5
         text = f"{values[row, column]:z.{digits}f}"
         axis.text(
@@ -202,14 +215,14 @@ def tiles(
     the `footer`.
     """
     rows = -(-len(names) // columns)
-    figure = Figure(figsize=(WIDTH, (rows + room / 1.32) * WIDTH / columns * 0.9))
+    figure = Figure(figsize=(WIDTH, (rows + room / _TILE_PITCH) * WIDTH / columns * 0.97))
     axis = figure.add_axes(
-        (0, 0, 1, 1), xlim=(-0.1, 1.15 * columns - 0.05), ylim=(1.22 - 1.32 * rows - room, 1.3)
+        (0, 0, 1, 1), xlim=(-0.1, 1.15 * columns - 0.05), ylim=(1.32 - _TILE_PITCH * rows - room, 1.4)
     )
     axis.set_axis_off()
-    axis.text(0, 1.28 - 1.32 * rows - room, footer, size=7)
+    axis.text(0, 1.38 - _TILE_PITCH * rows - room, footer, size=7)
     row, column = np.divmod(np.arange(len(names)), columns)
-    corners = np.column_stack([1.15 * column, -1.32 * row])
+    corners = np.column_stack([1.15 * column, -_TILE_PITCH * row])
     for name, (left, bottom) in zip(names, corners, strict=True):
         axis.text(
             left + 0.5, bottom + 1.06, heading(name, 138 // columns), ha="center", size=6, linespacing=1

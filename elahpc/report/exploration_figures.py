@@ -15,6 +15,7 @@ from elahpc.report.drawing import (
     ORANGE,
     SKY,
     boxes,
+    fit_wide_values,
     label,
     legend,
     logarithmic,
@@ -69,8 +70,7 @@ def instance_boxes(ranges: pd.DataFrame, features: Sequence[str]) -> Figure:
         rows = ranges[ranges["feature"] == feature]
         numbers = rows[["minimum", "q25", "median", "q75", "maximum"]].to_numpy()
         boxes(axis, functions.get_indexer(rows["function"]), numbers, SKY, min(5, 300 / len(functions)))
-        if 0 < 1000 * numbers.min() < numbers.max() > 100:
-            logarithmic(axis, "y")
+        fit_wide_values(axis, numbers)
         for bound in list(FDC_CLASSES.values())[:-1] if feature == "fdc" else ():
             axis.axhline(bound, color=GREY, linewidth=0.5, linestyle=":")
         axis.set_title(label(feature))

@@ -87,7 +87,7 @@ def curves_over_sizes(
             axis.fill_between(rows["n"], low, high, color=look["color"], alpha=0.15, linewidth=0)
         if line is not None:
             axis.axhline(line, color="black", linewidth=0.7, linestyle="--")
-        axis.set_title(heading(feature, 26), size=7)
+        axis.set_title(heading(feature, 26), size=7 if len(feature) <= 20 else 6)
         logarithmic(axis, "y")
     logarithmic(axes[0], "x", sizes)
     axes[0].set_xlim(sizes[0] / 1.15, sizes[-1] * 1.15)

@@ -105,8 +105,9 @@ def _answer(results: Results, table: pd.DataFrame, limits: Thresholds) -> Iterat
 
 def _rules(limits: Thresholds) -> pd.DataFrame:
     rules = {
-        "low variance": f"sampling noise has at most {limits.max_noise:g} of the variance (--max-noise), and "
-        f"volatility is at most {limits.max_volatility:g} (--max-volatility)",
+        "low variance": f"sampling noise has at most {limits.max_noise:g} of the variance, overall and on "
+        f"typical problems (--max-noise), and volatility is at most {limits.max_volatility:g} "
+        "(--max-volatility)",
         "differs between functions": f"the mean separation is at least {limits.min_separation:g} "
         "(--min-separation)",
         "stable across instances": f"instances have at most {limits.max_instance:g} of the variance "
@@ -135,7 +136,8 @@ def _shares(results: Results) -> Iterator[Part]:
     yield Picture(
         "variance_shares",
         "What each feature's variance is due to, averaged over D. A good feature is nearly all function. A "
-        "source with only one level in these results has no share, and a constant feature has no bar.",
+        "source with only one level in these results has no share, and a constant feature has no bar. A few "
+        "problems with extreme values can rule a bar; the separation below uses ranks alone.",
         [partial(figures.share_bars, shares, page) for page in pages(results.features, LISTED)],
     )
     yield Table("variance_shares", "Shares of variance at each D", shares)

@@ -74,7 +74,8 @@ def _precision(results: Results, options: SizeOptions) -> Iterator[Part]:
         "size_for_precision",
         "The points per dimension at which each feature settles, with a 95 % interval. The shaded sizes were "
         "run; hollow markers to their right are extrapolated, and a marker on their left edge needs that "
-        "size or less. A cross means never: the noise does not fall, or the functions do not differ.",
+        "size or less. What lies off the scale is drawn at its right end. A cross means never: the noise "
+        "does not fall, or the functions do not differ.",
         [
             partial(_size_intervals, sizes, page, int(ratios["n"].min()), largest)
             for page in pages(features, LISTED)

@@ -1,15 +1,18 @@
 """Figures of a choice of suite: the measures, the map, its clusters and the suite's coverage."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
+from scipy import ndimage
 
 from elahpc.analysis.representatives import OWN
 from elahpc.report.drawing import (
@@ -28,6 +31,7 @@ from elahpc.report.drawing import (
 
 Tables = Mapping[str, pd.DataFrame]
 _NAMED_OWN = 12
+_CRUMB = 12  # units
 
 
 def _raster(choice: Tables, values: pd.Series) -> np.ndarray:
@@ -64,6 +68,16 @@ def _borders(raster: np.ndarray) -> LineCollection:
     )
 
 
+def _patches(units: pd.DataFrame) -> Iterator[tuple[int, np.ndarray]]:
+    """The units of each connected patch of a cluster, but for crumbs beside its largest."""
+    grid = units.pivot(index="row", columns="column", values="cluster").to_numpy()
+    for cluster in np.unique(grid):
+        patches = ndimage.label(grid == cluster, np.ones((3, 3)))[0].ravel()
+        sizes = np.bincount(patches)[1:]
+        for patch in np.flatnonzero(sizes >= min(sizes.max(), _CRUMB)):
+            yield cluster, np.flatnonzero(patches == patch + 1)
+
+
 def clusters(choice: Tables) -> Figure:
     units, problems = choice["units"], choice["problems"]
     raster = _raster(choice, units["cluster"])
@@ -72,7 +86,7 @@ def clusters(choice: Tables) -> Figure:
     axis.add_collection(_borders(raster), autolim=False)
     shifted = (units["row"] % 2 == 0) & (choice["settings"].at[0, "topology"] == "hexagonal")
     places = np.column_stack([2 * units["column"] + 0.5 + shifted, units["row"]])
-    for cluster, members in units.groupby("cluster").indices.items():
+    for cluster, members in _patches(units):
         middle = members[np.abs(places[members] - np.median(places[members], axis=0)).sum(axis=1).argmin()]
         axis.annotate(
             str(cluster), places[middle], (0, 4), textcoords="offset points", ha="center", weight="bold"
@@ -94,18 +108,10 @@ def component_planes(choice: Tables, measures: Sequence[str]) -> Figure:
     figure, axis, corners = tiles(measures, 5, room=0.5)
     for measure, (left, bottom) in zip(measures, corners, strict=True):
         raster, extent = _raster(choice, choice["codebook"][measure]), (left, left + 1, bottom, bottom + 1)
-        image = axis.imshow(
-            raster,
-            "viridis",
-            vmin=0,
-            vmax=1,
-            origin="lower",
-            extent=extent,
-            aspect="auto",
-            interpolation="none",
-        )
+        axis.imshow(raster, "viridis", origin="lower", extent=extent, aspect="auto", interpolation="none")
     scale = axis.inset_axes((0, corners[-1, 1] - 0.22, 2.15, 0.08), transform=axis.transData)
-    figure.colorbar(image, scale, orientation="horizontal", label="Scaled measure")
+    bar = figure.colorbar(ScalarMappable(Normalize(0, 1), "viridis"), scale, orientation="horizontal")
+    bar.set_ticks([0.06, 0.94], labels=["lowest", "highest"])
     return figure
 
 

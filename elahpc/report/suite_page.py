@@ -127,7 +127,7 @@ def _coverage(choice: Tables) -> Iterator[Part]:
         "How far the problems lie from their nearest member of each suite (size in brackets), on average and "
         "at worst; lower is better. The distance is the root mean square difference of the scaled measures, "
         "so the map plays no part. On average, the chosen suite beats "
-        f"{table.at[_CHOSEN, 'percent_of_random_beaten']:.0f} % of {RANDOM_SUITES} random suites of its "
+        f"{table.at[_CHOSEN, 'percent_of_random_beaten']:g} % of {RANDOM_SUITES} random suites of its "
         "size.",
         [partial(figures.coverage, table)],
     )
@@ -223,8 +223,8 @@ def _map(choice: Tables) -> Iterator[Part]:
     )
     yield Picture(
         "component_planes",
-        "Each measure across the same map. Where a plane is bright, the landscapes score high on that "
-        "measure.",
+        "Each measure across the same map, over its own range. Where a plane is bright, the landscapes score "
+        "high on that measure.",
         [
             partial(figures.component_planes, choice, page)
             for page in pages(list(choice["codebook"].columns), 35)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 from elahpc import InputError, analysis
 from elahpc.analysis.rules import QUESTIONS
@@ -35,6 +36,16 @@ def test_each_planted_fault_fails_its_own_question(study):
     assert failed["by_size"] == ["stable_across_sizes"]
     assert failed["constant"] == ["differs_between_functions"]
     assert list(table.index[table["reliable"]]) == ["good", "copy", "other"]
+
+
+def test_a_few_extreme_functions_do_not_hide_the_noise_on_all_others():
+    values = planted(np.random.default_rng(1), noise=0.6, shape=(40, 1, 1, 1, 200))
+    values[:2] += 1000
+    row = analysis.verdict(results({"a": values})).loc["a"]
+    assert row["noise_share"] < 0.001 and not row["low_variance"]
+    assert row["typical_noise_share"] == pytest.approx(
+        0.36 / (0.36 + stats.iqr(values.mean(axis=-1), scale="normal") ** 2), rel=0.05
+    )
 
 
 def test_the_selection_passes_over_a_correlated_feature(study):
