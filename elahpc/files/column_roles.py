@@ -201,7 +201,9 @@ def _unlike_the_design(columns: list[Column], rows: np.ndarray) -> list[str]:
         f"{name} is taken as a variable, though it lies unevenly, like a result; --x names the variables"
         for name, own in values.items()
         if 2 * len(drawn) >= len(columns) and name not in drawn and not _VARIABLE.fullmatch(plain(name))
-        if len(own) and imbalance(own) > _UNEVEN and not (looks_logarithmic(own) and _looks_drawn(np.log(own)))
+        if len(own)
+        and imbalance(own) > _UNEVEN
+        and not (looks_logarithmic(own) and _looks_drawn(np.log(own)))
     ]
 
 

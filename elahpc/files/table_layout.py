@@ -94,7 +94,7 @@ def _header(above: list[list[Cell]], numeric: list[int]) -> int | None:
         units = all(_UNIT.fullmatch(cell) for cell in cells)
         return not units, len({cell for cell in cells if cell and not read_number(cell)}), place
 
-    named = [place for place in range(len(above)) if 2 * merit(place)[1] > len(numeric) - 1 > 0]
+    named = [place for place in range(len(above)) if 2 * merit(place)[1] > len(numeric) - 1]
     return max(named, key=merit, default=None)
 
 

@@ -11,7 +11,7 @@ from elahpc.profiling.evenness import STRATIFIED, WAVES, imbalance, waves
 from elahpc.sampling.seeds import stream
 
 _ROWS_PER_TERM = 6
-_STEPS = 12
+_STEPS, _SWAPS = 12, 8
 
 
 def _marginal_basis(x: np.ndarray) -> np.ndarray:
@@ -33,7 +33,22 @@ def _balanced_subset(basis: np.ndarray, size: int, generator: np.random.Generato
     for step in range(_STEPS if basis.size else 1):
         taken = scores <= np.partition(scores, size - 1)[size - 1]
         scores += basis @ (taken @ basis) / (1 + step / 3)
-    return taken
+    return _swapped(basis, taken) if basis.size else taken
+
+
+def _swapped(basis: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    """The best balanced of the masks reached by dropping the row that helps most, and then adding one."""
+    half_squares, left_over = np.einsum("ij,ij->i", basis, basis) / 2, taken @ basis
+    best, least = taken.copy(), left_over @ left_over
+    for _ in range(_SWAPS):
+        dropped = np.argmax(np.where(taken, basis @ left_over - half_squares, -np.inf))
+        left_over -= basis[dropped]
+        added = np.argmin(np.where(taken, np.inf, basis @ left_over + half_squares))
+        left_over += basis[added]
+        taken[dropped], taken[added] = False, True
+        if left_over @ left_over < least:
+            best, least = taken.copy(), left_over @ left_over
+    return best
 
 
 def halves(x: np.ndarray, pairs: int, seed: int) -> Iterator[np.ndarray]:

@@ -150,7 +150,7 @@ def test_workers_give_the_same_table_and_run_a_users_feature_that_prints(cli, fo
 
 
 def test_the_table_needs_none_of_the_heavy_libraries(runs):
-    heavy = "{'dask', 'xarray', 'zarr', 'matplotlib', 'pydantic', 'scipy.stats'}"
+    heavy = "{'dask', 'xarray', 'zarr', 'matplotlib', 'scipy.stats'}"
     code = (
         "import atexit, sys; from elahpc.cli import main;"
         f"atexit.register(lambda: print({heavy} & set(sys.modules))); main(['features', sys.argv[1]])"

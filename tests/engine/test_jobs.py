@@ -69,7 +69,8 @@ def test_a_killed_driver_started_anew_cancels_its_old_jobs_and_finishes(start, t
 def test_a_driver_in_a_job_submits_itself_again_until_the_study_is_done(tmp_path, submit):
     """The first job's time is made to run out early, once some blocks are saved."""
     expected = paced_study(tmp_path, count=100)
-    shutil.copy(DEPLOY / submit[1], tmp_path)
+    script = (DEPLOY / submit[1]).read_text().replace("04:00:00", "00:09:00")  # within the queue's limit
+    (tmp_path / submit[1]).write_text(script)
     shutil.copy(cluster_file(tmp_path, "pbs" if submit[0] == "qsub" else "slurm"), tmp_path / "pbs.toml")
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     subprocess.run(submit, cwd=tmp_path, env=os.environ | {"PATH": path}, check=True)

@@ -102,7 +102,7 @@ def test_a_function_that_fails_everywhere_stops_early_with_its_traceback_and_can
             file.write(".")
         return x[2]
 
-    with pytest.raises(RunError, match=r"(?s)failed on all of its first.*return x\[2\].*IndexError"):
+    with pytest.raises(RunError, match=r"(?s)failed on all of its first.*line \d+, in mistyped.*IndexError"):
         run(own(mistyped).select(n=[30, 2000]))
     assert len(log.read_text()) < 1000
     run(own(lambda x: np.sin(9 * x[0]) * x[1]))
