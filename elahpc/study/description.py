@@ -1,6 +1,7 @@
 """A study: what to measure, on which problems, at which sizes, how many times."""
 
 import os
+import warnings
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -71,8 +72,9 @@ class Study(Settings):
         labels = [entry.label for entry in self.problems if entry.suite is None]
         if twice := [label for label in labels if labels.count(label) > 1]:
             raise InputError(f"problems: two are named {twice[0]!r}; give each a name of its own")
-        for label, dims in self._dims_of.items():
-            if not dims:
+        for entry in self.problems:
+            if not any(self._dims_of[label] for label, _ in entry.members):
+                label = entry.members[0][0]
                 raise InputError(f"dims: {label} is defined at dim {suites.dims_in_words(label)} only")
         try:
             check_sample_size(self._all_dims[-1] * self.n[-1], self._all_dims[-1])
@@ -220,6 +222,11 @@ class Study(Settings):
 
     def _cells(self) -> list[Block]:
         """All that it asks for, as one block for each dim and n."""
+        if absent := [label for label, dims in self._dims_of.items() if not dims]:
+            more = f" and {len(absent) - 3} more" if len(absent) > 3 else ""
+            warnings.warn(
+                f"left out, as not defined at these dims: {', '.join(absent[:3])}{more}", stacklevel=1
+            )
         start = 0 if self.replicates.scheme == "independent" else ESTIMATE
         names, cells = self._selection.names, []
         for dim in self._all_dims:

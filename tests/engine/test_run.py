@@ -164,3 +164,12 @@ def test_a_script_needs_no_guard_and_its_workers_have_one_thread(tmp_path):
     assert (
         subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, env=many, text=True) == "1.0\n"
     )
+
+
+def test_a_function_that_is_not_defined_at_the_dims_is_left_out_until_the_store_grows(run):
+    study = small(dims=2, features="fdc", problems={"suite": "classic", "functions": ["qing", "pinter_1"]})
+    with pytest.warns(UserWarning, match="not defined at these dims: classic.pinter_1"):
+        run(study)
+    computed = run(study.select(dims=3))["fdc"].notnull().all(["instance", "n", "replicate"])
+    assert computed.sel(function="classic.qing").values.tolist() == [True, True]
+    assert computed.sel(function="classic.pinter_1").values.tolist() == [False, True]
