@@ -15,6 +15,7 @@ from dask.task_spec import Task, TaskRef
 
 from elahpc.engine.block_function import Evaluated, compute_block, evaluate
 from elahpc.engine.coordinates import DIMS, coordinates, feature_attributes, method_attributes
+from elahpc.engine.work import task_name
 from elahpc.errors import InputError, unknown
 from elahpc.problems.suites import check_installed
 from elahpc.sampling.designs import DESIGNS
@@ -80,17 +81,17 @@ def _cube(recipe: Recipe, grid: Grid, cells: list[Block], shape: tuple[int, ...]
     exists = {cell.dim: set(cell.problems) for cell in cells}
 
     def once(kind: str, block: Block, index: tuple[int, ...], function: Any, *arguments: Any) -> TaskRef:
-        key: Any = (f"{kind}_dim{block.dim}_n{block.n}-{token}", *index)
+        key: Any = (f"{task_name(kind, block)}-{token}", *index)
         if key not in graph:
             graph[key] = Task(key, function, *arguments)
         return TaskRef(key)
 
     def features_of(block: Block, index: tuple[int, ...]) -> TaskRef:
         draws = recipe.draws(block.replicates) if recipe.resamples or DESIGNS[recipe.design].dear else ()
-        inputs = [once("design", block, (draw,), recipe.draw, block.dim, block.n, draw) for draw in draws]
+        inputs = [once("draw", block, (draw,), recipe.draw, block.dim, block.n, draw) for draw in draws]
         if recipe.resamples:
-            inputs = [once("evaluate", block, index[:2], evaluate, recipe, block.problems, *inputs)]
-        return once("features", block, index, _features, recipe, block, *inputs)
+            inputs = [once("eval", block, index[:2], evaluate, recipe, block.problems, *inputs)]
+        return once("feat", block, index, _features, recipe, block, *inputs)
 
     for index in product(*(range(len(axis)) for axis in ranges)):
         functions, instances, dims, sizes, replicates = (

@@ -8,7 +8,7 @@ from typing import Any
 from elahpc.engine import evaluations, ledger, samples
 from elahpc.engine.parts import compute_part, pack_chunk
 from elahpc.engine.samples import Draw
-from elahpc.engine.store import Store, cell_name
+from elahpc.engine.store import Store
 from elahpc.sampling.designs import DESIGNS
 from elahpc.study.blocks import Block, Chunk, Key
 from elahpc.study.costs import block_seconds, cut, evaluation_seconds, forecast
@@ -18,10 +18,14 @@ _DEAR_SECONDS = 0.1  # stands in for the unknown time of a call, to weigh it in 
 _FIRST = 1_000_000  # the priority of tasks that others wait for
 
 
+def task_name(kind: str, cell: Block | Draw) -> str:
+    """Short, because Dask's dashboard cuts names at 15 characters."""
+    return f"{kind}_d{cell.dim}_n{cell.n}"
+
+
 @dataclass(eq=False)
 class Task:
     name: str
-    """What the dashboard shows: its kind, dim and n."""
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     seconds: float
@@ -73,7 +77,7 @@ class Work:
         return sum(forecast(self.recipe, block).seconds(block) for block in blocks)
 
     def _task(self, kind: str, cell: Block | Draw, *fields: Any, **more: Any) -> Task:
-        self.tasks.append(Task(f"{kind}_{cell_name(cell.dim, cell.n)}", *fields, **more))
+        self.tasks.append(Task(task_name(kind, cell), *fields, **more))
         return self.tasks[-1]
 
     def _features(self, chunk: Chunk, block: Block, priority: int) -> Task:
@@ -84,7 +88,7 @@ class Work:
             after += self._design(draw) + [task for tile in sorted(tiles) for task in self._y(draw, tile)]
         cost, arguments = forecast(self.recipe, block), (self.store, self._light_recipe, chunk, block)
         return self._task(
-            "features", block, compute_part, arguments, cost.seconds(block), priority, after, cost.memory
+            "feat", block, compute_part, arguments, cost.seconds(block), priority, after, cost.memory
         )
 
     def _design(self, draw: Draw) -> list[Task]:
@@ -94,7 +98,7 @@ class Work:
                 seconds = DESIGNS[self.recipe.design].seconds(draw.dim * draw.n, draw.dim)
                 arguments = (self.store, self._light_recipe, draw)
                 self._once[draw] = [
-                    self._task("design", draw, samples.save_design, arguments, seconds, _FIRST, [])
+                    self._task("draw", draw, samples.save_design, arguments, seconds, _FIRST, [])
                 ]
         return self._once[draw]
 
@@ -108,9 +112,7 @@ class Work:
             else:
                 seconds = 0.02 + draw.dim * draw.n * evaluation_seconds(self.recipe, problems, draw.dim)
                 arguments, design = (self.store, self.recipe, draw, problems), self._design(draw)
-                task = self._task(
-                    "evaluate", draw, samples.evaluate_and_save, arguments, seconds, _FIRST, design
-                )
+                task = self._task("eval", draw, samples.evaluate_and_save, arguments, seconds, _FIRST, design)
                 self._once[draw, tile] = [task]
         return self._once[draw, tile]
 
@@ -121,11 +123,9 @@ class Work:
                 arguments = (self.store, self.recipe, label, draw, stretch, rows, self._run)
                 fields = (arguments, _DEAR_SECONDS * len(rows), _FIRST - 1, self._design(draw))
                 count = self._tallies[label].count
-                after.append(
-                    self._task("evaluate", draw, evaluations.evaluate_rows, *fields, on_result=count)
-                )
+                after.append(self._task("eval", draw, evaluations.evaluate_rows, *fields, on_result=count))
         arguments = (self.store, self._light_recipe, label, draw)  # type: ignore[assignment]
-        return self._task("collect", draw, evaluations.collect, arguments, 0.02, _FIRST, after)
+        return self._task("join", draw, evaluations.collect, arguments, 0.02, _FIRST, after)
 
     def _count_evaluations(self, cells: list[Block]) -> None:
         for label, draws in dear_draws(self.recipe, cells).items():

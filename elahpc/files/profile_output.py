@@ -98,6 +98,10 @@ def _digits(value: float, error: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:z#.{digits}g}".rstrip(".")
 
 
+def _two_digits(error: float) -> str:
+    return f"{float(f'{error:.2g}'):,.0f}" if 10 <= error < 1e7 else f"{error:#.2g}".replace("nan", "-")
+
+
 def _forecast(line: Any) -> str:
     if np.isnan(line.rows_needed):
         return "-"
@@ -112,7 +116,7 @@ def readable_table(table: pd.DataFrame, error_bars: bool) -> pd.DataFrame:
     columns = {name: list(table[name]) for name in ("sample", "feature") if name in table}
     columns["value"] = [_digits(line.value, line.standard_error) for line in lines]
     if error_bars:
-        columns["std error"] = [f"{line.standard_error:.2g}".replace("nan", "-") for line in lines]
+        columns["std error"] = [_two_digits(line.standard_error) for line in lines]
         for end in ("low", "high"):
             columns[f"95% {end}"] = [_digits(getattr(line, end), line.standard_error) for line in lines]
         columns["settled"] = list(map(_forecast, lines))

@@ -132,7 +132,8 @@ def find_table(grid: Grid) -> Layout:
     rows = grid.rows
     numeric = _numeric_columns([row for row in rows if not _is_comment(row)])
     if not numeric:
-        raise InputError("the file is empty" if not rows else f"found no rows of numbers in {grid.form}")
+        where = "" if grid.separator else f" in {grid.form}"  # without numbers, the separator is a guess
+        raise InputError(f"found no rows of numbers{where}" if rows else "the file is empty")
     first = _first_data_row(rows, numeric)
     if first < len(rows) and _is_numbered_header(rows[first], rows[first + 1 :]):
         first, header = first + 1, first

@@ -36,7 +36,7 @@ def test_the_dashboard_names_tasks_by_kind_dim_and_n_during_a_run(on_jobs, brows
         try:
             page = browser.new_page()
             page.goto(on_jobs.dashboard_link)
-            page.wait_for_function(f"(({names}) || []).includes('features_dim4_n30')", timeout=120_000)
+            page.wait_for_function(f"(({names}) || []).includes('feat_d4_n30')", timeout=120_000)
         finally:
             seen.touch()
         run.result()

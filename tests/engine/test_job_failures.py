@@ -43,7 +43,7 @@ def test_without_sbatch_nothing_is_made(run, monkeypatch, tmp_path):
         ({"queue": "nowhere", "kind": "pbs"}, ["qsub refused the job", "invalid partition"]),
         ({"walltime": "02:00:00"}, ["can never start (Partition", "its walltime"]),
         ({"python": "/no/python"}, ["before a worker connected", "/no/python: No such file"]),
-        ({"memory": "300MB"}, ["a block of features_dim2_n20 needs about", "has 0.30 GB"]),
+        ({"memory": "300MB"}, ["a block of feat_d2_n20 needs about", "has 0.30 GB"]),
     ],
     ids=["partition", "queue", "walltime", "python", "memory"],
 )

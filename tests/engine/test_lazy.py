@@ -57,7 +57,7 @@ def test_all_of_munoz2021_is_lazy_and_a_selection_runs_one_block_on_the_active_c
     wanted = dataset.sel(function="bbob.f08", dim=2, n=100).isel(replicate=slice(250)).std("replicate")
     with dask.config.set(scheduler=client), get_task_stream(client) as stream:
         spread = wanted.compute()
-    assert sum("features_dim2_n100" in str(task["key"]) for task in stream.data) == 1
+    assert sum("feat_d2_n100" in str(task["key"]) for task in stream.data) == 1
     assert (spread.to_array() > 0).all()
 
 
