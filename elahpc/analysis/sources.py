@@ -213,7 +213,8 @@ def _from_table(name: str, table: pd.DataFrame) -> Source:
         )
     values, counts = np.full(shape, np.nan), np.zeros(shape[:-1], int)
     values[:, *places] = table[features].to_numpy(float, na_value=np.nan).T
-    np.add.at(counts, (slice(None), *places[:-1]), 1)
+    np.add.at(counts[0], tuple(places[:-1]), 1)
+    counts[1:] = counts[0]
     axes = {axis: np.asarray(found) for axis, found in zip(AXES, labels, strict=True)}
     dataset = xr.Dataset(
         {feature: (AXES, cube) for feature, cube in zip(features, values, strict=True)}, axes

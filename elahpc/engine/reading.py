@@ -99,7 +99,7 @@ class StoredStudy:
 
     def _leading(self, blocks: list[Block]) -> xr.DataArray:
         grid, dims, sizes = self.store.grid, sorted(self.store.dims), sorted(self.store.n)
-        labels = [
+        labels: list[Any] = [
             list(self.features),
             np.array(grid.functions, dtype=object),
             list(grid.instances),

@@ -50,8 +50,8 @@ def _significances(replicate: Replicate, subsets: list[Subset]) -> tuple[np.ndar
     orders, ranks = np.empty((2, replicate.dim + 1, size), dtype=rank_type(size))
     values = np.empty(ranks.shape)
     for axis in range(1, replicate.dim + 1) if subsets else ():
-        line = np.ascontiguousarray(sample.x[:, axis - 1])
-        rank_axis(line, sample.x_order[axis - 1], counts, rows, orders[axis], ranks[axis], values[axis])
+        column = np.ascontiguousarray(sample.x[:, axis - 1])
+        rank_axis(column, sample.x_order[axis - 1], counts, rows, orders[axis], ranks[axis], values[axis])
     entropies = np.empty((1 + replicate.problems, 1 + len(subsets)))
     every = ((), *subsets)
     packed = [place for place, subset in enumerate(every) if len(subset) < 3 and ranks.itemsize > 2]
@@ -67,8 +67,10 @@ def _significances(replicate: Replicate, subsets: list[Subset]) -> tuple[np.ndar
     listed = np.delete(np.arange(len(every)), packed)
     most = max(2, math.isqrt(int(_TABLE_BYTES / ranks[0].nbytes)) - 1)
     arrays = (sample.y, sample.y_order, counts, rows, orders, ranks, values)
-    for places, *tile in _tiles(tuple(every[place] for place in listed) if packed else every, most):
-        entropies[:, listed[places]] = subset_entropies(*arrays, *tile, empty_lists(size))
+    for places, members, axes, ends in _tiles(
+        tuple(every[place] for place in listed) if packed else every, most
+    ):
+        entropies[:, listed[places]] = subset_entropies(*arrays, members, axes, ends, empty_lists(size))
     of_y = entropies[1:, :1]
     with np.errstate(divide="ignore", invalid="ignore"):
         return of_y[:, 0], (entropies[0, 1:] + of_y - entropies[1:, 1:]) / of_y

@@ -17,7 +17,7 @@ SLACK = 16
 
 _RANK = 2**21 - 1  # drops the bits that shifting a signed word brings in
 _INDEX = ir.IntType(64)
-_INLINED = {"forceinline": True, "_nrt": False}
+_INLINED: Any = {"forceinline": True, "_nrt": False}
 
 
 def _below(cell: np.ndarray, shift: int, limit: int) -> np.ndarray:

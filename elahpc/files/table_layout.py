@@ -135,6 +135,7 @@ def find_table(grid: Grid) -> Layout:
         where = "" if grid.separator else f" in {grid.form}"  # without numbers, the separator is a guess
         raise InputError(f"found no rows of numbers{where}" if rows else "the file is empty")
     first = _first_data_row(rows, numeric)
+    header: int | None
     if first < len(rows) and _is_numbered_header(rows[first], rows[first + 1 :]):
         first, header = first + 1, first
     else:
@@ -192,5 +193,6 @@ def _fit_header(layout: Layout, separator: str) -> None:
             raise InputError(
                 f"line {line} has {len(row)} cells, but the table has {expected} columns{advice}"
             )
-    for cells in (layout.names, *layout.rows):
-        cells.extend([""] * (width - len(cells)))
+    layout.names.extend([""] * (width - len(layout.names)))
+    for row in layout.rows:
+        row.extend([""] * (width - len(row)))

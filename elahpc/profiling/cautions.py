@@ -52,7 +52,7 @@ def _penalty(y: np.ndarray) -> float | None:
 def _penalties(prepared: Prepared, spell: Spelling) -> Iterator[str]:
     for sign in (1, -1):
         if (edge := _penalty(sign * prepared.y)) is not None:
-            count = np.count_nonzero(sign * prepared.y >= edge)
+            count = int(np.count_nonzero(sign * prepared.y >= edge))
             yield (
                 f"y is {sign * edge:g} or beyond in {_rows(count)}, far from all other values, like a "
                 "penalty. Such rows alone then decide the R², slopes, moments, entropy and fdc. "

@@ -27,7 +27,7 @@ def _gaps(points: np.ndarray) -> np.ndarray:
 
 def _close_gap(points: np.ndarray) -> float:
     """The distance within which 5 % of as many random rows have another. Few levels stay those levels."""
-    generator = stream(0, "crowding", *points.shape, 0)
+    generator = stream(0, "crowding", points.shape[1], len(points), 0)
     drawn = generator.random(points.shape)
     for column, own in zip(drawn.T, points.T, strict=True):
         if 5 * len(levels := np.unique(own)) <= len(own):
@@ -40,7 +40,7 @@ def _crowded_share(points: np.ndarray) -> float:
     # An improved Latin hypercube in many variables has close neighbours too, but no optimiser stratifies.
     if len(points) < _FEWEST_ROWS or np.median([imbalance(column) for column in points.T]) < STRATIFIED:
         return 0.0
-    points = stream(0, "crowding", *points.shape, 1).permutation(points)[:_MOST_ROWS]
+    points = stream(0, "crowding", points.shape[1], len(points), 1).permutation(points)[:_MOST_ROWS]
     return float(np.mean(_gaps(points) < _close_gap(points)))
 
 

@@ -5,6 +5,7 @@ Rows are never repeated, as the bootstrap's are: that distorts whatever rests on
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import compress
 
 import numpy as np
 from scipy.special import stdtrit
@@ -59,7 +60,7 @@ def standard_errors(
     errors = np.where(by_pairs, _spread(differences, centred=False), _spread(halves))
     lacking = (np.isnan(errors) & np.isfinite(values)).reshape(-1, len(names)).any(axis=0)
     if lacking.any():
-        larger = np.sqrt(3) * _spread(three_quarters([names[at] for at in np.flatnonzero(lacking)]))
+        larger = np.sqrt(3) * _spread(three_quarters(list(compress(names, lacking))))
         errors[..., lacking] = np.where(np.isnan(errors[..., lacking]), larger, errors[..., lacking])
     return np.where(np.isfinite(values), errors, np.nan)
 

@@ -99,7 +99,7 @@ def resemblance(unit: np.ndarray, y: np.ndarray) -> Resemblance:
     """Compare a sample whose X lies in the unit cube, and whose y is to be minimised."""
     unit = unit[:, np.ptp(unit, axis=0) > 0]
     if len(y) > MOST_ROWS:
-        rows = np.sort(stream(0, "nearest", *unit.shape, 0).permutation(len(y))[:MOST_ROWS])
+        rows = np.sort(stream(0, "nearest", unit.shape[1], len(y), 0).permutation(len(y))[:MOST_ROWS])
         unit, y = unit[rows], y[rows]
     if unit.shape[1] not in DIMS or len(np.unique(unit, axis=0)) < FEWEST_ROWS or y.min() == y.max():
         return Resemblance(
