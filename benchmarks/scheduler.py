@@ -11,10 +11,11 @@ import argparse
 import asyncio
 import logging
 import multiprocessing
+import pickle
 import tempfile
 import time
+from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import dask
 from distributed import Client, LocalCluster, Security, Worker
@@ -28,8 +29,9 @@ from elahpc.progress import Progress
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
-def sleep(order: Any) -> None:
-    time.sleep(order.function)
+def sleep(ordered: bytes) -> None:
+    _, seconds, _ = pickle.loads(ordered)
+    time.sleep(seconds)
 
 
 def serve(address: str, security: Security, workers: int, threads: int) -> None:
@@ -51,7 +53,7 @@ def measure(client: Client, cores: int) -> None:
         print(f"cutting {len(tasks):,} tasks, before any job starts: {time.perf_counter() - started:.1f} s")
         for task in tasks:
             task.function = task.seconds
-        dispatch.perform = sleep
+        dispatch.perform = import_module("benchmarks.scheduler").sleep  # by name, as `perform` travels
         started, used = time.perf_counter(), time.process_time()
         dispatch.Dispatcher(client, store, tasks, None).run(Progress("", 1, enabled=False))
         elapsed, used = time.perf_counter() - started, time.process_time() - used

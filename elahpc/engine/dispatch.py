@@ -9,15 +9,18 @@ import uuid
 from collections import defaultdict
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from heapq import heappop, heappush
 from itertools import count
 from queue import Empty, SimpleQueue
 
+from dask import task_spec
 from distributed import Client, Future, KilledWorker
+from distributed.comm import get_address_host
 
 from elahpc.engine.job_watch import JobWatch
 from elahpc.engine.store import Store
 from elahpc.engine.work import Task
-from elahpc.engine.workers import Order, check_workers, perform
+from elahpc.engine.workers import check_workers, order, perform
 from elahpc.errors import InputError, RunError
 from elahpc.progress import Progress
 from elahpc.user_code import describe
@@ -42,6 +45,8 @@ class Dispatcher:
         for task in tasks:
             for earlier in task.after:
                 self._followers[earlier].append(task)
+        self._ready: list[tuple[int, int, Task]] = []
+        self._arrivals, self._most_running = count(), max(1000, 2 * watch.most_workers if watch else 0)
         self._running: dict[Future, Task] = {}
         self._finished: SimpleQueue[Future] = SimpleQueue()
         self._checked: set[str] = set()
@@ -66,15 +71,25 @@ class Dispatcher:
                 future.release()
 
     def _submit(self, tasks: list[Task]) -> None:
+        """Tasks that others wait for go at once. Blocks wait here until the scheduler runs low on them."""
         by_priority = defaultdict(list)
         for task in tasks:
-            by_priority[task.priority].append(task)
+            if task.priority > 0:
+                by_priority[task.priority].append(task)
+            else:
+                heappush(self._ready, (-task.priority, next(self._arrivals), task))
+        if len(self._running) < 0.9 * self._most_running:
+            for _ in range(min(len(self._ready), self._most_running - len(self._running))):
+                *_, task = heappop(self._ready)
+                by_priority[task.priority].append(task)
         for priority, group in sorted(by_priority.items(), reverse=True):
-            orders = [Order(task.function, task.arguments) for task in group]
-            keys = [f"{task.name}-0{next(self._names)}" for task in group]
-            for future, task in zip(
-                self._client.map(perform, orders, key=keys, priority=priority), group, strict=True
-            ):
+            graph = {}
+            for task in group:
+                key, ordered = f"{task.name}-0{next(self._names)}", order(task.function, task.arguments)
+                # The scheduler keeps a producer until a thread is free. Others it deals out at once, blindly.
+                graph[key] = task_spec.Task(key, perform, ordered, _data_producer=True)
+            futures = self._client.get(graph, list(graph), sync=False, priority=priority)
+            for future, task in zip(futures, group, strict=True):
                 self._running[future] = task
                 future.add_done_callback(self._finished.put)
 
@@ -111,12 +126,15 @@ class Dispatcher:
         if self._watch is not None and self._watch.failure:
             raise RunError(self._watch.failure)
         try:
-            addresses = set(self._client.nthreads())
+            threads = self._client.nthreads()
         except Exception as error:
             raise RunError(
                 f"lost the connection to the Dask scheduler ({describe(error)}); run again"
             ) from error
-        if new := sorted(addresses - self._checked):
+        self._most_running = max(self._most_running, 2 * sum(threads.values()))
+        # One worker speaks for its host here; every task checks its own.
+        by_host = {get_address_host(address): address for address in threads}
+        if new := [address for host, address in by_host.items() if host not in self._checked]:
             check_workers(self._client, self._store, new)
             if not self._checked:
                 progress.restart_clock()
@@ -124,8 +142,8 @@ class Dispatcher:
                 check_memory(
                     self._tasks, max((worker["memory_limit"] or 1e18 for worker in known), default=None)
                 )
-            self._checked |= addresses
-        note = "" if addresses else "waiting for workers to connect"
+            self._checked.update(by_host)
+        note = "" if threads else "waiting for workers to connect"
         if self._watch is not None:
             note = self._watch.note
         if note and note != self._last_note:

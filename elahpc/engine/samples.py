@@ -69,9 +69,11 @@ def save_y(
     write_json(y_marker(store, draw, tile), {"lost": lost})
 
 
-def evaluate_and_save(store: Store, recipe: Recipe, draw: Draw, problems: Sequence[Key]) -> None:
-    if not y_marker(store, draw, tile_of(store, problems[0])).exists():
-        save_y(store, draw, problems, evaluate(recipe, problems, load_design(store, recipe, draw)), [])
+def evaluate_and_save(store: Store, recipe: Recipe, draw: Draw, tiles: Sequence[Sequence[Key]]) -> None:
+    unit = load_design(store, recipe, draw)
+    for problems in tiles:
+        if not y_marker(store, draw, tile_of(store, problems[0])).exists():
+            save_y(store, draw, problems, evaluate(recipe, problems, unit), [])
 
 
 def load_samples(store: Store, recipe: Recipe, draw: Draw, problems: Sequence[Key]) -> Evaluated:

@@ -11,10 +11,11 @@ from elahpc.engine.samples import Draw
 from elahpc.engine.store import Store
 from elahpc.sampling.designs import DESIGNS
 from elahpc.study.blocks import Block, Chunk, Key
-from elahpc.study.costs import block_seconds, cut, evaluation_seconds, forecast
+from elahpc.study.costs import cut_in_turn, evaluation_seconds, forecast
 from elahpc.study.recipe import Recipe
 
 _DEAR_SECONDS = 0.1  # stands in for the unknown time of a call, to weigh it in the progress shown
+_SHARED_SECONDS = 0.6
 _FIRST = 1_000_000  # the priority of tasks that others wait for
 
 
@@ -43,17 +44,17 @@ class Work:
         self.reused: dict[str, int] = {}  # how many evaluations of each dear function are there already
         self._run, self._light_recipe = uuid.uuid4().hex, recipe.without_problem_code()
         self._once: dict[Hashable, list[Task]] = {}
+        self._filling: dict[Draw, Task] = {}
         self._tallies: dict[str, evaluations.Tally] = {}
         self._tiles: dict[tuple[int, int], list[Key]] = {}
         for problem in stored_problems:
             self._tiles.setdefault(samples.tile_of(store, problem), []).append(problem)
         self._count_evaluations(cells)
         self._left: list[tuple[Chunk, Block, list[Block]]] = []
-        self.seconds_done = self._seconds_left = 0.0
+        self.seconds_done = 0.0
         for chunk, asked in (share for cell in cells for share in store.grid.split(cell)):
             packed, parts = ledger.read_marker(store, chunk).blocks, ledger.parts(store, chunk)
             missing = asked.without([*packed, *parts.values()])
-            self._seconds_left += self._seconds(missing)
             self.seconds_done += max(0.0, self._seconds([asked]) - self._seconds(missing))
             if parts or missing:
                 self._left.append((chunk, asked, missing))
@@ -64,9 +65,10 @@ class Work:
 
     def cut(self, workers: int, longest: float) -> list[Task]:
         """Tasks for this many workers, with blocks of at most about `longest` seconds. Call it once."""
-        seconds = min(longest, block_seconds(self._seconds_left, workers))
+        pieces = [piece for _, _, missing in self._left for piece in missing]
+        cuts = cut_in_turn(self.recipe, pieces, workers, longest)
         for order, (chunk, asked, missing) in enumerate(self._left):
-            blocks = [block for piece in missing for block in cut(self.recipe, piece, seconds)]
+            blocks = [block for _ in missing for block in next(cuts)]
             computed = [self._features(chunk, block, -order) for block in blocks]
             arguments = (self.store, chunk, asked)
             self._task("pack", asked, pack_chunk, arguments, 0.015 * len(asked.features), _FIRST, computed)
@@ -88,7 +90,14 @@ class Work:
             after += self._design(draw) + [task for tile in sorted(tiles) for task in self._y(draw, tile)]
         cost, arguments = forecast(self.recipe, block), (self.store, self._light_recipe, chunk, block)
         return self._task(
-            "feat", block, compute_part, arguments, cost.seconds(block), priority, after, cost.memory
+            "feat",
+            block,
+            compute_part,
+            arguments,
+            cost.seconds(block),
+            priority,
+            list(dict.fromkeys(after)),
+            cost.memory,
         )
 
     def _design(self, draw: Draw) -> list[Task]:
@@ -110,11 +119,19 @@ class Work:
             elif self.recipe.is_dear(problems[0][0]):
                 self._once[draw, tile] = [self._dear_y(draw, problems[0][0])]
             else:
-                seconds = 0.02 + draw.dim * draw.n * evaluation_seconds(self.recipe, problems, draw.dim)
-                arguments, design = (self.store, self.recipe, draw, problems), self._design(draw)
-                task = self._task("eval", draw, samples.evaluate_and_save, arguments, seconds, _FIRST, design)
-                self._once[draw, tile] = [task]
+                self._once[draw, tile] = [self._cheap_y(draw, problems)]
         return self._once[draw, tile]
+
+    def _cheap_y(self, draw: Draw, problems: tuple[Key, ...]) -> Task:
+        """Tiles of one design share a task while that stays short."""
+        seconds = 0.02 + draw.dim * draw.n * evaluation_seconds(self.recipe, problems, draw.dim)
+        task = self._filling.get(draw)
+        if task is None or task.seconds + seconds > _SHARED_SECONDS:
+            fields = ((self.store, self.recipe, draw, []), 0.0, _FIRST, self._design(draw))
+            task = self._filling[draw] = self._task("eval", draw, samples.evaluate_and_save, *fields)
+        task.arguments[-1].append(problems)
+        task.seconds += seconds
+        return task
 
     def _dear_y(self, draw: Draw, label: str) -> Task:
         done, after = evaluations.journalled(self.store, label, draw), [*self._design(draw)]

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from importlib.machinery import ModuleSpec
 from typing import Any
 
+import cloudpickle
 import dask
 from distributed import Client, LocalCluster
 from threadpoolctl import threadpool_limits
@@ -29,7 +30,10 @@ WORKER_SETTINGS = {
     "distributed.admin.tick.interval": "500ms",
     "distributed.admin.tick.limit": "10 minutes",
 }
-SCHEDULER_SETTINGS = {"distributed.scheduler.allowed-failures": 10}
+SCHEDULER_SETTINGS = {
+    "distributed.scheduler.allowed-failures": 10,
+    "distributed.scheduler.worker-saturation": 1.0,  # no block waits behind another while a worker is idle
+}
 DASHBOARD = "127.0.0.1:8787"
 
 _IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
@@ -129,15 +133,14 @@ def check_workers(client: Client, store: Store, addresses: list[str]) -> None:
         raise RunError(complaint)
 
 
-class Order:
-    """A task as it travels, with the store as first argument. Dask searches no plain class for futures."""
-
-    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-        self.version, self.function, self.arguments = __version__, function, arguments
+def order(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
+    """A task as it travels, with the store as first argument. As bytes, it costs the scheduler nothing."""
+    return cloudpickle.dumps((__version__, function, arguments))
 
 
-def perform(order: Order) -> Any:
-    if complaint := complaint_function(order.arguments[0], order.version)():
+def perform(ordered: bytes) -> Any:
+    version, function, arguments = cloudpickle.loads(ordered)
+    if complaint := complaint_function(arguments[0], version)():
         raise RunError(complaint)
     with threadpool_limits(1):
-        return order.function(*order.arguments)
+        return function(*arguments)

@@ -1,10 +1,11 @@
 """The forecast of a block's time and memory, and cutting work into blocks by it.
 
-Seconds are those of one 2 GHz Xeon core with AVX-512.
+Seconds are those of one 2.6 GHz Ice Lake core.
 """
 
 import math
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
@@ -24,7 +25,7 @@ _BYTES_PER_Y = 48  # y as read and as grouped, its order, a replicate's share, a
 _Y_BYTES = (1e8, 4e8)  # for the y of one block: the less, where more would pass _WORKER_BYTES
 _WORKER_BYTES = 1.95e9
 _SHORTEST, _LONGEST = 2.0, 40.0  # seconds of a block, where one replicate allows
-_BLOCKS_PER_WORKER = 12
+_DISPATCH_SECONDS = 0.0035  # that the scheduler needs for a block
 _FACTORY_SECONDS_PER_POINT = 1e-5
 
 
@@ -94,11 +95,6 @@ def forecast(recipe: Recipe, block: Block) -> Forecast:
     return Forecast(0.02 + recipe.resamples * (loading + 3e-4 * count), shared, own, memory)
 
 
-def block_seconds(total: float, workers: int) -> float:
-    """How long blocks should be, for every worker to get several of `total` seconds of work."""
-    return min(_LONGEST, max(_SHORTEST, total / (_BLOCKS_PER_WORKER * workers)))
-
-
 def _borders(length: int, pieces: float) -> list[tuple[int, int]]:
     count = min(length, max(1, math.ceil(pieces)))
     return list(pairwise(np.linspace(0, length, count + 1).round().astype(int).tolist()))
@@ -118,3 +114,18 @@ def cut(recipe: Recipe, block: Block, seconds: float) -> list[Block]:
         for start, stop in _borders(len(block.replicates), pieces):
             blocks.append(replace(group, start=block.start + start, stop=block.start + stop))
     return blocks
+
+
+def cut_in_turn(
+    recipe: Recipe, pieces: Sequence[Block], workers: int, longest: float = math.inf
+) -> Iterator[list[Block]]:
+    """The blocks of each piece, where the pieces run in this order.
+
+    A block takes half of a worker's share of what is then left. Long blocks come first and spare the
+    scheduler, and short ones come last, so that all workers finish together.
+    """
+    costs = [forecast(recipe, piece).seconds(piece) for piece in pieces]
+    left, shortest = sum(costs), max(_SHORTEST, _DISPATCH_SECONDS * workers)
+    for piece, seconds in zip(pieces, costs, strict=True):
+        left -= seconds
+        yield cut(recipe, piece, min(longest, _LONGEST, max(shortest, left / (2 * workers))))

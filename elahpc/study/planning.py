@@ -1,6 +1,7 @@
 """What a study will take, known before anything runs."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 
 import pandas as pd
 import psutil
@@ -9,7 +10,7 @@ from elahpc.errors import InputError
 from elahpc.progress import duration
 from elahpc.sampling.designs import DESIGNS
 from elahpc.study.blocks import Block, Grid
-from elahpc.study.costs import block_seconds, cut, evaluation_seconds, forecast
+from elahpc.study.costs import cut_in_turn, evaluation_seconds, forecast
 from elahpc.study.recipe import Recipe
 
 
@@ -86,12 +87,11 @@ def _cell_figures(cell: Block, blocks: list[Block], recipe: Recipe) -> dict[str,
 def plan_study(cells: list[Block], recipe: Recipe, workers: int | None) -> Plan:
     count = worker_count(workers)
     grid = Grid.holding((key for cell in cells for key in cell.problems), cells[0].stop)
-    seconds = block_seconds(sum(forecast(recipe, cell).seconds(cell) for cell in cells), count)
+    pieces = [[piece for _, piece in grid.split(cell)] for cell in cells]
+    cuts = cut_in_turn(recipe, list(chain(*pieces)), count)
     figures = [
-        _cell_figures(
-            cell, [block for _, part in grid.split(cell) for block in cut(recipe, part, seconds)], recipe
-        )
-        for cell in cells
+        _cell_figures(cell, [block for _ in own for block in next(cuts)], recipe)
+        for cell, own in zip(cells, pieces, strict=True)
     ]
     table = pd.DataFrame(figures).set_index(["dim", "n"])
     if not DESIGNS[recipe.design].dear:
