@@ -18,6 +18,7 @@ from importlib import import_module
 from pathlib import Path
 
 import dask
+import numpy as np
 from distributed import Client, LocalCluster, Security, Worker
 
 import elahpc
@@ -27,11 +28,25 @@ from elahpc.engine.workers import SCHEDULER_SETTINGS, WORKER_SETTINGS
 from elahpc.progress import Progress
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+SPANS: list[tuple[float, float]] = []
 
 
 def sleep(ordered: bytes) -> None:
     _, seconds, _ = pickle.loads(ordered)
+    started = time.time()
     time.sleep(seconds)
+    SPANS.append((started, started + seconds))
+
+
+def spans() -> np.ndarray:
+    return np.array(SPANS)
+
+
+def sustained(starts: np.ndarray, stops: np.ndarray, cores: int) -> float:
+    """Busy from when 99 % of the cores first have a task until the last block starts."""
+    running = np.arange(1, len(starts) + 1) - np.searchsorted(np.sort(stops), np.sort(starts))
+    first, last = np.sort(starts)[np.argmax(running >= 0.99 * cores)], starts[stops - starts > 1].max()
+    return np.sum(stops.clip(first, last) - starts.clip(first, last)) / (cores * (last - first))
 
 
 def serve(address: str, security: Security, workers: int, threads: int) -> None:
@@ -47,13 +62,14 @@ def serve(address: str, security: Security, workers: int, threads: int) -> None:
 
 def measure(client: Client, cores: int) -> None:
     study = elahpc.Study.load("munoz2021")
+    module = import_module("benchmarks.scheduler")  # whose functions travel by name, as `perform` does
     with tempfile.TemporaryDirectory() as folder, driver._held(Path(folder), study) as (store, whole):
         started = time.perf_counter()
         tasks = Work(store, study._recipe, whole._members, study._cells()).cut(cores, float("inf"))
         print(f"cutting {len(tasks):,} tasks, before any job starts: {time.perf_counter() - started:.1f} s")
         for task in tasks:
             task.function = task.seconds
-        dispatch.perform = import_module("benchmarks.scheduler").sleep  # by name, as `perform` travels
+        dispatch.perform = module.sleep
         started, used = time.perf_counter(), time.process_time()
         dispatch.Dispatcher(client, store, tasks, None).run(Progress("", 1, enabled=False))
         elapsed, used = time.perf_counter() - started, time.process_time() - used
@@ -61,6 +77,8 @@ def measure(client: Client, cores: int) -> None:
     print(
         f"{work / 3600:.1f} core-hours, {cores:,} cores, {elapsed:.1f} s: {work / cores / elapsed:.0%} busy"
     )
+    (found,) = client.run(module.spans, workers=list(client.nthreads())[:1]).values()
+    print(f"without the start and the end: {sustained(*found.T, cores):.0%} busy")
     print(f"driver and scheduler: {used:.1f} s of CPU, {1e3 * used / len(tasks):.2f} ms for each task")
 
 

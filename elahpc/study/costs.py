@@ -25,7 +25,7 @@ _BYTES_PER_Y = 48  # y as read and as grouped, its order, a replicate's share, a
 _Y_BYTES = (1e8, 4e8)  # for the y of one block: the less, where more would pass _WORKER_BYTES
 _WORKER_BYTES = 1.95e9
 _SHORTEST, _LONGEST = 2.0, 40.0  # seconds of a block, where one replicate allows
-_DISPATCH_SECONDS = 0.0035  # that the scheduler needs for a block
+_DISPATCH_SECONDS = 0.0045  # that the scheduler needs for a block
 _FACTORY_SECONDS_PER_POINT = 1e-5
 
 
