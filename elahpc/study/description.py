@@ -160,6 +160,12 @@ class Study(Settings):
         """Blocks, core-hours, memory per worker and disk, for `workers` (by default this machine's cores)."""
         return plan_study(self._cells(), self._recipe, workers)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what it has cached, which holds loaded code."""
+        return super().__getstate__() | {
+            "__dict__": {key: getattr(self, key) for key in type(self).model_fields}
+        }
+
     def _labels_called(self, name: int | str) -> list[str]:
         text = f"f{int(name):02}" if str(name).isdecimal() else str(name)
         found = [label for label in self._entries if text in (label, *label.split(".", 1))]

@@ -1,3 +1,4 @@
+import pickle
 import time
 
 import pytest
@@ -94,3 +95,9 @@ def test_ranges_stand_for_their_numbers():
     for bad in ("5-1", "1-999999999999"):
         with pytest.raises(InputError, match=f"instances: the range {bad} must rise"):
             Study(dims=2, n=9, problems={"suite": "bbob", "instances": bad})
+
+
+def test_a_study_that_has_been_planned_can_be_pickled():
+    study = Study.load("quick")
+    vectors = study.plan().vectors
+    assert pickle.loads(pickle.dumps(study)).plan().vectors == vectors
