@@ -60,10 +60,13 @@ def save_y(
 ) -> None:
     """`problems` are all that the store has in one tile."""
     function, group = tile = tile_of(store, problems[0])
-    instances = [store.grid.place(problem)[1] for problem in problems]
-    folder = f"samples/{draw.cell}"
-    store.array(f"{folder}/y", "r+").oindex[function, instances, draw.number] = found.y  # type: ignore[index]
-    store.array(f"{folder}/bounds", "r+").oindex[function, instances] = found.bounds  # type: ignore[index]
+    within = [store.grid.place(problem)[1] % INSTANCE_STEP for problem in problems]
+    instances = range(len(store.grid.instances))[group * INSTANCE_STEP : (group + 1) * INSTANCE_STEP]
+    folder, region = f"samples/{draw.cell}", (function, slice(instances.start, instances.stop))
+    for name, values, index in (("y", found.y, (*region, draw.number)), ("bounds", found.bounds, region)):
+        whole = np.full((len(instances), *values.shape[1:]), np.nan)  # so that Zarr need not read the chunk
+        whole[within] = values
+        store.array(f"{folder}/{name}", "r+")[index] = whole
     sync_chunk(store.path / folder / "y", function, group, draw.number, 0)
     sync_chunk(store.path / folder / "bounds", function, group, 0, 0)
     write_json(y_marker(store, draw, tile), {"lost": lost})

@@ -126,6 +126,18 @@ def cut_in_turn(
     """
     costs = [forecast(recipe, piece).seconds(piece) for piece in pieces]
     left, shortest = sum(costs), max(_SHORTEST, _DISPATCH_SECONDS * workers)
+
+    def length(left: float) -> float:
+        return min(longest, _LONGEST, max(shortest, left / (2 * workers)))
+
+    def tapering(piece: Block, seconds: float, after: float) -> list[Block]:
+        if len(piece.replicates) == 1 or length(after + seconds) < 1.5 * length(after):
+            return cut(recipe, piece, length(after + seconds / 2))
+        middle = (piece.start + piece.stop) // 2
+        late = seconds * (piece.stop - middle) / len(piece.replicates)
+        first = tapering(replace(piece, stop=middle), seconds - late, after + late)
+        return first + tapering(replace(piece, start=middle), late, after)
+
     for piece, seconds in zip(pieces, costs, strict=True):
         left -= seconds
-        yield cut(recipe, piece, min(longest, _LONGEST, max(shortest, left / (2 * workers))))
+        yield tapering(piece, seconds, left)
