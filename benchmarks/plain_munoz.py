@@ -1,4 +1,4 @@
-"""The features of Muñoz et al. the plain way: one resample at a time, nothing shared, one compiled function.
+"""The features of Muñoz et al. the plain way: one resample at a time, nothing shared, one compiled estimator.
 
 It is the yardstick for speed, and the twin that the tests compare values with.
 """
@@ -13,42 +13,76 @@ from scipy.spatial.distance import pdist
 
 
 @njit(cache=True)
+def _move_to_front(values: np.ndarray, limit: float) -> int:
+    """Puts the values under `limit` first, and counts them."""
+    count = 0
+    for k in range(len(values)):
+        value = values[k]
+        values[k], values[count] = values[count], value
+        count += value < limit
+    return count
+
+
+@njit(cache=True)
+def _halve(values: np.ndarray) -> None:
+    """Puts the middle value where sorting would, with none larger before it."""
+    start, stop, middle = 0, len(values), len(values) // 2
+    while stop - start > 1:
+        pivot = values[(start + stop) // 2]
+        smaller = _move_to_front(values[start:stop], pivot)
+        if middle < start + smaller:
+            stop = start + smaller
+        else:
+            start += smaller or _move_to_front(values[start:stop], np.nextafter(pivot, np.inf))
+            if start > middle:
+                return
+
+
+@njit(cache=True)
 def _kd_entropy(axes: np.ndarray) -> float:
     d, n = axes.shape
-    box = np.empty((d, 2))
+    order, scratch, right = np.arange(n), np.empty(n), np.empty(n + 1, np.int64)
+    boxes = np.empty((64, d, 2))  # of the cells that wait, at their places in `cells`
     for axis in range(d):
-        box[axis] = axes[axis].min(), axes[axis].max()
-    cells, total = [(np.arange(n), box, 0)], 0.0
+        boxes[0, axis] = axes[axis].min(), axes[axis].max()
+    cells, total, min_level = [(0, n, 0)], 0.0, math.ceil(math.log2(n) / 2)
     while cells:
-        rows, box, level = cells.pop()
-        axis, m = level % d, len(rows)
-        low, high = box[axis]
-        values = axes[axis][rows]
-        parted = np.partition(values, m // 2)
-        upper = parted[m // 2]
-        median = upper if m % 2 else (parted[: m // 2].max() + upper) / 2
+        start, m, level = cells.pop()
+        axis, box, rows, values = level % d, boxes[len(cells)], order[start : start + m], scratch[:m]
+        low, high = box[axis, 0], box[axis, 1]
         if high == low:
             continue
-        uniform = abs(math.sqrt(m) * (2 * median - low - high) / (high - low)) < 1.96
-        if m == 1 or (uniform and level >= math.ceil(math.log2(n) / 2)):
-            widths = box[:, 1] - box[:, 0]
-            if widths.min() > 0:
-                total += m / n * (np.log(widths).sum() + math.log(n / m))
+        for k in range(m):
+            values[k] = axes[axis, rows[k]]
+        _halve(values)
+        upper = values[m // 2]
+        median = upper if m % 2 else (values[: m // 2].max() + upper) / 2
+        if m == 1 or (
+            level >= min_level and abs(math.sqrt(m) * (2 * median - low - high) / (high - low)) < 1.96
+        ):
+            logarithm = math.log(n / m)
+            for side in box:
+                logarithm += math.log(side[1] - side[0]) if side[1] > side[0] else -np.inf
+            total += m / n * logarithm if logarithm > -np.inf else 0.0
             continue
         # Rows stay in their order, so of those that equal the median the earliest go left.
-        ties = m // 2 - np.sum(values < upper)
-        left, right = np.empty(m + 1, np.int64), np.empty(m + 1, np.int64)
-        taken = 0
+        ties = taken = 0
+        for value in values[: m // 2]:
+            ties += value == upper
         for k in range(m):
-            goes_left = values[k] < upper
-            if values[k] == upper and ties > 0:
-                goes_left, ties = True, ties - 1
-            left[taken] = right[k - taken] = rows[k]
-            taken += goes_left
-        other = box.copy()
+            row = rows[k]
+            tied = axes[axis, row] == upper
+            rows[taken] = right[k - taken] = row
+            taken += (axes[axis, row] < upper) | (tied & (ties > 0))
+            ties -= tied
+        for k in range(taken, m):
+            rows[k] = right[k - taken]
+        other = boxes[len(cells) + 1]
+        for side in range(d):
+            other[side, 0], other[side, 1] = box[side, 0], box[side, 1]
         box[axis, 1] = other[axis, 0] = median
-        cells.append((left[:taken], box, level + 1))
-        cells.append((right[: m - taken], other, level + 1))
+        cells.append((start, taken, level + 1))
+        cells.append((start + taken, m - taken, level + 1))
     return total
 
 
