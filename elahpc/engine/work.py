@@ -127,7 +127,7 @@ class Work:
         seconds = 0.02 + draw.dim * draw.n * evaluation_seconds(self.recipe, problems, draw.dim)
         task = self._filling.get(draw)
         if task is None or task.seconds + seconds > _SHARED_SECONDS:
-            fields = ((self.store, self.recipe, draw, []), 0.0, _FIRST, self._design(draw))
+            fields: Any = ((self.store, self.recipe, draw, []), 0.0, _FIRST, self._design(draw))
             task = self._filling[draw] = self._task("eval", draw, samples.evaluate_and_save, *fields)
         task.arguments[-1].append(problems)
         task.seconds += seconds
