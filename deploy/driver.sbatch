@@ -11,14 +11,13 @@
 #   sbatch driver.sbatch munoz2021 --out study.zarr --cluster slurm.toml
 #
 # After DRIVER_SECONDS the run stops cleanly and this script submits itself again, until the study is done.
-# Keep that some minutes under --time, and change both in this file, which each new job reads afresh.
+# Keep that some minutes under --time, and change both in this file: later jobs get no options of sbatch.
 # An error ends the chain, and so does `scancel`.
 DRIVER_SECONDS=${DRIVER_SECONDS:-14100}
 
-script=$(scontrol show job "$SLURM_JOB_ID" | sed -n 's/^ *Command=//p')
 timeout --foreground "$DRIVER_SECONDS" elahpc run "$@"
 status=$?
 if [ $status -eq 124 ]; then
-    exec sbatch --dependency="afterany:$SLURM_JOB_ID" "$script" "$@"
+    exec sbatch --dependency="afterany:$SLURM_JOB_ID" "$0" "$@"
 fi
 exit $status

@@ -1,8 +1,8 @@
 """The child process that calls a user's function, so that a crash takes only this process with it.
 
-It reads pickles from its worker: the problem, then requests (journal, points, together). Before each call it
-answers with the rows concerned, and after a request with None. If the worker is gone, that answer fails, so
-the call in flight is still journalled and no other begins.
+It reads pickles from its worker: the problem, then requests (journal, run, points, together). Before each
+call it answers with the rows concerned, and after a request with None. If the worker is gone, that answer
+fails, so the call in flight is still journalled and no other begins.
 """
 
 import math
@@ -52,14 +52,14 @@ def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
         return answer(describe(error))
     answer(None)
     while True:
-        path, points, together = pickle.load(requests)
+        path, run, points, together = pickle.load(requests)
         with locked(Path(path).with_suffix(".lock")):  # waits for the last call of a lost worker's child
-            done = journal.read([path])
+            done = journal.settled(path, run)
             for group in [list(points)] * together + [[row] for row in points]:
                 if rows := [row for row in group if row not in done]:
                     answer(rows)
                     entries = _entries(function, problem.batch, rows, np.array([points[row] for row in rows]))
-                    journal.append(path, entries)
+                    journal.append(path, [entry | {"run": run} for entry in entries])
                     done |= {entry["row"]: entry for entry in entries}
         answer(None)
 

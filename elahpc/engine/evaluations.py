@@ -124,7 +124,7 @@ def evaluate_rows(
     together, excused = problem.batch, set()
     while True:
         child, in_flight = _Child.take(token, problem), []
-        child.send((path, dict(zip(rows, x, strict=True)), together and len(rows) > 1))
+        child.send((path, run, dict(zip(rows, x, strict=True)), together and len(rows) > 1))
         while isinstance(answer := child.receive(), list):
             in_flight = answer
         if answer is None:
@@ -139,8 +139,8 @@ def evaluate_rows(
             excused.add(tuple(in_flight))
         elif len(in_flight) > 1:
             together = False
-        elif in_flight and in_flight[0] not in journal.read([path]):
-            journal.append(path, [{"row": in_flight[0], "message": child.cause_of_death()}])
+        elif in_flight and in_flight[0] not in journal.settled(path, run):
+            journal.append(path, [{"row": in_flight[0], "message": child.cause_of_death(), "run": run}])
 
 
 def collect(store: Store, recipe: Recipe, label: str, draw: Draw) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 Entry = dict[str, Any]
-"""`row`, and either `y` or `message` (with `traceback`, if it raised)."""
+"""`row`, `run`, and either `y` or `message` (with `traceback`, if it raised)."""
 
 
 def append(path: Path, entries: Iterable[Entry]) -> None:
@@ -28,3 +28,8 @@ def read(paths: Iterable[Path]) -> dict[int, Entry]:
                     entry = json.loads(line)
                     entries[entry["row"]] = entry
     return entries
+
+
+def settled(path: Path, run: str) -> dict[int, Entry]:
+    """Without the failures of other runs: one that was given up may still add some, of code since mended."""
+    return {row: entry for row, entry in read([path]).items() if "y" in entry or entry.get("run") == run}

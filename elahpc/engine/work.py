@@ -134,7 +134,8 @@ class Work:
         return task
 
     def _dear_y(self, draw: Draw, label: str) -> Task:
-        done, after = evaluations.journalled(self.store, label, draw), [*self._design(draw)]
+        done = evaluations.journalled(self.store, label, draw) if self.reused[label] else {}
+        after = [*self._design(draw)]
         for stretch in evaluations.stretches(self.store, self.recipe.custom_problems[label], draw):
             if rows := [row for row in stretch if row not in done]:
                 arguments = (self.store, self.recipe, label, draw, stretch, rows, self._run)

@@ -82,6 +82,10 @@ def calls(folder):
     return [int(line) for line in path.read_text().split()] if path.exists() else []
 
 
+def has_saved_a_block(store):
+    return any(store.glob("progress/parts/**/*.npz"))
+
+
 def wait_until(condition, seconds=150):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

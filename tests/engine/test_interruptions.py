@@ -10,7 +10,7 @@ import xarray as xr
 import elahpc
 from elahpc.engine import ledger
 from elahpc.engine.reading import open_store
-from tests.engine.studies import assert_same, calls, paced_study, small, wait_until
+from tests.engine.studies import assert_same, calls, has_saved_a_block, paced_study, small, wait_until
 
 RUN = ("run", "study.toml", "--out", "out.zarr", "--workers", "1")
 
@@ -41,12 +41,13 @@ def test_killed_workers_and_drivers_and_ctrl_c_cost_only_the_blocks_under_way(st
 
     driver = start(tmp_path, *RUN)
     after_more_calls(70)
+    wait_until(lambda: has_saved_a_block(tmp_path / "out.zarr"))
     os.killpg(driver.pid, signal.SIGINT)
     assert driver.wait() == 130
     assert "the same command resumes" in log.read_text() and "Traceback" not in log.read_text()
 
     saved, made = saved_calls(tmp_path), len(calls(tmp_path))
-    assert 0 < saved < 602 and made - saved <= 3 * 60  # a block has up to 60 calls
+    assert 0 < saved < 602 and made - saved <= 3 * 152  # a block has up to a quarter of the calls
     assert start(tmp_path, *RUN).wait() == 0
     assert len(calls(tmp_path)) - made == 602 - saved
     assert_same(xr.open_zarr(tmp_path / "out.zarr"), expected)

@@ -12,7 +12,7 @@ import pytest
 import xarray as xr
 
 from tests.engine.jobs import RUN, assert_no_job_is_left, cluster_file, queued
-from tests.engine.studies import assert_same, calls, paced_study, wait_until
+from tests.engine.studies import assert_same, calls, has_saved_a_block, paced_study, wait_until
 
 pytestmark = pytest.mark.usefixtures("slurm")
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -47,13 +47,15 @@ def test_jobs_of_two_workers_reach_their_walltime_again_and_again(start, tmp_pat
 
 def test_a_killed_driver_started_anew_cancels_its_old_jobs_and_finishes(start, tmp_path):
     expected = paced_study(tmp_path, count=150)
-    cluster_file(tmp_path, max_jobs=2, job_cpu=3)  # the node has four, so that one job has to wait
+    # The node has four CPUs, so that one job has to wait.
+    cluster_file(tmp_path, max_jobs=2, job_cpu=3, job_script_prologue=["export PAUSE=0.1"])
     driver = start(tmp_path, *RUN)
-    wait_until(lambda: len(calls(tmp_path)) > 70)
-    assert "1 waiting in the queue (Resources)" in (tmp_path / "log").read_text()
+    wait_until(lambda: "1 waiting in the queue (Resources)" in (tmp_path / "log").read_text())
+    wait_until(lambda: has_saved_a_block(tmp_path / "out.zarr"))
     subprocess.run(["scontrol", "hold", *queued("-t", "pending")], check=True)  # it would wait for ever
     driver.kill()
     driver.wait()
+    cluster_file(tmp_path)
     assert_finished(start(tmp_path, *RUN), tmp_path, expected)
     assert "is done already" in (tmp_path / "log").read_text()
 
@@ -73,8 +75,8 @@ def test_a_driver_in_a_job_submits_itself_again_until_the_study_is_done(tmp_path
     (tmp_path / submit[1]).write_text(script)
     shutil.copy(cluster_file(tmp_path, "pbs" if submit[0] == "qsub" else "slurm"), tmp_path / "pbs.toml")
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    subprocess.run(submit, cwd=tmp_path, env=os.environ | {"PATH": path}, check=True)
-    wait_until(lambda: len(calls(tmp_path)) > 70)
+    subprocess.run(submit, cwd=tmp_path, env=os.environ | {"PATH": path, "PAUSE": "0.04"}, check=True)
+    wait_until(lambda: has_saved_a_block(tmp_path / "study.zarr"))
     timer = next(
         process
         for process in psutil.process_iter(["name", "cwd"])
