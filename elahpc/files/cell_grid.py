@@ -87,7 +87,8 @@ def _separator(lines: list[str]) -> str:
 
 def text_grid(data: bytes) -> Grid:
     check_size(data.count(b"\n"), 1)
-    text = str(from_bytes(data, threshold=10, cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"]).best())
+    readings = from_bytes(data, threshold=10, cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"])
+    text = str(min(readings, key=lambda reading: reading.encoding != "utf_8" or b"\0" in data, default=""))
     if "\0" in text:
         raise InputError("this is not CSV, TSV, Excel (.xlsx), Parquet or NumPy: it holds binary data")
     if re.match(r'\s*(\[\s*)?\{\s*"|\s*<[?!a-z]', text):

@@ -55,7 +55,9 @@ def check_against_compute_features(dataset, study):
             x, problem(x), study.features, problem.bounds, scale_y=study.scale_y
         )
         found = dataset.sel(function=label, instance=instance, dim=dim, n=n, replicate=number)
-        np.testing.assert_allclose(found[list(expected.index)].to_array(), expected, rtol=1e-8, atol=1e-10)
+        np.testing.assert_allclose(
+            found[list(expected.index)].to_dataarray(), expected, rtol=1e-8, atol=1e-10
+        )
 
 
 def assert_same(found, expected):

@@ -58,7 +58,7 @@ def test_all_of_munoz2021_is_lazy_and_a_selection_runs_one_block_on_the_active_c
     with dask.config.set(scheduler=client), get_task_stream(client) as stream:
         spread = wanted.compute()
     assert sum("feat_d2_n100" in str(task["key"]) for task in stream.data) == 1
-    assert (spread.to_array() > 0).all()
+    assert (spread.to_dataarray() > 0).all()
 
 
 def test_a_block_runs_once_for_all_features_and_not_before_it_is_asked_for():

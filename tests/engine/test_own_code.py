@@ -43,7 +43,7 @@ def own(function, **keys):
 def check_estimates(folder, x, y):
     expected = elahpc.compute_features(x, y, bounds=BOUNDS)
     found = xr.open_zarr(folder / "out.zarr", group="estimates")[list(expected.index)]
-    np.testing.assert_allclose(found.to_array().squeeze(), expected, rtol=1e-9)
+    np.testing.assert_allclose(found.to_dataarray().squeeze(), expected, rtol=1e-9)
 
 
 def test_a_closure_is_called_once_for_each_point_however_the_study_grows(run, tmp_path, capsys):

@@ -62,7 +62,7 @@ def test_estimates_are_the_features_of_the_stored_samples(finished):
     np.testing.assert_allclose(sample["y"], elahpc.problem("bbob.f21", 3, 2)(x), rtol=1e-12)
     expected = elahpc.compute_features(x, sample["y"], bounds=(-5, 5))
     found = xr.open_zarr(finished, group="estimates").sel(function="bbob.f21", instance=2, dim=3, n=30)
-    np.testing.assert_allclose(found[list(expected.index)].to_array(), expected, rtol=1e-9)
+    np.testing.assert_allclose(found[list(expected.index)].to_dataarray(), expected, rtol=1e-9)
 
 
 def test_a_nan_is_stored_with_its_reason_and_is_not_computed_again(run, tmp_path, client, capsys):

@@ -52,7 +52,9 @@ def test_exported_rows_give_the_stored_values(store, cli, tmp_path, format):
         exported = replicates.loc[(*problem, 3, 100, 7), found.index]
         np.testing.assert_allclose(found, exported, rtol=1e-8)
         place = dict(zip(keys, (*problem, 3, 100), strict=True), replicate=7)
-        np.testing.assert_array_equal(exported, xr.open_zarr(store)[list(found.index)].sel(place).to_array())
+        np.testing.assert_array_equal(
+            exported, xr.open_zarr(store)[list(found.index)].sel(place).to_dataarray()
+        )
     summaries = read(tmp_path, "summaries").query("feature == 'fdc'").set_index(keys).sort_index()
     np.testing.assert_allclose(summaries["variance"], replicates["fdc"].groupby(keys).var(ddof=0))
 

@@ -59,3 +59,8 @@ def test_a_table_too_sparse_to_hold_is_refused_at_once():
     numbers = np.arange(1, 20_001)
     with pytest.raises(elahpc.InputError, match="over the limit"):
         elahpc.table(pd.DataFrame({"function": numbers, "instance": numbers, "a": 1.0}))
+
+
+def test_valid_utf8_is_never_taken_for_another_encoding(tmp_path):
+    rows = "".join(f"wing,{number}.0346,0.8216\n" for number in range(12))
+    assert table_of(f"function,a,b\n{rows}wing,−0.0537,0.5811\n", tmp_path)["a"].min() == -0.0537
