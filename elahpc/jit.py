@@ -11,8 +11,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(**options: Any) -> Callable[[Function], Function]:
     """`numba.njit` with the project's defaults.
 
-    Numba does not notice that a cached kernel's callee in another file has changed, so kernels that call
-    each other live in one file.
+    Numba does not notice that a cached kernel's callee in another file has changed. Kernels that call
+    each other therefore share a file, but for the k-d entropy: after an edit there, delete `__pycache__`.
     """
 
     def compile_lazily(function: Function) -> Function:

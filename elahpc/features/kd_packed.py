@@ -1,4 +1,4 @@
-"""The entropy of `kd_entropy`, with up to three axes, for samples too large for its lists to stay in cache.
+"""The entropy of `kd_rule` with up to three axes, for samples too large for 16-bit ranks and for the cache.
 
 The idea: a row is one word of three 21-bit ranks, a cell is one unsorted list, and the tree is grown depth
 first, so that all but its top levels work within the cache. One pass sends a cell's rows left or right, but
@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from elahpc.features.kd_rule import first_tested_level, leaf_term, looks_uniform
 from elahpc.features.word_lists import SLACK, middle_ranks, partition, sift
 from elahpc.jit import kernel
 
@@ -61,16 +62,16 @@ def packed_entropy(axes: np.ndarray, ranks: np.ndarray, values: np.ndarray, word
     middle, room = size + SLACK, (size >> np.arange(_LEVELS)) + 1 + SLACK
     lefts = 2 * middle + 2 * (np.cumsum(room) - room)
     # The stack of cells: start, count, level and each axis's first rank and end; and each axis's bounds.
-    cells, boxes = np.zeros((_LEVELS, 9), dtype=np.int64), np.zeros((_LEVELS, 6))
+    cells, boxes = np.zeros((_LEVELS, 9), dtype=np.int64), np.zeros((_LEVELS, 2, d))
     cells[0, 1] = size
     for a in range(d):
         cells[0, 4 + 2 * a] = size
-        boxes[0, 2 * a], boxes[0, 2 * a + 1] = values[axes[a], 0], values[axes[a], size - 1]
-    min_level, top, total = math.ceil(0.5 * math.log2(size)), 0, 0.0
+        boxes[0, 0, a], boxes[0, 1, a] = values[axes[a], 0], values[axes[a], size - 1]
+    tested_from, top, total = first_tested_level(size), 0, 0.0
     while top >= 0:
         source, count, level = cells[top, 0], cells[top, 1], cells[top, 2]
         a = level % d
-        low, high, half = boxes[top, 2 * a], boxes[top, 2 * a + 1], count // 2
+        low, high, half = boxes[top, 0, a], boxes[top, 1, a], count // 2
         if count > 1 and low < high:
             left, right = lefts[level], lefts[level] + room[level]
             under, inside, start, end = 0, count, cells[top, 3 + 2 * a], cells[top, 4 + 2 * a]
@@ -79,26 +80,19 @@ def packed_entropy(axes: np.ndarray, ranks: np.ndarray, values: np.ndarray, word
                 source = middle
             before, cut = middle_ranks(words, source, inside, half - under, _BITS * a, _BELOW, start, end)
             median = 0.5 * (values[axes[a], cut if count & 1 else before] + values[axes[a], cut])
-            if (
-                level < min_level
-                or not abs(math.sqrt(count) * (2.0 * median - low - high) / (high - low)) < 1.96
-            ):
+            if level < tested_from or not looks_uniform(math.sqrt(count), median, low, high):
                 over = count - under - inside
                 partition(words, source, inside, left + under, right + over, _BITS * a, cut << _BELOW)
                 cells[top, 0], cells[top, 1], cells[top, 2] = right, count - half, level + 1
                 for k in range(9):
                     cells[top + 1, k] = cells[top, k]
-                for k in range(6):
-                    boxes[top + 1, k] = boxes[top, k]
+                for k in range(d):
+                    boxes[top + 1, 0, k], boxes[top + 1, 1, k] = boxes[top, 0, k], boxes[top, 1, k]
                 cells[top + 1, 0], cells[top + 1, 1] = left, half
                 cells[top, 3 + 2 * a] = cells[top + 1, 4 + 2 * a] = cut
-                boxes[top, 2 * a] = boxes[top + 1, 2 * a + 1] = median
+                boxes[top, 0, a] = boxes[top + 1, 1, a] = median
                 top += 1
                 continue
-        logarithm = math.log(size / count)
-        for a in range(d):
-            width = boxes[top, 2 * a + 1] - boxes[top, 2 * a]
-            logarithm += math.log(width) if width > 0 else -np.inf
-        total += count * logarithm if logarithm > -np.inf else 0.0
+        total += leaf_term(count, size, boxes[top, 0], boxes[top, 1])
         top -= 1
     return total / size

@@ -1,7 +1,6 @@
 """Loops over lists of unsigned words, written in vector instructions for AVX-512, AVX2 or any processor.
 
-The Python bodies of `partition`, `sift` and `scan` say what they do, and run when the JIT is off.
-Numba's cache does not notice edits here: delete the `__pycache__` folder after one.
+The Python bodies say what they do, and run when the JIT is off.
 """
 
 from typing import Any
@@ -10,28 +9,46 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import register_jitable
+
+from elahpc.features.vector_code import INDEX, INLINED, Vectors, compiles
 
 SLACK = 16
 """A vector is read or written whole, up to this many words past the end of a list."""
 
 _RANK = 2**21 - 1  # drops the bits that shifting a signed word brings in
-_INDEX = ir.IntType(64)
-_INLINED: Any = {"forceinline": True, "_nrt": False}
+_AHEAD = 64  # words between a write and what it prefetches
 
 
 def _below(cell: np.ndarray, shift: int, limit: int) -> np.ndarray:
     return cell << cell.dtype.type(shift) < int(limit) % 2**64
 
 
+def _send(words: np.ndarray, cell: np.ndarray, left: int, right: int, shift: int, limit: int) -> None:
+    below = _below(cell, shift, limit)
+    words[left : left + below.sum()] = cell[below]
+    words[right : right + len(cell) - below.sum()] = cell[~below]
+
+
 def partition(
     words: np.ndarray, source: int, count: int, left: int, right: int, shift: int, limit: int
 ) -> None:
     """Copy `count` words of `source` in order: to `left` if `word << shift < limit`, else to `right`."""
-    cell = words[source : source + count]
-    below = _below(cell, shift, limit)
-    words[left : left + below.sum()] = cell[below]
-    words[right : right + count - below.sum()] = cell[~below]
+    _send(words, words[source : source + count], left, right, shift, limit)
+
+
+def partition_pairs(
+    words: np.ndarray,
+    halves: np.ndarray,
+    sources: tuple[int, int],
+    count: int,
+    left: int,
+    right: int,
+    limit: int,
+) -> None:
+    """`partition` of the 32-bit words whose upper and lower halves begin at `sources` in another array."""
+    upper, lower = (halves[source : source + count].astype(np.uint32) for source in sources)
+    _send(words, upper << 16 | lower, left, right, 0, limit)
 
 
 def sift(
@@ -63,7 +80,12 @@ def scan(words: np.ndarray, source: int, count: int, shift: int, limit: int) -> 
     return int(below.sum()), int(cell[below].max(initial=0)), int(cell[~below].min(initial=cell.max()))
 
 
-@register_jitable(**_INLINED)
+def count_below(words: np.ndarray, source: int, count: int, shift: int, ranks: tuple) -> tuple[int, ...]:
+    """For each rank, how many 32-bit words have a lower one in the upper half of `word << shift`."""
+    return tuple(int(_below(words[source : source + count], shift, int(rank) << 16).sum()) for rank in ranks)
+
+
+@register_jitable(**INLINED)
 def middle_ranks(
     words: np.ndarray, source: int, count: int, wanted: int, shift: int, spare: int, low: int, high: int
 ) -> tuple[int, int]:
@@ -93,94 +115,59 @@ def middle_ranks(
             guess = low + int((high - low) * (wanted - under_low) / (under_high - under_low))
 
 
-class _Vectors:
-    """Emits operations on vectors of one array's words."""
-
-    def __init__(
-        self, context: Any, builder: ir.IRBuilder, kind: Any, array: ir.Value, otherwise: int
-    ) -> None:
-        features, self.bits = context.codegen().magic_tuple()[2].split(","), kind.dtype.bitwidth
-        width = 512 if "+avx512f" in features else 256 if "+avx2" in features else otherwise
-        self.lanes = max(1, width // self.bits)
-        self.type = ir.VectorType(ir.IntType(self.bits), self.lanes)
-        self._builder, self._data = builder, context.make_array(kind)(context, builder, array).data
-
-    def call(self, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
-        kind = ir.FunctionType(result, [argument.type for argument in arguments])
-        return self._builder.call(cgutils.get_or_insert_function(self._builder.module, kind, name), arguments)
-
-    def typed(self, name: str) -> str:
-        return f"llvm.{name}.v{self.lanes}i{self.bits}"
-
-    def stride(self, source: ir.Value, count: ir.Value) -> Any:
-        return cgutils.for_range_slice(
-            self._builder, source, self._builder.add(source, count), _INDEX(self.lanes)
-        )
-
-    def _address(self, at: ir.Value) -> ir.Value:
-        return self._builder.bitcast(self._builder.gep(self._data, [at]), self.type.as_pointer())
-
-    def load(self, at: ir.Value) -> ir.Value:
-        return self._builder.load(self._address(at), align=self.bits // 8, typ=self.type)
-
-    def store(self, vector: ir.Value, at: ir.Value) -> None:
-        self._builder.store(vector, self._address(at), align=self.bits // 8)
-
-    def broadcast(self, value: ir.Value) -> ir.Value:
-        word = self._builder.trunc(value, self.type.element)
-        first = self._builder.insert_element(self.type(None), word, cgutils.int32_t(0))
-        return self._builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, self.lanes)(None))
-
-    def number(self, mask: ir.Value) -> ir.Value:
-        """The mask's lanes as the bits of an integer."""
-        return self._builder.zext(self._builder.bitcast(mask, ir.IntType(self.lanes)), _INDEX)
-
-    def append(self, vector: ir.Value, keep: ir.Value, end: ir.Value) -> None:
-        """Store the lanes that `keep` marks at the index that `end` points to, and move that on."""
-        builder, at = self._builder, self._builder.load(end)
-        self.store(self.compress(vector, keep), at)
-        builder.store(builder.add(at, builder.ctpop(self.number(keep))), end)
-
-    def compress(self, vector: ir.Value, keep: ir.Value) -> ir.Value:
-        """Move the lanes that `keep` marks to the front, in order."""
-        if self.lanes == 1:
-            return vector
-        if self.lanes * self.bits == 512:
-            return self.call(self.typed("x86.avx512.mask.compress"), self.type, vector, vector, keep)
-        # AVX2 cannot compress, but it can permute 32-bit lanes by a line from a table.
-        builder, dwords, parts = self._builder, ir.VectorType(cgutils.int32_t, 8), self.bits // 32
-        masks = range(1 << self.lanes)
-        orders = [dwords(sorted(range(8), key=lambda lane: not mask >> lane // parts & 1)) for mask in masks]
-        table = cgutils.global_constant(builder, "compress_orders", ir.ArrayType(dwords, len(masks))(orders))
-        order = builder.load(builder.gep(table, [_INDEX(0), self.number(keep)]))
-        moved = self.call("llvm.x86.avx2.permd", dwords, builder.bitcast(vector, dwords), order)
-        return builder.bitcast(moved, self.type)
+def _emit_sending(
+    builder: ir.IRBuilder, vectors: Vectors, loaded: ir.Value, below: ir.Value, ends: list[ir.Value]
+) -> None:
+    """Words read past the end of the list land past the ends of its halves, so no lane needs masking."""
+    below, (low, high) = vectors.held(below), map(builder.load, ends)
+    for at, keep in ((low, below), (high, builder.not_(below))):
+        vectors.prefetch_past(at, _AHEAD)
+        vectors.store(vectors.compress(loaded, keep), at)
+    moved = builder.ctpop(vectors.number(below))
+    builder.store(builder.add(low, moved), ends[0])
+    builder.store(builder.add(high, builder.sub(INDEX(vectors.lanes), moved)), ends[1])
 
 
-@intrinsic
+@compiles(partition)
 def _partition(
     typing: Any, words: Any, source: Any, count: Any, left: Any, right: Any, shift: Any, limit: Any
 ) -> Any:
-    """Words read past the end of the list land past the ends of its halves, so no lane needs masking."""
-
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        vectors = _Vectors(context, builder, words, arguments[0], otherwise=0)
-        lefts, rights = (cgutils.alloca_once_value(builder, start) for start in arguments[3:5])
+        vectors = Vectors(context, builder, words, arguments[0], otherwise=0)
+        ends = [cgutils.alloca_once_value(builder, start) for start in arguments[3:5]]
         shifts, limits = map(vectors.broadcast, arguments[5:])
         with vectors.stride(*arguments[1:3]) as (at, _):
-            loaded, low, high = vectors.load(at), builder.load(lefts), builder.load(rights)
+            vectors.prefetch_past(at, 2 * _AHEAD)
+            loaded = vectors.load(at)
             below = builder.icmp_unsigned("<", builder.shl(loaded, shifts), limits)
-            vectors.store(vectors.compress(loaded, below), low)
-            vectors.store(vectors.compress(loaded, builder.not_(below)), high)
-            moved = builder.ctpop(vectors.number(below))
-            builder.store(builder.add(low, moved), lefts)
-            builder.store(builder.add(high, builder.sub(_INDEX(vectors.lanes), moved)), rights)
+            _emit_sending(builder, vectors, loaded, below, ends)
         return context.get_dummy_value()
 
     return types.none(words, *[types.int64] * 6), generate
 
 
-@intrinsic
+@compiles(partition_pairs)
+def _partition_pairs(
+    typing: Any, words: Any, halves: Any, sources: Any, count: Any, left: Any, right: Any, limit: Any
+) -> Any:
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        vectors = Vectors(context, builder, words, arguments[0], otherwise=0)
+        columns = Vectors(context, builder, halves, arguments[1], lanes=vectors.lanes)
+        ends = [cgutils.alloca_once_value(builder, start) for start in arguments[4:6]]
+        with vectors.stride(INDEX(0), arguments[3]) as (at, _):
+            places = [builder.add(source, at) for source in cgutils.unpack_tuple(builder, arguments[2])]
+            upper, lower = (builder.zext(columns.load(place), vectors.type) for place in places)
+            for place in places:
+                columns.prefetch_past(place, 4 * _AHEAD)
+            loaded = builder.or_(builder.shl(upper, vectors.type(16)), lower)
+            below = builder.icmp_unsigned("<", loaded, vectors.broadcast(arguments[6]))
+            _emit_sending(builder, vectors, loaded, below, ends)
+        return context.get_dummy_value()
+
+    return types.none(words, halves, types.UniTuple(types.int64, 2), *[types.int64] * 4), generate
+
+
+@compiles(sift)
 def _sift(
     typing: Any,
     words: Any,
@@ -194,7 +181,7 @@ def _sift(
     high: Any,
 ) -> Any:
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        vectors = _Vectors(context, builder, words, arguments[0], otherwise=0)
+        vectors = Vectors(context, builder, words, arguments[0], otherwise=0)
         ends = [cgutils.alloca_once_value(builder, start) for start in arguments[3:6]]
         shifts, *limits = map(vectors.broadcast, arguments[6:])
         with vectors.stride(*arguments[1:3]) as (at, _):
@@ -212,16 +199,16 @@ def _sift(
     return types.UniTuple(types.int64, 2)(words, *[types.int64] * 8), generate
 
 
-@intrinsic
+@compiles(scan)
 def _scan(typing: Any, words: Any, source: Any, count: Any, shift: Any, limit: Any) -> Any:
     """Less the limit, the words below it wrap around to the top: one maximum and one minimum find both."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        vectors = _Vectors(context, builder, words, arguments[0], otherwise=128)
+        vectors = Vectors(context, builder, words, arguments[0], otherwise=128)
         kind, end, limits = vectors.type, builder.add(*arguments[1:3]), vectors.broadcast(arguments[4])
         starts = {"umax": kind(None), "umin": builder.not_(kind(None))}
         extremes = {name: cgutils.alloca_once_value(builder, start) for name, start in starts.items()}
-        under = cgutils.alloca_once_value(builder, _INDEX(0))
+        under = cgutils.alloca_once_value(builder, INDEX(0))
         with vectors.stride(*arguments[1:3]) as (at, _):
             loaded = builder.shl(vectors.load(at), vectors.broadcast(arguments[3]))
             inside = builder.icmp_unsigned(
@@ -238,23 +225,36 @@ def _scan(typing: Any, words: Any, source: Any, count: Any, shift: Any, limit: A
         for name, extreme in extremes.items():
             offset = vectors.call(vectors.typed(f"vector.reduce.{name}"), kind.element, builder.load(extreme))
             results.append(
-                builder.zext(builder.add(offset, builder.trunc(arguments[4], kind.element)), _INDEX)
+                builder.zext(builder.add(offset, builder.trunc(arguments[4], kind.element)), INDEX)
             )
         return context.make_tuple(builder, signature.return_type, results)
 
     return types.UniTuple(types.int64, 3)(words, *[types.int64] * 4), generate
 
 
-@overload(partition, strict=False, jit_options=_INLINED)
-def _compiled_partition(*kinds: Any) -> Any:
-    return lambda *arguments: _partition(*arguments)
+@compiles(count_below)
+def _count_below(typing: Any, words: Any, source: Any, count: Any, shift: Any, ranks: Any) -> Any:
+    """Half-words are compared, which needs no shift: the other half meets a limit of 0, and never counts."""
 
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        vectors = Vectors(context, builder, words, arguments[0], otherwise=128)
+        halves, place = ir.VectorType(ir.IntType(16), 2 * vectors.lanes), builder.sub(INDEX(16), arguments[3])
+        limits = [builder.shl(rank, place) for rank in cgutils.unpack_tuple(builder, arguments[4])]
+        limits = [builder.bitcast(vectors.broadcast(limit), halves) for limit in limits]
+        tallies = [cgutils.alloca_once_value(builder, INDEX(0)) for _ in limits]
 
-@overload(sift, strict=False, jit_options=_INLINED)
-def _compiled_sift(*kinds: Any) -> Any:
-    return lambda *arguments: _sift(*arguments)
+        def tally(at: ir.Value, inside: ir.Value) -> None:
+            loaded = builder.bitcast(vectors.load(at), halves)
+            for limit, so_far in zip(limits, tallies, strict=True):
+                below = builder.and_(vectors.number(builder.icmp_unsigned("<", loaded, limit)), inside)
+                builder.store(builder.add(builder.load(so_far), builder.ctpop(below)), so_far)
 
+        whole = builder.and_(arguments[2], INDEX(-vectors.lanes))
+        with vectors.stride(arguments[1], whole) as (at, _):
+            tally(at, INDEX(-1))
+        rest = builder.shl(builder.sub(arguments[2], whole), INDEX(1))
+        tally(builder.add(arguments[1], whole), builder.not_(builder.shl(INDEX(-1), rest)))
+        return context.make_tuple(builder, signature.return_type, map(builder.load, tallies))
 
-@overload(scan, strict=False, jit_options=_INLINED)
-def _compiled_scan(*kinds: Any) -> Any:
-    return lambda *arguments: _scan(*arguments)
+    counts = types.UniTuple(types.int64, len(ranks))
+    return counts(words, *[types.int64] * 3, counts), generate
