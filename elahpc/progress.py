@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 _LOG_SECONDS = 15.0
+_LOG_SHARE = 0.05  # of the time so far passes between lines, so that a day's log has under 150
 _BAR_SECONDS = 0.25
 _SETTLED_SECONDS = 300.0
 
@@ -54,7 +55,8 @@ class Progress:
 
     def advance(self, amount: float = 0.0) -> None:
         self._done += amount
-        if time.monotonic() - self._shown >= (_LOG_SECONDS if self._display is None else _BAR_SECONDS):
+        in_a_log = max(_LOG_SECONDS, _LOG_SHARE * (self._shown - self._started))
+        if time.monotonic() - self._shown >= (in_a_log if self._display is None else _BAR_SECONDS):
             self._show()
 
     def restart_clock(self) -> None:

@@ -36,6 +36,9 @@ def command(
     )
     table = cells[["vectors"]].join(cells[["computed", "stored"]].div(cells["values"], axis=0)).reset_index()
     print(table.to_string(index=False, formatters={"vectors": "{:,}".format}, float_format=_percent))
+    drawn, designs = status.design_progress(stored)
+    if drawn < designs:
+        print(f"{drawn:,} of {designs:,} designs drawn; features wait for them")
     for label, (done, asked) in status.evaluation_progress(stored).items():
         print(f"{label!r}: {done:,} of {asked:,} evaluations saved")
     for message in status.losses(stored):

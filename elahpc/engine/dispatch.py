@@ -74,7 +74,7 @@ class Dispatcher:
         """Tasks that others wait for go at once. Blocks wait here until the scheduler runs low on them."""
         by_priority = defaultdict(list)
         for task in tasks:
-            if task.priority > 0:
+            if task.is_urgent:
                 by_priority[task.priority].append(task)
             else:
                 heappush(self._ready, (-task.priority, next(self._arrivals), task))

@@ -33,6 +33,13 @@ def tile_of(store: Store, problem: Key) -> tuple[int, int]:
     return function, instance // INSTANCE_STEP
 
 
+def _within_tile(store: Store, problems: Sequence[Key]) -> tuple[range, list[int]]:
+    """The places of the instances in these problems' tile, and each problem's place among those."""
+    first = tile_of(store, problems[0])[1] * INSTANCE_STEP
+    instances = range(len(store.grid.instances))[first : first + INSTANCE_STEP]
+    return instances, [store.grid.place(problem)[1] - first for problem in problems]
+
+
 def design_marker(store: Store, draw: Draw) -> Path:
     return store.progress / "samples" / draw.cell / f"design_{draw.number}.json"
 
@@ -60,8 +67,7 @@ def save_y(
 ) -> None:
     """`problems` are all that the store has in one tile."""
     function, group = tile = tile_of(store, problems[0])
-    within = [store.grid.place(problem)[1] % INSTANCE_STEP for problem in problems]
-    instances = range(len(store.grid.instances))[group * INSTANCE_STEP : (group + 1) * INSTANCE_STEP]
+    instances, within = _within_tile(store, problems)
     folder, region = f"samples/{draw.cell}", (function, slice(instances.start, instances.stop))
     for name, values, index in (("y", found.y, (*region, draw.number)), ("bounds", found.bounds, region)):
         whole = np.full((len(instances), *values.shape[1:]), np.nan)  # so that Zarr need not read the chunk
@@ -92,9 +98,9 @@ def load_samples(store: Store, recipe: Recipe, draw: Draw, problems: Sequence[Ke
             fresh.append(line)
     _, found.y[fresh], found.bounds[fresh] = evaluate(recipe, [problems[line] for line in fresh], unit)
     y, bounds = (store.array(f"samples/{draw.cell}/{name}") for name in ("y", "bounds"))
-    for (function, group), lines in kept.items():
-        instances = slice(group * INSTANCE_STEP, (group + 1) * INSTANCE_STEP)
-        within = [store.grid.place(problems[line])[1] % INSTANCE_STEP for line in lines]
-        found.y[lines] = np.asarray(y[function, instances, draw.number])[within]
-        found.bounds[lines] = np.asarray(bounds[function, instances])[within]
+    for (function, _), lines in kept.items():
+        instances, within = _within_tile(store, [problems[line] for line in lines])
+        region = (function, slice(instances.start, instances.stop))
+        found.y[lines] = np.asarray(y[(*region, draw.number)])[within]
+        found.bounds[lines] = np.asarray(bounds[region])[within]
     return found

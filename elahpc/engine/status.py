@@ -8,7 +8,7 @@ import pandas as pd
 from elahpc.engine import evaluations, ledger
 from elahpc.engine.disk import locked
 from elahpc.engine.reading import StoredStudy
-from elahpc.engine.samples import Draw
+from elahpc.engine.samples import Draw, design_marker
 from elahpc.engine.work import dear_draws
 from elahpc.study.blocks import Block
 
@@ -51,6 +51,18 @@ def _left(asked: list[Block], done: list[Block]) -> int:
         for block in asked
         for piece in block.without(other for other in done if (other.dim, other.n) == (block.dim, block.n))
     )
+
+
+def design_progress(stored: StoredStudy) -> tuple[int, int]:
+    """Of the designs that the store keeps, how many are drawn and how many asked for. They come first."""
+    recipe = stored.recipe
+    draws = {
+        Draw(request.dim, request.n, number)
+        for request in ledger.requests(stored.store)
+        if recipe.keeps_design(request.problems)
+        for number in recipe.draws(request.replicates)
+    }
+    return sum(design_marker(stored.store, draw).exists() for draw in draws), len(draws)
 
 
 def _draws(stored: StoredStudy) -> dict[str, list[Draw]]:

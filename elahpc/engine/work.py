@@ -16,7 +16,10 @@ from elahpc.study.recipe import Recipe
 
 _DEAR_SECONDS = 0.1  # stands in for the unknown time of a call, to weigh it in the progress shown
 _SHARED_SECONDS = 0.6
-_FIRST = 1_000_000  # the priority of tasks that others wait for
+_FIRST, _SECOND = (
+    1_000_000,
+    999_999,
+)  # the priorities of tasks that others wait for: short ones, then dear calls
 
 
 def task_name(kind: str, cell: Block | Draw) -> str:
@@ -35,6 +38,10 @@ class Task:
     memory: float = 0.0
     on_result: Callable[[Any], None] | None = None
 
+    @property
+    def is_urgent(self) -> bool:
+        return self.priority >= _SECOND
+
 
 class Work:
     def __init__(self, store: Store, recipe: Recipe, stored_problems: list[Key], cells: list[Block]) -> None:
@@ -44,7 +51,7 @@ class Work:
         self.reused: dict[str, int] = {}  # how many evaluations of each dear function are there already
         self._run, self._light_recipe = uuid.uuid4().hex, recipe.without_problem_code()
         self._once: dict[Hashable, list[Task]] = {}
-        self._filling: dict[Draw, Task] = {}
+        self._filling: dict[Draw, tuple[Task, list[tuple[Key, ...]]]] = {}
         self._tallies: dict[str, evaluations.Tally] = {}
         self._tiles: dict[tuple[int, int], list[Key]] = {}
         for problem in stored_problems:
@@ -125,11 +132,13 @@ class Work:
     def _cheap_y(self, draw: Draw, problems: tuple[Key, ...]) -> Task:
         """Tiles of one design share a task while that stays short."""
         seconds = 0.02 + draw.dim * draw.n * evaluation_seconds(self.recipe, problems, draw.dim)
-        task = self._filling.get(draw)
+        task, tiles = self._filling.get(draw, (None, []))
         if task is None or task.seconds + seconds > _SHARED_SECONDS:
-            fields: Any = ((self.store, self.recipe, draw, []), 0.0, _FIRST, self._design(draw))
-            task = self._filling[draw] = self._task("eval", draw, samples.evaluate_and_save, *fields)
-        task.arguments[-1].append(problems)
+            tiles = []
+            fields = ((self.store, self.recipe, draw, tiles), 0.0, _FIRST, self._design(draw))
+            task = self._task("eval", draw, samples.evaluate_and_save, *fields)
+            self._filling[draw] = task, tiles
+        tiles.append(problems)
         task.seconds += seconds
         return task
 
@@ -139,7 +148,7 @@ class Work:
         for stretch in evaluations.stretches(self.store, self.recipe.custom_problems[label], draw):
             if rows := [row for row in stretch if row not in done]:
                 arguments = (self.store, self.recipe, label, draw, stretch, rows, self._run)
-                fields = (arguments, _DEAR_SECONDS * len(rows), _FIRST - 1, self._design(draw))
+                fields = (arguments, _DEAR_SECONDS * len(rows), _SECOND, self._design(draw))
                 count = self._tallies[label].count
                 after.append(self._task("eval", draw, evaluations.evaluate_rows, *fields, on_result=count))
         arguments = (self.store, self._light_recipe, label, draw)  # type: ignore[assignment]

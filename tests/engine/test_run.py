@@ -121,6 +121,14 @@ def test_a_busy_store_is_refused_and_its_status_can_be_read(finished, cli):
     assert "100% of values computed, complete" in cli("status", finished).stdout
 
 
+def test_status_counts_the_designs_that_features_wait_for(run, tmp_path, cli):
+    fresh = {"scheme": "independent", "count": 3}
+    run(small(design="improved_lhs", dims=2, n=10, replicates=fresh))
+    assert "designs drawn" not in cli("status", tmp_path / "out.zarr").stdout
+    (tmp_path / "out.zarr" / "progress" / "samples" / "dim2_n10" / "design_1.json").unlink()
+    assert "2 of 3 designs drawn" in cli("status", tmp_path / "out.zarr").stdout
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
