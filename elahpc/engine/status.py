@@ -9,7 +9,7 @@ from elahpc.engine import evaluations, ledger
 from elahpc.engine.disk import locked
 from elahpc.engine.reading import StoredStudy
 from elahpc.engine.samples import Draw, design_marker
-from elahpc.engine.work import dear_draws
+from elahpc.engine.work import dear_draws, kept_designs
 from elahpc.study.blocks import Block
 
 
@@ -55,13 +55,7 @@ def _left(asked: list[Block], done: list[Block]) -> int:
 
 def design_progress(stored: StoredStudy) -> tuple[int, int]:
     """Of the designs that the store keeps, how many are drawn and how many asked for. They come first."""
-    recipe = stored.recipe
-    draws = {
-        Draw(request.dim, request.n, number)
-        for request in ledger.requests(stored.store)
-        if recipe.keeps_design(request.problems)
-        for number in recipe.draws(request.replicates)
-    }
+    draws = kept_designs(stored.recipe, ledger.requests(stored.store))
     return sum(design_marker(stored.store, draw).exists() for draw in draws), len(draws)
 
 

@@ -58,7 +58,8 @@ class Work:
             self._tiles.setdefault(samples.tile_of(store, problem), []).append(problem)
         self._count_evaluations(cells)
         self._left: list[tuple[Chunk, Block, list[Block]]] = []
-        self.seconds_done = 0.0
+        drawn = (draw for draw in kept_designs(recipe, cells) if samples.design_marker(store, draw).exists())
+        self.seconds_done: float = sum(map(self._design_seconds, drawn))
         for chunk, asked in (share for cell in cells for share in store.grid.split(cell)):
             packed, parts = ledger.read_marker(store, chunk).blocks, ledger.parts(store, chunk)
             missing = asked.without([*packed, *parts.values()])
@@ -84,6 +85,9 @@ class Work:
 
     def _seconds(self, blocks: list[Block]) -> float:
         return sum(forecast(self.recipe, block).seconds(block) for block in blocks)
+
+    def _design_seconds(self, draw: Draw) -> float:
+        return DESIGNS[self.recipe.design].seconds(draw.dim * draw.n, draw.dim)
 
     def _task(self, kind: str, cell: Block | Draw, *fields: Any, **more: Any) -> Task:
         self.tasks.append(Task(task_name(kind, cell), *fields, **more))
@@ -111,8 +115,7 @@ class Work:
         if draw not in self._once:
             self._once[draw] = []
             if not samples.design_marker(self.store, draw).exists():
-                seconds = DESIGNS[self.recipe.design].seconds(draw.dim * draw.n, draw.dim)
-                arguments = (self.store, self._light_recipe, draw)
+                arguments, seconds = (self.store, self._light_recipe, draw), self._design_seconds(draw)
                 self._once[draw] = [
                     self._task("draw", draw, samples.save_design, arguments, seconds, _FIRST, [])
                 ]
@@ -167,6 +170,16 @@ class Work:
                     tally.succeeded += draw.dim * draw.n - len(lost)
             tally.forget_if_never_successful()
             self.reused[label] = tally.succeeded
+
+
+def kept_designs(recipe: Recipe, cells: list[Block]) -> set[Draw]:
+    """The designs that are drawn once and stored."""
+    return {
+        Draw(cell.dim, cell.n, number)
+        for cell in cells
+        if recipe.keeps_design(cell.problems)
+        for number in recipe.draws(cell.replicates)
+    }
 
 
 def dear_draws(recipe: Recipe, cells: list[Block]) -> dict[str, list[Draw]]:

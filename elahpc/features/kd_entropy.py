@@ -18,6 +18,7 @@ from elahpc.features.sample import Replicate
 from elahpc.jit import kernel
 
 Subset = tuple[int, ...]
+_Tile = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 TABLE_BYTES = 150e6  # for each axis's ranks in the order of each other axis
 _CACHED = 4  # variables whose tables stay in the cache while the others pass by
@@ -99,7 +100,7 @@ def _tile_entropies(
 
 
 @lru_cache(maxsize=16)
-def _tiles(subsets: tuple[Subset, ...], dim: int, most: int) -> list[tuple[np.ndarray, ...]]:
+def _tiles(subsets: tuple[Subset, ...], dim: int, most: int) -> list[_Tile]:
     """Groups of subsets that tabulate about `most` axes each, as (places, members, slots, axes, ends)."""
     tiles = defaultdict(list)
     for place, subset in enumerate(subsets):
@@ -131,8 +132,8 @@ def subset_entropies(replicate: Replicate, subsets: tuple[Subset, ...]) -> np.nd
     entropies = np.zeros((1 + replicate.problems, len(subsets)))
     if size <= MOST_ROWS:
         ranked = (sample.y, sample.y_order, *resample, orders, ranks, values)
-        for places, *tile in _tiles(subsets, dim, max(2, math.isqrt(int(TABLE_BYTES / 2 / size)) - 1)):
-            entropies[:, places] = _tile_entropies(*ranked, *tile, lists)
+        for tile in _tiles(subsets, dim, max(2, math.isqrt(int(TABLE_BYTES / 2 / size)) - 1)):
+            entropies[:, tile[0]] = _tile_entropies(*ranked, *tile[1:], lists)
         return entropies
     words = empty_words(size)
     for line in range(len(entropies)):

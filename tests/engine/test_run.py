@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 import warnings
@@ -127,6 +128,13 @@ def test_status_counts_the_designs_that_features_wait_for(run, tmp_path, cli):
     assert "designs drawn" not in cli("status", tmp_path / "out.zarr").stdout
     (tmp_path / "out.zarr" / "progress" / "samples" / "dim2_n10" / "design_1.json").unlink()
     assert "2 of 3 designs drawn" in cli("status", tmp_path / "out.zarr").stdout
+
+
+def test_a_resumed_run_counts_its_drawn_designs_as_done(run, tmp_path, client, capsys):
+    study = small(design="improved_lhs", dims=10, n=200, replicates=1, features="skewness")
+    run(study)
+    elahpc.run(study.select(replicates=2), tmp_path / "out.zarr", client)
+    assert int(re.search(r"(\d+)% is done already", capsys.readouterr().err)[1]) > 80
 
 
 @pytest.mark.parametrize(

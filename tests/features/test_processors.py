@@ -9,8 +9,11 @@ import llvmlite.binding
 import numpy as np
 import pytest
 
+import elahpc
 from benchmarks import plain_munoz
+from tests.engine.studies import assert_same
 
+GENERIC = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
 SCRIPT = """
 import json, sys, numpy as np, elahpc
 for path in sys.argv[2:]:
@@ -38,7 +41,28 @@ def test_python_bodies_give_the_same_values_with_every_index_checked(tmp_path):
 
 
 def test_a_processor_without_wide_vectors_gives_the_same_values(tmp_path):
-    check(tmp_path, "information", [37, 3001, 66_000], NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
+    check(tmp_path, "information", [37, 3001, 66_000], **GENERIC)
+
+
+def test_a_store_begun_on_another_kind_of_processor_is_finished_here(tmp_path, client):
+    part = [
+        "--functions",
+        "1,7",
+        "--dims",
+        "5",
+        "--n",
+        "100",
+        "--features",
+        "information",
+        "--replicates",
+        "2",
+    ]
+    begin = [sys.executable, "-m", "elahpc", "run", "quick", *part, "--out", "out.zarr", "--workers", "1"]
+    subprocess.run(begin, cwd=tmp_path, env=os.environ | GENERIC, check=True)
+    study = elahpc.Study.load("quick").select(
+        functions=[1, 7], dims=5, n=100, features="information", replicates=6
+    )
+    assert_same(elahpc.run(study, tmp_path / "out.zarr", client, progress=False), elahpc.dataset(study))
 
 
 @pytest.mark.skipif(not llvmlite.binding.get_host_cpu_features().get("avx2"), reason="needs AVX2")
