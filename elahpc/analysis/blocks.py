@@ -16,9 +16,6 @@ from elahpc.analysis.sources import Source, positions
 from elahpc.errors import InputError
 from elahpc.progress import Progress
 
-ROUNDING = 1e-12
-"""Values that differ by less than this share of their size are equal."""
-
 MAX_VALUES = 200_000_000
 _MAX_THREADS = 8  # each holds a block and a few copies of it
 

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from elahpc.analysis.blocks import ROUNDING, Block
+from elahpc.analysis.blocks import Block
 from elahpc.analysis.rank_tests import superiorities
 from elahpc.analysis.results import Lacking, Results, ResultsLike, open_results
 from elahpc.analysis.sources import PROBLEM
 from elahpc.analysis.spread import summaries
+from elahpc.rounding import ROUNDING
 
 SOURCES_OF_VARIANCE = ["function", "instance", "size", "noise"]
 SEPARATED = 0.95

@@ -6,9 +6,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy import special
 
-from elahpc.analysis.blocks import ROUNDING, sorted_quantile
+from elahpc.analysis.blocks import sorted_quantile
 from elahpc.errors import InputError, unknown
 from elahpc.jit import kernel
+from elahpc.rounding import ROUNDING
 from elahpc.sampling.seeds import stream
 
 MIN_RUNS = 3

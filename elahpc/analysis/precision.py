@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from elahpc.analysis.blocks import ROUNDING, Block, sorted_quantile
+from elahpc.analysis.blocks import Block, sorted_quantile
 from elahpc.analysis.comparisons import check_share
 from elahpc.analysis.effects import IQR_OF_NORMAL
 from elahpc.analysis.levene import MIN_RUNS
 from elahpc.analysis.results import Results, ResultsLike, open_results
 from elahpc.analysis.robustness import require_series
 from elahpc.analysis.spread import moments
+from elahpc.rounding import ROUNDING
 from elahpc.sampling.seeds import stream
 
 _RESAMPLES = 200

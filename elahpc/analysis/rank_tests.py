@@ -9,8 +9,9 @@ from functools import cache
 import numpy as np
 from scipy import special, stats
 
-from elahpc.analysis.blocks import ROUNDING, sorted_quantile
+from elahpc.analysis.blocks import sorted_quantile
 from elahpc.jit import kernel
+from elahpc.rounding import ROUNDING
 
 _BATCH_VALUES = 1 << 16  # a batch of differences stays in the processor's cache
 _EXACT_PAIRS = 50

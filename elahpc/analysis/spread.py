@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from elahpc.analysis.blocks import ROUNDING, Block, sorted_quantile
+from elahpc.analysis.blocks import Block, sorted_quantile
 from elahpc.analysis.results import Results, ResultsLike, open_results
 from elahpc.analysis.sources import SAMPLE
+from elahpc.rounding import ROUNDING
 
 _QUANTILES = {
     "minimum": 0,
@@ -75,7 +76,8 @@ def variances(results: ResultsLike) -> pd.DataFrame:
     results.require("replicate", "A variance")
     groups = summaries(results).groupby(["feature", "dim", "n"], sort=False)["variance"]
     table = pd.DataFrame({name: groups.quantile(_QUANTILES[name]) for name in ("q25", "median", "q75")})
-    table["volatility"] = (table["q75"] - table["q25"]) / table["median"].where(table["median"] > 0)
+    volatility = (table["q75"] - table["q25"]) / table["median"].where(table["median"] > 0)
+    table["volatility"] = volatility.mask(volatility <= ROUNDING, 0.0)
     return table.reset_index()
 
 

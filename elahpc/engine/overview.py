@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from elahpc.rounding import ROUNDING
 from elahpc.study.blocks import Block
 
 _MOST_REPLICATES = 250
@@ -29,6 +30,7 @@ def overview(dataset: xr.Dataset, cell: Block) -> pd.DataFrame:
             low, median, high = np.nanquantile(centres, [0.25, 0.5, 0.75])
             spread = (high - low) / 1.349 if len(centres) > 1 else np.nan
             noise = np.nanmedian(np.nanstd(finite, axis=1, ddof=1))
-            lines[name] = (median, spread, noise, noise / spread, np.isnan(values).mean())
+        spread, noise = (0.0 if size <= ROUNDING * abs(median) else size for size in (spread, noise))
+        lines[name] = (median, spread, noise, noise / spread if spread else np.nan, np.isnan(values).mean())
     columns = ["median", "spread", "noise", "noise/spread", "NaN"]
     return pd.DataFrame.from_dict(lines, orient="index", columns=columns)

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from elahpc.analysis.effects import SOURCES_OF_VARIANCE
 from elahpc.report.drawing import (
     BLUE,
+    GREY,
     ORANGE,
     SKY,
     heading,
@@ -85,9 +86,13 @@ def curves_over_sizes(
             look = series(dims.index(dim))
             axis.plot(rows["n"], centre, markersize=2.5, label=f"D = {dim}", **look)
             axis.fill_between(rows["n"], low, high, color=look["color"], alpha=0.15, linewidth=0)
+        axis.set_title(heading(feature, 26), size=7 if len(feature) <= 20 else 6)
+        if not any(np.isfinite(curve.get_ydata()).any() for curve in axis.lines):
+            axis.set_yticks([])
+            axis.text(0.5, 0.5, "zero or undefined", ha="center", color=GREY, transform=axis.transAxes)
+            continue
         if line is not None:
             axis.axhline(line, color="black", linewidth=0.7, linestyle="--")
-        axis.set_title(heading(feature, 26), size=7 if len(feature) <= 20 else 6)
         logarithmic(axis, "y")
     logarithmic(axes[0], "x", sizes)
     axes[0].set_xlim(sizes[0] / 1.15, sizes[-1] * 1.15)

@@ -85,7 +85,7 @@ def _precision(results: Results, options: SizeOptions) -> Iterator[Part]:
     yield Picture(
         "noise_ratios",
         "Noise over spread against the sample size, with its 95 % band. The feature settles where its curve "
-        "passes below the dashed line; an empty panel has no noise or no spread.",
+        "passes below the dashed line. Without noise or without spread there is no curve.",
         [
             partial(
                 curves_over_sizes, ratios, page, ["ratio", "low", "high"], "Noise over spread", options.share
@@ -101,8 +101,10 @@ def _robustness(results: Results, options: SizeOptions) -> Iterator[Part]:
     percentiles, points = robustness_percentiles(every), every.dropna(subset="point")
     if points.empty:
         raise Lacking("The point of robustness needs three finite replicates at two sizes")
-    overall = listed(
-        f"{size:,} at D = {dim}" for dim, size in percentiles.groupby("dim")["p95"].max().items()
+    leading = percentiles[percentiles["p95"] == percentiles.groupby("dim")["p95"].transform("max")]
+    overall = "; ".join(
+        f"{size:,} at D = {dim}, from {listed(names) if len(names) <= 3 else f'{len(names)} features'}"
+        for (dim, size), names in leading.groupby(["dim", "p95"])["feature"]
     )
     form = f"{options.resamples:,} bootstrap resamples" if options.resamples else "closed form"
     yield (
@@ -110,7 +112,8 @@ def _robustness(results: Results, options: SizeOptions) -> Iterator[Part]:
         f"Levene trend tests ({form}) between adjacent sizes for as long as they find the variance falling, "
         "takes the 95th percentile over problems, and then the largest over features. It marks where the "
         "test runs out of power, not where a feature settles: it ignores how large the variance is, and "
-        "grows with the replicates."
+        "grows with the replicates. Problems that share their designs do not test independently, so one "
+        "chance rejection can set the answer for a feature whose noise comes mostly from the design."
     )
     sizes = sorted(results.samples["n"].unique())
     if percentiles["p95"].max() == sizes[-1]:

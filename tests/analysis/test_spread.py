@@ -32,3 +32,9 @@ def test_trends_give_the_power_of_n_and_name_the_function_on_which_variance_rise
     table = analysis.evidence(results({"a": values}), "variance_trends")
     np.testing.assert_allclose(table["slope"], [-1, 0.5])
     assert list(table["function"][table["rises"]]) == ["g1"]
+
+
+def test_variances_that_differ_only_by_rounding_are_not_volatile():
+    generator = np.random.default_rng(1)
+    values = generator.normal(size=30) * (1 + 1e-15 * generator.normal(size=(9, 3, 1, 1, 1)))
+    assert list(analysis.evidence(results({"a": values}), "variances")["volatility"]) == [0]
