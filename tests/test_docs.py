@@ -6,7 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
+
+import elahpc
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -34,3 +37,10 @@ def test_links_lead_to_files_and_the_readme_lists_every_page(page):
     for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", FENCE.sub("", page.read_text(encoding="utf-8"))):
         assert (page.parent / target).exists(), target
     assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text(encoding="utf-8")
+
+
+def test_the_published_suite_is_a_study_of_the_problems_in_its_table():
+    folder = ROOT / "docs" / "results" / "lang2021"
+    chosen = pd.read_csv(folder / "suite.csv").query("role == 'suite'")
+    (cell,) = elahpc.Study.load(folder / "suite.toml")._cells()
+    assert set(cell.problems) == set(zip(chosen["function"], chosen["instance"], strict=True))
