@@ -31,11 +31,12 @@ def command(
         state = "unfinished; the same `elahpc run` resumes it"
     print(f"{store}: {_percent(total['computed'] / max(1, total['values']))} of values computed, {state}")
     print(
-        f"{len(study._members):,} problems, {len(stored.features)} features, {study.replicates.count:,} "
+        f"{len(study._members):,} problems, {len(stored.features)} features, "
         f"{study.replicates.scheme} replicates, design {study.design}, seed {study.seed}\n"
     )
-    table = cells[["vectors"]].join(cells[["computed", "stored"]].div(cells["values"], axis=0)).reset_index()
-    print(table.to_string(index=False, formatters={"vectors": "{:,}".format}, float_format=_percent))
+    counts = dict.fromkeys(["replicates", "vectors"], "{:,}".format)
+    table = cells[list(counts)].join(cells[["computed", "stored"]].div(cells["values"], axis=0))
+    print(table.reset_index().to_string(index=False, formatters=counts, float_format=_percent))
     drawn, designs = status.design_progress(stored)
     if drawn < designs:
         print(f"{drawn:,} of {designs:,} designs drawn; features wait for them")

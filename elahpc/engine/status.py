@@ -24,7 +24,7 @@ def is_busy(stored: StoredStudy) -> bool:
 
 
 def cell_progress(stored: StoredStudy) -> pd.DataFrame:
-    """By dim and n: the vectors asked for, the share computed, and the share that readers can see."""
+    """By dim and n: the replicates, vectors and values asked for, those computed, and those readers see."""
     parts = list(ledger.parts(stored.store).values())  # first, since a part goes only after its marker comes
     packed = [block for marker in ledger.all_markers(stored.store) for block in marker.blocks]
     requests, lines = ledger.requests(stored.store), []
@@ -35,14 +35,15 @@ def cell_progress(stored: StoredStudy) -> pd.DataFrame:
             {
                 "dim": request.dim,
                 "n": request.n,
+                "replicates": request.stop,
                 "vectors": sum(block.values for block in whole[k].without(whole[:k])),
                 "values": _left(asked, []),
                 "computed": _left(asked, []) - _left(asked, packed + parts),
                 "stored": _left(asked, []) - _left(asked, packed),
             }
         )
-    columns = ["dim", "n", "vectors", "values", "computed", "stored"]
-    return pd.DataFrame(lines, columns=columns).groupby(["dim", "n"]).sum()
+    totals = {"replicates": "max"} | dict.fromkeys(["vectors", "values", "computed", "stored"], "sum")
+    return pd.DataFrame(lines, columns=["dim", "n", *totals]).groupby(["dim", "n"]).agg(totals)
 
 
 def _left(asked: list[Block], done: list[Block]) -> int:

@@ -222,6 +222,13 @@ def _tests(results: Results, alpha: float) -> Iterator[Part]:
         f"{table['undefined'].sum():,} more lack finite values and are left out. With many replicates a test "
         "rejects almost any difference, however small, so the verdict rests on effect sizes."
     )
+    replicates = results.places.groupby("dim")["finished"].max()
+    if replicates.nunique() > 1:
+        counts = listed(f"{count:,} at D = {dim}" for dim, count in replicates.items())
+        yield Note(
+            f"The replicates differ: {counts}. Tests on fewer reject less often, so compare dimensions with "
+            f"--replicates {replicates.min()}."
+        )
     for family in sorted({"functions", "instances", "sizes"} - set(table["family"])):
         yield Note(f"No tests between {family}: no two samples differ in that alone.")
     yield Picture(

@@ -122,6 +122,13 @@ def test_a_busy_store_is_refused_and_its_status_can_be_read(finished, cli):
     assert "100% of values computed, complete" in cli("status", finished).stdout
 
 
+def test_status_gives_each_cell_its_own_replicates(run, tmp_path, cli):
+    for dim, count in ((2, 3), (3, 4), (2, 7), (2, 5)):
+        run(small(dims=dim, n=10, replicates=count))
+    rows = [line.split() for line in cli("status", tmp_path / "out.zarr").stdout.splitlines()[-2:]]
+    assert rows == [["2", "10", "7", "42", "100%", "100%"], ["3", "10", "4", "24", "100%", "100%"]]
+
+
 def test_status_counts_the_designs_that_features_wait_for(run, tmp_path, cli):
     fresh = {"scheme": "independent", "count": 3}
     run(small(design="improved_lhs", dims=2, n=10, replicates=fresh))

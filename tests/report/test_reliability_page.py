@@ -7,6 +7,7 @@ import pytest
 import xarray as xr
 from scipy import stats
 
+import elahpc
 from elahpc import analysis
 from elahpc.report.drawing import style
 from elahpc.report.page import Picture
@@ -14,6 +15,7 @@ from elahpc.report.reliability_page import report_sections, write_report
 from elahpc.report.sample_size_sections import SizeOptions
 from tests.analysis.stores import AWKWARD, OWN_FEATURES, stored, without_cell
 from tests.analysis.synthetic import results
+from tests.engine.studies import small
 from tests.report.opened_page import opened, section_text
 
 FIGURES = """variance_shares separation replicate_shifts variances volatility differences similar_pairs
@@ -111,6 +113,16 @@ def test_what_a_study_lacks_is_said_in_its_place(store, cli, browser, tmp_path):
         assert "two sample sizes" in section_text(page, "Sample size: by precision")
         assert "No tests between sizes" in section_text(page, "Tests")
     assert set(table(tmp_path, "differences")["family"]) == {"functions"}
+
+
+def test_unequal_replicates_are_named_beside_the_tests(client, cli, browser, tmp_path):
+    for dim, count in ((2, 12), (3, 8)):
+        study = small(dims=dim, n=10, replicates=count, features="skewness")
+        elahpc.run(study, tmp_path / "out.zarr", client, progress=False)
+    for selection, named in (([], True), (["--replicates", 8], False)):
+        cli("report", tmp_path / "out.zarr", "--out", tmp_path / "report", "--no-figures", *selection)
+        with opened(browser, tmp_path / "report") as page:
+            assert ("12 at D = 2, 8 at D = 3" in section_text(page, "Tests")) == named
 
 
 def test_an_unfinished_store_is_reported_as_far_as_it_goes_and_says_so_first(store, cli, browser, tmp_path):
