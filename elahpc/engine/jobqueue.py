@@ -13,6 +13,7 @@ from dask_jobqueue import PBSCluster, SLURMCluster
 from dask_jobqueue.core import Job, JobQueueCluster
 from distributed import Security
 from distributed.deploy import Cluster
+from distributed.utils import format_dashboard_link
 
 from elahpc.engine import queues
 from elahpc.engine.job_script import PbsJob, SlurmJob
@@ -26,7 +27,16 @@ class _Watched:
     """Comes before a cluster class of dask-jobqueue. `scale` and `adapt` set the limits of its watch."""
 
     watch: JobWatch
+    scheduler: Any
     _dummy_job: Any
+
+    @property
+    def dashboard_link(self) -> str:
+        """Dask's own link names the scheduler's host, where a dashboard on loopback does not listen."""
+        server = self.scheduler.http_server
+        if server.address.startswith("127."):
+            return format_dashboard_link(server.address, server.port)
+        return super().dashboard_link  # type: ignore[misc]
 
     def scale(self, n: int | None = None, jobs: int = 0) -> Any:
         """Hold exactly this many workers or jobs, replacing those that end, until `adapt` is called."""

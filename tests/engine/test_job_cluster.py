@@ -42,6 +42,14 @@ def test_the_dashboard_names_tasks_by_kind_dim_and_n_during_a_run(on_jobs, brows
         run.result()
 
 
+def test_the_link_leads_to_a_dashboard_that_is_not_at_the_schedulers_address(slurm, tmp_path):
+    apart = {"host": "127.0.0.2", "dashboard_address": "127.0.0.1:0"}
+    file = cluster_file(tmp_path, log_directory=str(tmp_path), scheduler_options=apart)
+    with elahpc.cluster(file) as cluster, Client(cluster, set_as_default=False) as client:
+        assert "127.0.0.2" in cluster.scheduler_address
+        assert client.dashboard_link == f"http://127.0.0.1:{cluster.scheduler.http_server.port}/status"
+
+
 def test_jobs_come_with_the_work_and_go_with_it(on_jobs, tmp_path):
     study = small(features=["r2_l", "skewness"])
     assert_same(elahpc.run(study, tmp_path / "out.zarr", on_jobs), elahpc.dataset(study))
