@@ -16,15 +16,23 @@ from elahpc.study.recipe import Recipe
 
 _DEAR_SECONDS = 0.1  # stands in for the unknown time of a call, to weigh it in the progress shown
 _SHARED_SECONDS = 0.6
-_FIRST, _SECOND = (
-    1_000_000,
-    999_999,
-)  # the priorities of tasks that others wait for: short ones, then dear calls
+# The priorities of tasks that others wait for: short ones, then dear calls
+_FIRST, _SECOND = 1_000_000, 999_999
+_LENGTH_CLASSES = 8
 
 
 def task_name(kind: str, cell: Block | Draw) -> str:
     """Short, because Dask's dashboard cuts names at 15 characters."""
     return f"{kind}_d{cell.dim}_n{cell.n}"
+
+
+def _block_priority(order: int, seconds: float) -> int:
+    """Chunks in their order, and in each the longer blocks first.
+
+    Dask takes tasks of one priority in an order of its own. Each priority costs a call to the scheduler,
+    so lengths within a power of two share one.
+    """
+    return min(int(seconds).bit_length(), _LENGTH_CLASSES - 1) - order * _LENGTH_CLASSES
 
 
 @dataclass(eq=False)
@@ -77,7 +85,7 @@ class Work:
         cuts = cut_in_turn(self.recipe, pieces, workers, longest)
         for order, (chunk, asked, missing) in enumerate(self._left):
             blocks = [block for _ in missing for block in next(cuts)]
-            computed = [self._features(chunk, block, -order) for block in blocks]
+            computed = [self._features(chunk, block, order) for block in blocks]
             arguments = (self.store, chunk, asked)
             self._task("pack", asked, pack_chunk, arguments, 0.015 * len(asked.features), _FIRST, computed)
             self.blocks += len(blocks)
@@ -93,7 +101,7 @@ class Work:
         self.tasks.append(Task(task_name(kind, cell), *fields, **more))
         return self.tasks[-1]
 
-    def _features(self, chunk: Chunk, block: Block, priority: int) -> Task:
+    def _features(self, chunk: Chunk, block: Block, order: int) -> Task:
         tiles = {samples.tile_of(self.store, key) for key in block.problems if self.recipe.keeps_y(key[0])}
         after = []
         for number in self.recipe.draws(block.replicates) if self.recipe.keeps_design(block.problems) else ():
@@ -106,7 +114,7 @@ class Work:
             compute_part,
             arguments,
             cost.seconds(block),
-            priority,
+            _block_priority(order, cost.seconds(block)),
             list(dict.fromkeys(after)),
             cost.memory,
         )
