@@ -1,6 +1,6 @@
 """What Dask and Zarr add to a run, what a second worker gains, and how well `plan` forecasts.
 
-    python -m benchmarks.overhead [--replicates 6]
+    python -m benchmarks.overhead [--replicates 20]
 
 All 20 cells of `munoz2021` with a few replicates, by the clock, on a quiet machine with two cores or more.
 Plain processes compute the same samples and blocks, and store nothing. Start-up counts on both sides.
@@ -50,7 +50,7 @@ def run_seconds_and_bytes(study: elahpc.Study, workers: int) -> tuple[float, flo
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=6)
+    parser.add_argument("--replicates", type=int, default=20)
     study = elahpc.Study.load("munoz2021").select(**vars(parser.parse_args()))
     compute(study.select(dims=3, n=20, replicates=1))  # compiles
     plan, alone = study.plan(1), plain_seconds(study, 1)
