@@ -108,13 +108,14 @@ class Work:
             draw = Draw(block.dim, block.n, number)
             after += self._design(draw) + [task for tile in sorted(tiles) for task in self._y(draw, tile)]
         cost, arguments = forecast(self.recipe, block), (self.store, self._light_recipe, chunk, block)
+        seconds = cost.seconds(block)
         return self._task(
             "feat",
             block,
             compute_part,
             arguments,
-            cost.seconds(block),
-            _block_priority(order, cost.seconds(block)),
+            seconds,
+            _block_priority(order, seconds),
             list(dict.fromkeys(after)),
             cost.memory,
         )
