@@ -1,5 +1,10 @@
-"""tests/data/format1.zarr is a store as the first release wrote it. Never write it anew."""
+"""The stores in tests/data are as the first release wrote them. Never write them anew.
 
+format1.zarr is complete. The run of format1_killed.zarr was killed with n = 10 stored, a part of n = 15
+saved, and 12 of the 40 calls of n = 20 in the journal.
+"""
+
+import os
 import shutil
 from pathlib import Path
 
@@ -8,6 +13,7 @@ import pytest
 import xarray as xr
 
 import elahpc
+from tests.engine import killed_run
 from tests.engine.studies import assert_same
 
 STORE = Path(__file__).parents[1] / "data" / "format1.zarr"
@@ -51,3 +57,23 @@ def test_it_opens_whole(store, cli):
 def test_it_grows_into_what_a_new_run_gives(store, tmp_path, client):
     more = STUDY.select(replicates=5, features=["fdc", "cn", "r2_l"])
     assert_same(elahpc.run(more, store, client), elahpc.run(more, tmp_path / "new.zarr", client))
+
+
+@pytest.fixture
+def killed(tmp_path):
+    return shutil.copytree(STORE.with_name("format1_killed.zarr"), tmp_path / "killed.zarr")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_killed_run_opens_with_what_it_had_finished(killed, cli):
+    status = cli("status", killed).stdout
+    assert "unfinished" in status and "62 of 90 evaluations saved" in status
+    assert elahpc.table(killed)["n"].tolist() == [10] * 3 * 4
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_killed_run_finishes_without_repeating_a_call(killed, tmp_path, client):
+    client.run(lambda: os.environ.update(WING_CALLS=str(tmp_path / "calls")))
+    finished = elahpc.run(killed_run.STUDY, killed, client)
+    assert len((tmp_path / "calls").read_text().split()) == 40 - 12
+    assert_same(finished, elahpc.run(killed_run.STUDY, tmp_path / "new.zarr", client))
