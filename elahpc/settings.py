@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
@@ -84,6 +84,14 @@ class Settings(BaseModel):
             )
             cause = "is missing" if error["type"] == "missing" else cause
             raise InputError(f"{key[1:]}: {cause}" if key else cause) from None
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """A copy with other keys, validated. Pydantic's own would keep what was cached for the old keys."""
+        keys = {key: getattr(self, key) for key in type(self).model_fields} | dict(update or {})
+        copy = type(self)(**{key: value for key, value in keys.items() if value is not None})
+        for name in self.__private_attributes__:
+            setattr(copy, name, getattr(self, name))
+        return copy
 
     @model_validator(mode="before")
     @classmethod

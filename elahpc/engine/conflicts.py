@@ -12,7 +12,7 @@ from elahpc.study.description import Study
 def custom_features(study: Study) -> dict[str, dict[str, str]]:
     """What a store notes of each of a user's own features."""
     return {
-        name: {"reference": own.code.reference, "source_hash": own.source_hash}
+        name: {"reference": own.code.reference, "source_hash": own.fingerprint.source_hash}
         for own in study._selection.custom
         for name in own.outputs
     }

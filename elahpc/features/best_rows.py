@@ -1,5 +1,6 @@
 """Where the best rows lie: the fitness-distance correlation, and dispersion at several levels."""
 
+import math
 from collections.abc import Collection
 
 import numpy as np
@@ -93,17 +94,19 @@ def _best_count(rows: int, name: str) -> int:
 
 def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
     sample, results = replicate.sample, {}
+    x = sample.moderate_x
     if "fdc" in names:
-        columns, shares = np.ascontiguousarray(replicate.distinct_x.T), replicate.weights / replicate.size
+        columns = np.ascontiguousarray(x[replicate.distinct_rows].T)
+        shares = replicate.weights / replicate.size
         z = replicate.shared(standard_y).z
-        values = _fitness_distance(sample.x, sample.y_order, replicate.counts, columns, z, shares)
+        values = _fitness_distance(x, sample.y_order, replicate.counts, columns, z, shares)
         results["fdc"] = outcome(
             values, (replicate.constant_y, Reason.CONSTANT_Y), (np.isnan(values), Reason.CONSTANT_X)
         )
     if levels := [name for name in _LEVELS if name in names]:
         sizes = np.array([_best_count(replicate.size, name) for name in levels])
-        diagonal = float(np.linalg.norm(sample.bounds[:, 1] - sample.bounds[:, 0]))
-        means = _mean_distances(sample.x, sample.y_order, replicate.counts, sizes) / (diagonal or 1.0)
+        diagonal = math.hypot(*np.ptp(sample.bounds / sample.x_factor, axis=1))
+        means = _mean_distances(x, sample.y_order, replicate.counts, sizes) / (diagonal or 1.0)
         for name, values in zip(levels, means, strict=True):
             results[name] = outcome(values, (diagonal == 0, Reason.CONSTANT_X))
     return results
@@ -118,11 +121,13 @@ def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
 FAMILY = Family(
     "best_rows",
     (
-        Feature("fdc", "Correlation between y and the distance to the best row"),
+        Feature("fdc", "Correlation between y and the distance to the best row", mixes_units=True),
         *(
             Feature(
                 name,
                 f"Mean of the k² distances among the best k = {percent} % of rows, over the box's diagonal",
+                mixes_units=True,
+                uses_size_of_y=False,
             )
             for name, percent in _LEVELS.items()
         ),

@@ -2,25 +2,30 @@
 
 import re
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 
 from elahpc.errors import InputError, RunError
 from elahpc.features.family import Cost, Family, Feature, Outcome, outcome
+from elahpc.features.fingerprints import Fingerprint
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
-from elahpc.user_code import UserCode, describe, source_hash
+from elahpc.user_code import UserCode, describe
 
 _TRIAL_ROWS = (100, 400)
-_hash_at_import = lru_cache(maxsize=64)(source_hash)  # the file and the module's values may change later
+_at_import = lru_cache(maxsize=64)(Fingerprint.of)  # the file and the module's values may change later
+
+Trials = Iterable[tuple[np.ndarray, np.ndarray]]
+"""Samples (X, y) on which to try a feature."""
 
 
-def _trial_sample(rows: int, dim: int) -> tuple[np.ndarray, np.ndarray]:
+def trial_sample(rows: int, dim: int) -> tuple[np.ndarray, np.ndarray]:
     x = np.random.default_rng(0).uniform(-5, 5, (rows, dim))
     return x, np.sum((x - 1) ** 2 + np.cos(3 * x), axis=1)
 
@@ -35,19 +40,26 @@ def _named(name: str, returned: Any) -> dict[str, float]:
 class CustomFeature:
     name: str
     code: UserCode
-    source_hash: str
+    fingerprint: Fingerprint
     outputs: tuple[str, ...]
+    has_returned: bool
+    """Whether a trial showed its outputs. If each one raised, it is expected to return one number."""
 
     @classmethod
-    def inspect(cls, code: UserCode, name: str, dim: int) -> Self:
-        """Load the function, and call it on a small sample to learn the names of its results."""
+    def inspect(cls, code: UserCode, name: str, dim: int, real: Trials = ()) -> Self:
+        """Load the function, and call it to learn the names of its results.
+
+        It gets a small made-up sample first, and then the `real` ones for as long as it raises.
+        """
         function = code.load()
         name = name or re.split("[:.]", code.reference)[-1]
-        fingerprint = (_hash_at_import if isinstance(code.target, str) else source_hash)(function)
-        try:
-            returned = function(*_trial_sample(max(_TRIAL_ROWS[0], 10 * dim), dim))
-        except Exception:  # it may still work on real samples, where a failure is recorded with its message
-            returned = 0.0
+        fingerprint = (_at_import if isinstance(code.target, str) else Fingerprint.of)(function)
+        for x, y in chain([trial_sample(max(_TRIAL_ROWS[0], 10 * dim), dim)], real):
+            with suppress(Exception):
+                returned = function(x.copy(), y.copy())
+                break
+        else:  # it may still work on other samples, and a failure is recorded with its message
+            return cls(name, code, fingerprint, (name,), has_returned=False)
         try:
             outputs = tuple(_named(name, returned))
         except (TypeError, ValueError):
@@ -56,7 +68,7 @@ class CustomFeature:
             raise InputError(
                 f"feature {code.reference!r} must return a number or a dict of numbers, not {returned!r:.60}"
             )
-        return cls(name, code, fingerprint, outputs)
+        return cls(name, code, fingerprint, outputs, has_returned=True)
 
     @property
     def family(self) -> Family:
@@ -65,7 +77,10 @@ class CustomFeature:
 
     def _function(self) -> Callable[..., Any]:
         function = self.code.load()
-        if isinstance(self.code.target, str) and _hash_at_import(function) != self.source_hash:
+        if (
+            isinstance(self.code.target, str)
+            and _at_import(function).source_hash != self.fingerprint.source_hash
+        ):
             raise RunError(
                 f"feature {self.code.reference!r} was edited during the run, or differs on a worker"
             )
@@ -78,13 +93,19 @@ class CustomFeature:
         for problem, y in enumerate(replicate.y):
             try:
                 returned = _named(self.name, function(replicate.x.copy(), y.copy()))
-                if not returned.keys() <= set(self.outputs):
-                    raise ValueError(
-                        f"it returned {list(returned)}, but {list(self.outputs)} on a trial sample"
-                    )
-                values[:, problem] = [returned.get(name, np.nan) for name in self.outputs]
             except Exception as error:
                 raised[problem], message = True, message or describe(error)
+                continue
+            if returned.keys() <= set(self.outputs):
+                values[:, problem] = [returned.get(name, np.nan) for name in self.outputs]
+            elif self.has_returned:
+                other_keys = f"it returned {list(returned)}, but {list(self.outputs)} on a trial sample"
+                raised[problem], message = True, message or describe(ValueError(other_keys))
+            else:
+                raise RunError(
+                    f"feature {self.code.reference!r} returns a dict, but raised on each sample on which it "
+                    "was tried to learn the keys; let it return NaN under the same keys where it has no value"
+                )
         return {
             name: outcome(line, (raised, Reason.RAISED))._replace(message=message)
             for name, line in zip(self.outputs, values, strict=True)
@@ -103,7 +124,7 @@ class CustomFeature:
         return Cost(per_y=max(quick, slow * (rows / many) ** power))
 
     def _time(self, rows: int, dim: int) -> float:
-        function, sample, started = self._function(), _trial_sample(rows, dim), time.perf_counter()
+        function, sample, started = self._function(), trial_sample(rows, dim), time.perf_counter()
         with suppress(Exception):
             function(*sample)
         return max(1e-6, time.perf_counter() - started)

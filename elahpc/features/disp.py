@@ -75,6 +75,8 @@ def _feature(comparison: str, statistic: str, percent: int) -> Feature:
         f"{'over' if comparison == 'ratio' else 'minus'} that between all rows",
         units="" if comparison == "ratio" else "x",
         pflacco=name,
+        mixes_units=True,
+        uses_size_of_y=False,
         differences="NaN when one row alone is that good; flacco then measures between its coordinates. "
         "The zero distance between repeated points counts, as in flacco; pflacco leaves it out.",
     )

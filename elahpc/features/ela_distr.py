@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 from elahpc.features.family import Cost, Family, Feature, Outcome, outcome
 from elahpc.features.ranking import quantile, ranked
 from elahpc.features.reasons import Reason
-from elahpc.features.sample import Replicate
+from elahpc.features.sample import Replicate, extreme_factors
 from elahpc.features.standard_y import standard_y
 
 _PEAKS = "ela_distr.number_of_peaks"
@@ -70,6 +70,7 @@ def density(rising: np.ndarray, h: float) -> tuple[np.ndarray, float]:
 
 
 def _peaks(rising: np.ndarray) -> float:
+    rising = rising / extreme_factors(max(rising[-1], -rising[0]))
     if np.isnan(h := bandwidth(rising)):
         return np.nan
     heights, spacing = density(rising, h)

@@ -129,7 +129,14 @@ def _feature(name: str, definition: str) -> Feature:
         "A ratio is inf when only its divisor is 0, as in flacco."
     )
     name = f"ela_level.{name}"
-    return Feature(name, definition, pflacco="" if "mda" in name else name, differences=differences)
+    return Feature(
+        name,
+        definition,
+        pflacco="" if "mda" in name else name,
+        differences=differences,
+        mixes_units="mda" in name,
+        uses_size_of_y=False,
+    )
 
 
 def _features(percent: int) -> list[Feature]:

@@ -76,7 +76,14 @@ def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
 
 
 def _feature(name: str, definition: str, units: str = "", differences: str = "") -> Feature:
-    return Feature(f"ela_meta.{name}", definition, units, f"ela_meta.{name}", differences)
+    return Feature(
+        f"ela_meta.{name}",
+        definition,
+        units,
+        f"ela_meta.{name}",
+        differences,
+        mixes_units=".coef." in name or name.endswith(".cond"),
+    )
 
 
 def _fit_feature(model: str, terms: str) -> Feature:

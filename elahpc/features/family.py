@@ -22,6 +22,10 @@ class Feature:
     """pflacco's name for it, if pflacco has it."""
     differences: str = ""
     """Where it differs from flacco and pflacco."""
+    mixes_units: bool = False
+    """Whether the unit of a single variable changes it, as it does a distance."""
+    uses_size_of_y: bool = True
+    """False if y counts by its order alone, or not at all."""
 
 
 class Outcome(NamedTuple):
@@ -64,10 +68,12 @@ class Family:
     """Features that share their work.
 
     `compute(replicate, names)` returns at least `names`, which are among the family's own. The replicate has
-    at least two rows, and X and y are finite. `cost(rows, dim, names)` is its forecast.
+    at least two rows, and X and y are finite. `cost(rows, dim, names)` is its forecast. Raise `revision` when
+    a correction changes its values, so that no store mixes the old with the new.
     """
 
     name: str
     features: tuple[Feature, ...]
     compute: Callable[[Replicate, Collection[str]], Mapping[str, Outcome]]
     cost: Callable[[int, int, Collection[str]], Cost]
+    revision: int = 1

@@ -131,7 +131,15 @@ def _feature(name: str, definition: str, units: str = "") -> Feature:
         "The tour starts at the first row; flacco and pflacco start at a random one. A logarithm is −inf at "
         "ε = 0, as in flacco. Rows at one point are merged into their mean, where pflacco raises an error."
     )
-    return Feature(f"ic.{name}", definition, units, f"ic.{name.replace('.', '_')}", differences)
+    return Feature(
+        f"ic.{name}",
+        definition,
+        units,
+        f"ic.{name.replace('.', '_')}",
+        differences,
+        mixes_units=True,
+        uses_size_of_y=name != "m0",
+    )
 
 
 FAMILY = Family(

@@ -1,6 +1,8 @@
 """Checking a user's arrays, once, at the edge."""
 
+import math
 import warnings
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -9,8 +11,12 @@ import pandas as pd
 from elahpc.errors import InputError, unknown
 from elahpc.features.sample import Sample
 from elahpc.limits import check_sample_size
+from elahpc.rounding import ROUNDING
 
 SCALINGS = ("none", "minmax")
+
+_WIDTHS = (1e-300, 1e300)
+_EXACT_INTEGERS = 2.0**53
 
 
 def _numbers(data: Any, name: str) -> np.ndarray:
@@ -36,6 +42,30 @@ def _check_finite(values: np.ndarray, name: str) -> None:
         raise InputError(f"{name} is not finite in {noun} {listed} (counted from 0); drop or mend them first")
 
 
+def check_widths(box: np.ndarray) -> None:
+    """Refuse a variable whose range, or the reciprocal of it, would overflow. `box` is (dim, 2)."""
+    for variable, (low, high) in enumerate(box.tolist()):
+        if high > low and not _WIDTHS[0] <= high - low <= _WIDTHS[1]:
+            raise InputError(
+                f"variable {variable} (counted from 0) runs from {low:g} to {high:g}, and a range must be "
+                f"from {_WIDTHS[0]:g} to {_WIDTHS[1]:g} wide; give it in another unit"
+            )
+
+
+def rounding_warning(name: str, values: np.ndarray) -> str:
+    """Empty unless the values are too large for a float to hold whole numbers, and close together too."""
+    values = values[np.isfinite(values)]
+    if len(values) < 2 or (largest := np.abs(values).max()) < _EXACT_INTEGERS:
+        return ""
+    if (step := math.ulp(largest)) <= ROUNDING * (half_range := np.ptp(values / 2)):
+        return ""
+    return (
+        f"{name} lies near {values[0]:.3g}, where floating-point numbers are {step:.3g} apart, "
+        f"and spans only {2 * half_range:.3g}. It has been rounded to those steps, which distorts the "
+        "features. Subtract a constant from it first."
+    )
+
+
 def check_bounds(bounds: Any, dim: int) -> np.ndarray:
     """(dim, 2) from one pair (low, high), or one for each variable."""
     box = _numbers(bounds, "bounds")
@@ -47,6 +77,7 @@ def check_bounds(bounds: Any, dim: int) -> np.ndarray:
             raise InputError(
                 f"bounds must be finite with low < high, but pair {variable} is ({low:g}, {high:g})"
             )
+    check_widths(box)
     return box
 
 
@@ -79,6 +110,10 @@ def check_sample(X: Any, y: Any, bounds: Any) -> Sample:
     _check_finite(x, "X")
     _check_finite(values, "y")
     box = np.column_stack([x.min(axis=0), x.max(axis=0)])
+    check_widths(box)
+    columns = [("a variable of X", column) for column in x.T] + [("y", column) for column in values.T]
+    for message in dict.fromkeys(filter(None, starmap(rounding_warning, columns))):
+        warnings.warn(message, stacklevel=3)
     if bounds is not None:
         given = check_bounds(bounds, x.shape[1])
         margin = 1e-9 * (given[:, 1] - given[:, 0])

@@ -15,7 +15,7 @@ from scipy.linalg import lapack, qr
 
 from elahpc.features.family import Cost, Outcome, outcome
 from elahpc.features.reasons import Reason
-from elahpc.features.sample import Replicate
+from elahpc.features.sample import Replicate, extreme_factors
 from elahpc.features.standard_y import standard_y
 
 MAX_TERMS = 4000
@@ -57,7 +57,8 @@ class StandardX(NamedTuple):
 
 def standard_x(replicate: Replicate) -> StandardX:
     """Use through `replicate.shared`."""
-    x, shares = replicate.distinct_x, replicate.weights / replicate.size
+    factors, shares = replicate.sample.x_factors, replicate.weights / replicate.size
+    x = replicate.distinct_x if (factors == 1).all() else replicate.distinct_x / factors
     z = np.ones((1 + replicate.dim, len(x)))
     z[1:] = (x - x[0]).T
     offset = z[1:] @ shares
@@ -65,7 +66,7 @@ def standard_x(replicate: Replicate) -> StandardX:
     deviation = np.sqrt(np.einsum("ik,ik,k->i", z[1:], z[1:], shares))
     deviation[deviation == 0] = 1.0
     z[1:] /= deviation[:, None]
-    return StandardX(z, x[0] + offset, deviation)
+    return StandardX(z, (x[0] + offset) * factors, deviation * factors)
 
 
 @lru_cache(maxsize=64)
@@ -165,11 +166,10 @@ def slopes(replicate: Replicate, linear: Fit) -> np.ndarray:
 def curvature_ratio(replicate: Replicate, linear: Fit, with_squares: Fit) -> Outcome:
     """The smallest over the largest absolute coefficient of the squares."""
     dim = replicate.dim
-    sizes = (
-        np.abs(with_squares.coefficients[:, 1 + dim : 1 + 2 * dim])
-        / replicate.shared(standard_x).deviation ** 2
-    )
-    with np.errstate(invalid="ignore"):
+    deviations = replicate.shared(standard_x).deviation
+    with np.errstate(invalid="ignore", over="ignore"):
+        squares = (deviations / extreme_factors(deviations.min())) ** 2
+        sizes = np.abs(with_squares.coefficients[:, 1 + dim : 1 + 2 * dim]) / squares
         ratio = sizes.min(axis=1) / sizes.max(axis=1)
     return outcome(
         ratio,

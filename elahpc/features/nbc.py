@@ -89,7 +89,14 @@ def _feature(name: str, definition: str) -> Feature:
         "both, rows that share the least y count as better for one another, beyond the nearest 5 % of rows. "
         f"NaN with fewer than {_LEAST_ROWS} rows or with one variable, where flacco fails."
     )
-    return Feature(f"nbc.{name}", definition, pflacco=f"nbc.{name}", differences=differences)
+    return Feature(
+        f"nbc.{name}",
+        definition,
+        pflacco=f"nbc.{name}",
+        differences=differences,
+        mixes_units=True,
+        uses_size_of_y=name == "nb_fitness.cor",
+    )
 
 
 FAMILY = Family(

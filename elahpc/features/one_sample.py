@@ -47,8 +47,9 @@ def compute_features(
         raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")
     sample, scaling = check_sample(X, y, bounds), check_scaling(scale_y)
     rows, dim = sample.x.shape
-    selection = select_features(features, dim)
-    vectors = selection.compute(Replicate(sample, np.ones(rows, dtype=np.int64), int(seed), scale_y=scaling))
+    whole = Replicate(sample, np.ones(rows, dtype=np.int64), int(seed), scale_y=scaling)
+    selection = select_features(features, dim, real_samples=whole.samples)
+    vectors = selection.compute(whole)
     reasons = [explain(vectors, selection.names, problem) for problem in range(len(sample.y))]
     by_reason: dict[str, dict[str, None]] = {}
     for name, reason in (item for found in reasons for item in found.items()):

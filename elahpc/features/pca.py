@@ -79,6 +79,8 @@ FAMILY = Family(
             units="xy" if matrix == "cov_init" else "",
             pflacco=f"pca.{measure}.{matrix}",
             differences="A constant column makes only the correlations with it NaN; flacco and pflacco fail.",
+            mixes_units=matrix.startswith("cov"),
+            uses_size_of_y=matrix.endswith("init"),
         )
         for measure, definition in _MEASURES.items()
         for matrix, source in _MATRICES.items()

@@ -21,6 +21,7 @@ class Reason(IntEnum):
     EQUAL_DISTANCES = 14
     NO_ERRORS = 15
     TOO_MANY_ROWS = 16
+    OVERFLOW = 17
 
 
 EXPLANATIONS = {
@@ -41,4 +42,5 @@ EXPLANATIONS = {
     Reason.EQUAL_DISTANCES: "the distances to the nearest rows do not vary",
     Reason.NO_ERRORS: "neither classifier makes an error, so the ratio is 0/0",
     Reason.TOO_MANY_ROWS: "too many rows to compare every pair",
+    Reason.OVERFLOW: "the range of y is too wide for a floating-point number",
 }

@@ -1,6 +1,6 @@
 """What a family is given: one X, many y, a vector of counts, and places to keep shared work."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
@@ -10,6 +10,8 @@ import numpy as np
 from elahpc.sampling.seeds import stream
 
 Result = TypeVar("Result")
+
+_MODERATE_EXPONENT = 300  # 2**300 is 2e90
 
 
 def _stable_order(values: np.ndarray) -> np.ndarray:
@@ -22,6 +24,15 @@ def _stable_order(values: np.ndarray) -> np.ndarray:
     return orders
 
 
+def extreme_factors(sizes: np.ndarray) -> np.ndarray:
+    """What to divide numbers of these sizes by before they are squared: 1, unless they are huge or tiny.
+
+    The factors are powers of two, so the division changes no digit.
+    """
+    exponents = np.frexp(sizes)[1] - 1
+    return np.ldexp(1.0, np.where(np.abs(exponents) > _MODERATE_EXPONENT, exponents, 0))
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """Finite x (rows, dim) and y (problems, rows), both C-contiguous float64, within bounds (dim, 2)."""
@@ -31,6 +42,27 @@ class Sample:
     bounds: np.ndarray
     unit: np.ndarray | None = None
     """The same points in the unit cube, if the bounds are a cube and the points came from there."""
+
+    @cached_property
+    def x_factors(self) -> np.ndarray:
+        """(dim,): the `extreme_factors` of the variables."""
+        return extreme_factors(np.maximum(self.x.max(axis=0), -self.x.min(axis=0)))
+
+    @cached_property
+    def x_factor(self) -> float:
+        """One such factor for all variables, by the widest."""
+        return float(extreme_factors(np.ptp(self.x / 2, axis=0).max()))
+
+    @cached_property
+    def moderate_x(self) -> np.ndarray:
+        """x over `x_factor`, for distances."""
+        return self.x if self.x_factor == 1 else self.x / self.x_factor
+
+    @cached_property
+    def overflowing_y(self) -> np.ndarray:
+        """The problems whose largest y minus their smallest is infinite."""
+        with np.errstate(over="ignore"):
+            return np.flatnonzero(np.isinf(np.ptp(self.y, axis=1)))
 
     @cached_property
     def x_order(self) -> np.ndarray:
@@ -109,7 +141,12 @@ class Replicate:
     @property
     def scale(self) -> float:
         """Turns a distance from `shared_between_cubes` into the units of X."""
-        return 1.0 if self.sample.unit is None else float(np.ptp(self.sample.bounds[0]))
+        return self.sample.x_factor if self.sample.unit is None else float(np.ptp(self.sample.bounds[0]))
+
+    def samples(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """X and y of each problem, as a user's own feature gets them."""
+        for y in self.y:
+            yield self.x, y
 
     def random(self, purpose: str) -> np.random.Generator:
         """A fresh generator: the same for every y, so that a value never depends on its companions."""
@@ -130,12 +167,13 @@ class Replicate:
         """
         key = (compute, *arguments)
         if key not in self.between_cubes:
-            points = self.x if self.sample.unit is None else self.sample.unit[self.rows]
+            points = (self.sample.moderate_x if self.sample.unit is None else self.sample.unit)[self.rows]
             self.between_cubes[key] = compute(self, points, *arguments)
         return self.between_cubes[key]
 
     def _scaled(self, y: np.ndarray) -> np.ndarray:
         if self.scale_y == "minmax":
+            y[self.sample.overflowing_y] /= 2
             y -= y.min(axis=1, keepdims=True)
             spans = y.max(axis=1, keepdims=True)
             y /= np.where(spans > 0, spans, 1.0)

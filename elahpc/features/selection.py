@@ -11,7 +11,7 @@ import numpy as np
 
 from elahpc.errors import InputError
 from elahpc.features.catalogue import FAMILY_OF, FEATURES, expand
-from elahpc.features.custom import CustomFeature
+from elahpc.features.custom import CustomFeature, Trials
 from elahpc.features.family import Cost, Family, Feature
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
@@ -70,6 +70,10 @@ class Selection:
                 vectors.values[place[name]], vectors.reasons[place[name]], message = outcomes[name]
                 if message:
                     vectors.messages[name] = message
+        if replicate.size >= 2 and len(problems := replicate.sample.overflowing_y):
+            lines = [place[name] for name in self.names if name in FEATURES and FEATURES[name].uses_size_of_y]
+            at = np.ix_(np.array(lines, int), problems)
+            vectors.values[at], vectors.reasons[at] = np.nan, Reason.OVERFLOW
         return vectors
 
 
@@ -90,16 +94,23 @@ def parse_custom(request: FeatureRequest) -> tuple[str, FeatureRequest] | None:
 
 
 def select_features(
-    requests: FeatureRequest | Iterable[FeatureRequest], dim: int = 2, folders: tuple[str, ...] = ()
+    requests: FeatureRequest | Iterable[FeatureRequest],
+    dim: int = 2,
+    folders: tuple[str, ...] = (),
+    real_samples: Callable[[], Trials] = tuple,
 ) -> Selection:
-    """Resolve sets, families, names and users' functions. The last are imported and tried once, at `dim`."""
+    """Resolve sets, families, names and users' functions.
+
+    The last are imported and tried at `dim`, and on `real_samples()` if that raises.
+    """
     names: list[str] = []
     custom: list[CustomFeature] = []
     for request in [requests] if isinstance(requests, str) or callable(requests) else requests:
         if (parsed := parse_custom(request)) is None:
             names += expand(str(request))
             continue
-        own = CustomFeature.inspect(UserCode(parsed[1], folders or (os.getcwd(),)), parsed[0], dim)
+        code = UserCode(parsed[1], folders or (os.getcwd(),))
+        own = CustomFeature.inspect(code, parsed[0], dim, real_samples())
         if own not in custom:
             for name in own.outputs:
                 if name in FEATURES or name in names or name in _TAKEN or not _NAME.fullmatch(name):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from elahpc.features.sample import Replicate
+from elahpc.features.sample import Replicate, extreme_factors
 from elahpc.jit import kernel
 
 
@@ -56,6 +56,10 @@ def _standardise(y: np.ndarray, shares: np.ndarray, lows: np.ndarray, spans: np.
 def standard_y(replicate: Replicate) -> StandardY:
     """Use through `replicate.shared`."""
     y = replicate.distinct_y
-    lows = y.min(axis=1)
-    z, moments = _standardise(y, replicate.weights / replicate.size, lows, y.max(axis=1) - lows)
+    lows, highs = y.min(axis=1), y.max(axis=1)
+    factors = extreme_factors(np.maximum(highs, -lows))
+    if (factors != 1).any():
+        y, lows, highs = y / factors[:, None], lows / factors, highs / factors
+    z, moments = _standardise(y, replicate.weights / replicate.size, lows, highs - lows)
+    moments[:2] *= factors
     return StandardY(z, *moments)

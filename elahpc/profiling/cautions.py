@@ -1,9 +1,13 @@
 """What in a sample can mislead: what it does to the result, and the option that deals with it."""
 
 from collections.abc import Callable, Iterator
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
+from elahpc.features.family import Feature
+from elahpc.features.inputs import rounding_warning
 from elahpc.profiling.crowding import CROWDED, crowded_share
 from elahpc.profiling.evenness import looks_logarithmic
 from elahpc.profiling.preparation import Prepared
@@ -18,22 +22,37 @@ _PENALTY_GAP = 1e4
 _REPEATED_PENALTY_GAP = 10
 
 
+class Caution(NamedTuple):
+    text: str
+    note: str
+    """Its short form, for the row of each feature that it concerns."""
+    concerns: Callable[[Feature], bool] = lambda feature: True
+    voids_error_bars: bool = False
+
+
 def as_keyword(option: str, value: object) -> str:
     return f"{option}={value!r}"
 
 
-def sample_cautions(prepared: Prepared, spell: Spelling) -> list[str]:
-    checks = (_failures, _penalties, _repeats, _trace, _scales, _odd_variables, _few_rows)
+def sample_cautions(prepared: Prepared, spell: Spelling) -> list[Caution]:
+    checks = (_failures, _rounding, _penalties, _repeats, _trace, _scales, _odd_variables, _few_rows)
     return [caution for check in checks for caution in check(prepared, spell)]
 
 
-def _failures(prepared: Prepared, spell: Spelling) -> Iterator[str]:
+def _failures(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
     given = len(prepared.y) + sum(prepared.left_out.values())
     if (failed := prepared.left_out.get("failed", 0)) > _MANY_FAILED * given:
-        yield (
+        yield Caution(
             f"{failed:,} of {given:,} rows have no result. If runs fail in one region, the features describe "
-            "only the rest of the box."
+            "only the rest of the box.",
+            "many rows have no result",
         )
+
+
+def _rounding(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
+    for name, column in (*zip(prepared.variables, prepared.x.T, strict=True), ("y", prepared.y)):
+        if text := rounding_warning(name, column):
+            yield Caution(text, "the numbers are coarsely rounded")
 
 
 def _penalty(y: np.ndarray) -> float | None:
@@ -49,69 +68,83 @@ def _penalty(y: np.ndarray) -> float | None:
     return float(2 * levels[np.argmax(wide) + 1]) if wide.any() else None
 
 
-def _penalties(prepared: Prepared, spell: Spelling) -> Iterator[str]:
+def _penalties(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
     for sign in (1, -1):
         if (edge := _penalty(sign * prepared.y)) is not None:
             count = int(np.count_nonzero(sign * prepared.y >= edge))
-            yield (
+            yield Caution(
                 f"y is {sign * edge:g} or beyond in {_rows(count)}, far from all other values, like a "
                 "penalty. Such rows alone then decide the R², slopes, moments, entropy and fdc. "
-                f"{spell('penalty', sign * edge)} leaves them out."
+                f"{spell('penalty', sign * edge)} leaves them out.",
+                "ruled by rows that look like a penalty",
+                attrgetter("uses_size_of_y"),
             )
 
 
-def _repeats(prepared: Prepared, spell: Spelling) -> Iterator[str]:
+def _repeats(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
     if repeats := len(prepared.x) - len(np.unique(prepared.x, axis=0)):
-        yield (
+        yield Caution(
             f"An earlier point is repeated in {_rows(repeats)}. Distances of 0 bias dispersion, nbc, entropy "
             f"and ξ, and error bars come out too narrow. {spell('merge_repeats', True)} keeps each point "
-            "once, with its mean y."
+            "once, with its mean y.",
+            "points are repeated",
         )
 
 
-def _trace(prepared: Prepared, spell: Spelling) -> Iterator[str]:
+def _trace(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
     if (share := crowded_share(prepared.x)) >= CROWDED:
-        yield (
+        yield Caution(
             f"The rows are clustered, like an optimiser's trace: {share:.0%} lie as close to another as 5% "
             "of random rows would. The features then describe where it searched, not the whole box, and the "
-            f"error bars do not hold. {spell('thin', True)} keeps a subset that is spread out."
+            f"error bars do not hold. {spell('thin', True)} keeps a subset that is spread out.",
+            "describes an optimiser's trace, on which error bars do not hold",
+            voids_error_bars=True,
         )
 
 
-def _scales(prepared: Prepared, spell: Spelling) -> Iterator[str]:
+def _scales(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
     widths = np.ptp(prepared.sample().x, axis=0)
     narrow, wide = np.argmin(np.where(widths > 0, widths, np.inf)), np.argmax(widths)
     if prepared.treatment.scale_x == "none" and widths[wide] > _SCALE_GAP * widths[narrow]:
-        yield (
+        yield Caution(
             f"The variables differ in scale by orders of magnitude: {prepared.variables[wide]} spans "
             f"{widths[wide]:.3g} and {prepared.variables[narrow]} {widths[narrow]:.3g}. The widest rule all "
             "distances (fdc, dispersion, ic, nbc), and slopes and cn compare unlike units. "
-            f"{spell('scale_x', 'minmax')} maps each to [0, 1]."
+            f"{spell('scale_x', 'minmax')} maps each to [0, 1].",
+            "the variables differ in scale",
+            attrgetter("mixes_units"),
         )
 
 
-def _odd_variables(prepared: Prepared, spell: Spelling) -> Iterator[str]:
+def _odd_variables(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
     for name, column, unit in zip(prepared.variables, prepared.x.T, prepared.unit.T, strict=True):
         if not np.ptp(column):
-            yield f"{name} is constant, which makes the models singular. Leave it out."
+            yield Caution(
+                f"{name} is constant, which makes the models singular. Leave it out.",
+                "a variable is constant",
+            )
         elif unit.min() < -1e-6 or unit.max() > 1 + 1e-6:
-            yield (
+            yield Caution(
                 f"{name} runs from {column.min():g} to {column.max():g}, outside its bounds. Dispersion and "
-                "the scaling of X rest on the bounds, so check them."
+                "the scaling of X rest on the bounds, so check them.",
+                "X lies outside its bounds",
+                attrgetter("mixes_units"),
             )
         elif looks_logarithmic(column):
-            yield (
+            yield Caution(
                 f"{name} seems drawn on a log scale, so most rows lie at the low end of its range. The "
-                "features see it on a linear scale; give its logarithm if that is how it is searched."
+                "features see it on a linear scale; give its logarithm if that is how it is searched.",
+                "a variable seems to be on a log scale",
             )
 
 
-def _few_rows(prepared: Prepared, spell: Spelling) -> Iterator[str]:
+def _few_rows(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
     rows, dim = prepared.x.shape
     if rows < _FEW_ROWS_PER_VARIABLE * dim:
-        yield (
+        yield Caution(
             f"{rows:,} rows are few: {rows / dim:.3g} for each variable. Error bars and forecasts were "
-            "checked from 50 for each variable up, so take these as rough."
+            "checked from 50 for each variable up, so take these as rough.",
+            "few rows",
         )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from elahpc.errors import InputError, unknown
-from elahpc.features.inputs import SCALINGS, check_arrays, check_bounds, check_scaling
+from elahpc.features.inputs import SCALINGS, check_arrays, check_bounds, check_scaling, check_widths
 from elahpc.features.sample import Sample
 from elahpc.profiling.crowding import spread_out
 
@@ -101,6 +101,7 @@ def _penalised(y: np.ndarray, penalty: float) -> np.ndarray:
 
 def _box(x: np.ndarray, bounds: Any, variables: list[str]) -> np.ndarray:
     box = np.column_stack([x.min(axis=0), x.max(axis=0)])
+    check_widths(box)
     if bounds is None:
         return box
     if hasattr(bounds, "keys") and not isinstance(bounds, pd.DataFrame):

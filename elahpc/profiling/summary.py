@@ -125,8 +125,8 @@ def examine(
     prepared = prepare(X, y, request.treatment)
     sample, scale_y, seed = prepared.sample(), request.treatment.scale_y, int(request.seed)
     rows, dim = sample.x.shape
-    selection = select_features(request.features, dim)
     whole = Replicate(sample, np.ones(rows, dtype=np.int64), seed, scale_y=scale_y)
+    selection = select_features(request.features, dim, real_samples=whole.samples)
     vectors = selection.compute(whole)
     values, reasons = vectors.values[:, 0], explain(vectors, selection.names, 0)
     count = request.resamples + request.resamples % 2
@@ -142,21 +142,25 @@ def examine(
     calibration = calibration_of(selection.names)
     allowed = tolerances(calibration, values, dim)
     needed = rounded_up(rows_needed(rows, errors, allowed, calibration["rate"].to_numpy()), rows)
+    cautions, about_xi = sample_cautions(prepared, spell), _entropy_caution(whole, selection.names)
+    if any(caution.voids_error_bars for caution in cautions):
+        needed = np.full(len(needed), np.nan)
     columns = {"value": values, "standard_error": errors, "low": low, "high": high, "note": ""}
     settled = pd.array(np.where(np.isnan(needed), None, needed <= rows), dtype="boolean")
     table = pd.DataFrame(columns | {"settled": settled, "rows_needed": needed}, index=calibration.index)
 
-    cautions, about_xi = sample_cautions(prepared, spell), _entropy_caution(whole, selection.names)
     notes = []
     for place, (name, feature) in enumerate(selection.features.items()):
-        parts = [reasons[name]] if name in reasons else list(_value_notes(feature, request.treatment))
+        warned = dict.fromkeys(caution.note for caution in cautions if caution.concerns(feature))
+        parts = [reasons[name]] if name in reasons else [*warned, *_value_notes(feature, request.treatment)]
         if about_xi and name.startswith("xi_") and name not in reasons:
             parts.insert(0, "means nothing, as H(y) is negative or near 0")
         if len(resampled) and name not in reasons:
             line = pd.concat([table.iloc[place], calibration.iloc[place]])
             parts += _error_notes(line, resampled[:, place], allowed[place])
         notes.append("; ".join(parts))
-    return Profile(table.assign(note=notes), prepared, resampled, cautions + about_xi)
+    texts = [caution.text for caution in cautions] + about_xi
+    return Profile(table.assign(note=notes), prepared, resampled, texts)
 
 
 def _resampled(

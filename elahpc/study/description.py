@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_
 
 from elahpc.errors import InputError, unknown
 from elahpc.features.catalogue import expand
-from elahpc.features.custom import CustomFeature
+from elahpc.features.custom import CustomFeature, Trials
 from elahpc.features.inputs import check_scaling
 from elahpc.features.selection import FeatureRequest, Selection, parse_custom, select_features
 from elahpc.limits import MAX_DIM, MAX_PROBLEMS, MAX_REPLICATES, MAX_ROWS, MAX_VECTORS, check_sample_size
@@ -114,6 +114,17 @@ class Study(Settings):
         study._folders = (str(path.absolute().parent), *study._folders)
         return study
 
+    @classmethod
+    def _stored(cls, keys: dict[str, Any]) -> "Study":
+        """All that the runs on a store have asked for. The limits hold for each run, not for the sum."""
+        axes: dict[str, Any] = {axis: tuple(sorted(keys[axis])) for axis in ("dims", "n") if axis in keys}
+        parts: dict[str, Any] = {
+            "features": tuple(keys["features"]),
+            "replicates": Replicates(**keys["replicates"]),
+            "problems": tuple(Entry(**entry) for entry in keys["problems"]),
+        }
+        return cls.model_construct(**keys | axes | parts)
+
     def select(
         self,
         *,
@@ -128,8 +139,7 @@ class Study(Settings):
 
         Functions are given by label, short name, number or suite.
         """
-        keys = {key: getattr(self, key) for key in type(self).model_fields}
-        keys |= {
+        keys: dict[str, Any] = {
             key: value
             for key, value in (("dims", dims), ("n", n), ("features", features))
             if value is not None
@@ -152,9 +162,7 @@ class Study(Settings):
             raise InputError("none of the study's problems is left by this selection")
         if kept != self._members:
             keys["problems"] = self._entries_for(kept)
-        study = Study(**{key: value for key, value in keys.items() if value is not None})
-        study._folders = self._folders
-        return study
+        return self.model_copy(update=keys)
 
     def plan(self, workers: int | None = None) -> Plan:
         """Blocks, core-hours, memory per worker and disk, for `workers` (by default this machine's cores)."""
@@ -212,7 +220,14 @@ class Study(Settings):
     @cached_property
     def _selection(self) -> Selection:
         """Imports the user's own features, if any."""
-        return select_features(self.features, self._all_dims[0], self._folders)
+        return select_features(self.features, self._all_dims[0], self._folders, self._trial_samples)
+
+    def _trial_samples(self) -> Trials:
+        """Of up to three problems, at its smallest and its largest dim and n."""
+        recipe = self._recipe_with(())
+        for dim, n in dict.fromkeys((self._all_dims[end], self.n[end]) for end in (0, -1)):
+            problems = [key for key in self._members if dim in self._dims_of[key[0]]]
+            yield from recipe.trial_samples(problems[:: -(-len(problems) // 3)], dim, n)
 
     @cached_property
     def _recipe(self) -> Recipe:

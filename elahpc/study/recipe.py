@@ -1,17 +1,20 @@
 """What a worker needs to know of a study, besides the block that it computes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from elahpc.features.custom import CustomFeature
+from elahpc.features.custom import CustomFeature, trial_sample
+from elahpc.features.sample import Replicate, Sample
 from elahpc.problems import suites
 from elahpc.problems.custom import CustomProblem
 from elahpc.problems.definition import Problem
-from elahpc.sampling.designs import DESIGNS, draw_design
+from elahpc.sampling.designs import DESIGNS, draw_design, to_bounds
 from elahpc.study.blocks import Key
 from elahpc.user_code import UserCode
+
+_MOST_TRIAL_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,22 @@ class Recipe:
         if label in self.custom_problems:
             return self.custom_problems[label].make(dim, instance)
         return suites.problem(label, dim, instance, data=self.data.get(label))
+
+    def trial_samples(
+        self, problems: Sequence[Key], dim: int, n: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Like the study's own, to try a user's feature on. A dear function gets a made-up, positive y."""
+        unit = draw_design("lhs", min(dim * n, _MOST_TRIAL_ROWS), dim, self.seed)
+        for key in problems:
+            if self.is_dear(key[0]):
+                bounds = self.custom_problems[key[0]].bounds_at(dim)
+                y = np.abs(trial_sample(*unit.shape)[1])
+            else:
+                problem = self.problem(key, dim)
+                bounds = problem.bounds
+                y = self.sign(key[0]) * np.asarray(problem(to_bounds(unit, bounds)))
+            sample, counts = Sample(to_bounds(unit, bounds), y[None], bounds), np.isfinite(y).astype(np.int64)
+            yield from Replicate(sample, counts, scale_y=self.scale_y).samples() if counts.any() else ()
 
     def is_dear(self, label: str) -> bool:
         """Whether every call must be journalled, and none repeated."""

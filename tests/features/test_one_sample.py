@@ -5,6 +5,7 @@ import pytest
 import elahpc
 from benchmarks import plain_munoz
 from elahpc import InputError, compute_features
+from elahpc.features.catalogue import FEATURES
 
 X = np.random.default_rng(5).uniform(-5, 5, (200, 3))
 Y = np.sum(X**2 * [1, 2, 3] + np.sin(3 * X), axis=1)
@@ -98,3 +99,70 @@ def test_own_features_may_return_a_number_or_a_dict_or_raise():
 
 def test_every_public_name_can_be_had():
     assert all(getattr(elahpc, name) is not None for name in elahpc.__all__)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("exponent", [-990, -540, 532, 990])
+@pytest.mark.parametrize("scaled", ["x", "y"])
+def test_huge_and_tiny_units_change_only_the_features_that_have_units(scaled, exponent):
+    factor, names = 2.0**exponent, list(FEATURES)
+    expected = compute_features(X, Y, names)
+    found = compute_features(*((X * factor, Y) if scaled == "x" else (X, Y * factor)), names)
+    free = [name for name in names if scaled not in FEATURES[name].units]
+    np.testing.assert_allclose(found[free], expected[free], rtol=1e-9)
+    assert found["beta_max"] * factor ** (1 if scaled == "x" else -1) == pytest.approx(expected["beta_max"])
+    assert found["disp.diff_mean_10"] / factor ** (scaled == "x") == pytest.approx(
+        expected["disp.diff_mean_10"]
+    )
+
+
+def test_one_huge_variable_leaves_the_fits_as_they_are():
+    names = ["r2_l", "r2_li", "r2_q", "r2_qi"]
+    np.testing.assert_allclose(
+        compute_features(X * [1e160, 1, 1e-170], Y, names), compute_features(X, Y, names)
+    )
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_range_that_overflows_is_refused_for_x_and_nan_for_y():
+    with pytest.raises(InputError, match=r"variable 1 .* another unit"):
+        compute_features(X * [1, 3e307, 1], Y)
+    with pytest.warns(UserWarning, match="NaN for entropy: the range of y is too wide"):
+        found = compute_features(X, X[:, 0] * 3e307, ["entropy", "dispersion_10"])
+    assert found["dispersion_10"] == compute_features(X, X[:, 0], "dispersion_10").item()
+
+
+@pytest.mark.parametrize("function", [compute_features, elahpc.profile])
+def test_whole_numbers_that_a_float_cannot_hold_get_a_warning(function):
+    with pytest.warns(UserWarning, match="y lies near 1.15e.18, where floating-point numbers are 256 apart"):
+        function(X, 2**60 + (100 * Y).astype(np.int64), "r2_q")
+
+
+@pytest.mark.filterwarnings("error")
+def test_large_numbers_that_lose_nothing_get_no_warning():
+    assert compute_features(X, 1e20 * Y, "r2_q").item() == pytest.approx(
+        compute_features(X, Y, "r2_q").item()
+    )
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_features_say_truly_whether_they_mix_units_and_use_the_size_of_y():
+    names, y = list(FEATURES), Y + 30 * (X[:, 0] > 2)
+    plain = compute_features(X, y, names)
+    for field, x, other_y in (("mixes_units", X * [1, 64, 1], y), ("uses_size_of_y", X, np.exp(y / 8))):
+        moved = ~np.isclose(compute_features(x, other_y, names), plain, rtol=1e-9, equal_nan=True)
+        declared = np.array([getattr(FEATURES[name], field) for name in names])
+        assert not list(plain.index[moved & ~declared])
+        assert moved[declared].mean() > 0.85  # a count may stay the same by chance
+
+
+def test_a_dict_feature_that_raises_on_the_made_up_sample_learns_its_keys_from_the_real_one():
+    def positive(x, y):
+        if x.min() < 0:
+            raise ValueError("lengths cannot be negative")
+        return {"low": y.min(), "high": y.max()}
+
+    assert compute_features(X + 5, Y, positive).to_dict() == {
+        "positive.low": Y.min(),
+        "positive.high": Y.max(),
+    }

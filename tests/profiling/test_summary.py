@@ -139,6 +139,20 @@ def test_an_optimisers_trace_is_noticed_and_thinning_ends_it(optimiser):
     assert thinned.attrs["rows"] > 75 and not thinned.attrs["warnings"]
 
 
+def test_no_feature_of_a_trace_is_called_settled():
+    x = trace("evolution")
+    found = profile(x, ROSENBROCK(x), resamples=20)
+    assert found["settled"].isna().all() and found["rows_needed"].isna().all()
+    assert found["note"].str.contains("trace, on which error bars do not hold").all()
+
+
+def test_a_caution_stands_in_the_rows_that_it_concerns_and_in_no_others():
+    names = ["dispersion_10", "r2_q", "fdc"]
+    assert profile(X * [1, 1e3, 1], Y, names)["note"].str.contains("scale").tolist() == [True, False, True]
+    penalised = profile(X, np.where(X[:, 0] > 4, 1e30, Y), names)
+    assert penalised["note"].str.contains("penalty").tolist() == [False, True, True]
+
+
 def test_thinning_leaves_a_design_whole():
     assert profile(thin=True).attrs["rows"] == 200
 
@@ -166,7 +180,9 @@ def test_no_design_is_taken_for_a_trace(design, rows, dim):
     ],
 )
 def test_what_misleads_gets_a_warning(x, y, options, words):
-    assert words in cautions(x, y, **options)
+    found = profile(x, y, **options)
+    assert words in " ".join(found.attrs["warnings"])
+    assert (found["note"] != profile()["note"]).any()
 
 
 def test_scaling_x_ends_the_warning_about_scales():

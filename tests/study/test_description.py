@@ -101,3 +101,23 @@ def test_a_study_that_has_been_planned_can_be_pickled():
     study = Study.load("quick")
     vectors = study.plan().vectors
     assert pickle.loads(pickle.dumps(study)).plan().vectors == vectors
+
+
+def test_a_copy_with_other_keys_forgets_what_was_planned_and_is_validated():
+    study = Study(dims=2, n=9, features="fdc", replicates=2, problems={"suite": "bbob", "functions": 1})
+    study.plan()
+    other = study.model_copy(update={"seed": 2, "dims": [3]})
+    fresh = Study(dims=3, n=9, features="fdc", replicates=2, problems=study.problems, seed=2)
+    assert other._recipe.seed == 2 and other._cells() == fresh._cells()
+    with pytest.raises(InputError, match="design"):
+        study.model_copy(update={"design": "sobel"})
+
+
+@pytest.mark.parametrize("kind", ["suite", "callable"])
+def test_a_dict_feature_that_raises_on_the_made_up_sample_is_tried_on_the_studys(kind):
+    def large(x, y):
+        return {"far": y[150], "near": y[0]}
+
+    problems = {"suite": "bbob"} if kind == "suite" else {"callable": sum, "bounds": (0, 1)}
+    study = Study(dims=2, n=[10, 90], features=large, problems=problems)
+    assert study._selection.names == ("large.far", "large.near")
