@@ -22,14 +22,16 @@ from scipy import stats
 
 from elahpc import Study
 from elahpc.engine import ledger
-from elahpc.engine.layout import create_store, grow_store
-from elahpc.engine.store import Store, read_attributes
+from elahpc.engine.chunks import feature_chunks
+from elahpc.engine.layout import create_store, grown_attributes, write_layout
+from elahpc.engine.store import Store, describe_store, read_attributes
 
 
 def synthetic_store(path: Path, study: Study) -> Store:
     """Effects of function, instance and size, and noise that falls with n."""
     create_store(path, study)
-    store, generator = grow_store(path, study, read_attributes(path)), np.random.default_rng(1)
+    write_layout(path, attributes := grown_attributes(read_attributes(path), study), {})
+    store, generator = describe_store(path, attributes), np.random.default_rng(1)
     for name in study._selection.names:
         array = store.array(name, "r+")
         functions, instances, dims, sizes, replicates = array.shape
@@ -43,7 +45,10 @@ def synthetic_store(path: Path, study: Study) -> Store:
     ledger.add_requests(store, study._cells())
     for cell in study._cells():
         for chunk, block in store.grid.split(cell):
-            ledger.write_marker(store, chunk, ledger.Marker([block], {}))
+            marker = ledger.Marker([block], {}, {})
+            for piece in feature_chunks(store, chunk, [block]):
+                marker.checksums.update(piece.checksums(*piece.read(marker), [block]))
+            ledger.write_marker(store, chunk, marker)
     return store
 
 

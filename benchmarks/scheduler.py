@@ -22,7 +22,10 @@ import numpy as np
 from distributed import Client, LocalCluster, Security, Worker
 
 import elahpc
-from elahpc.engine import dispatch, driver
+from elahpc.engine import dispatch
+from elahpc.engine.layout import create_store, grown_attributes
+from elahpc.engine.readiness import Readiness
+from elahpc.engine.store import describe_store, read_attributes
 from elahpc.engine.work import Work
 from elahpc.engine.workers import SCHEDULER_SETTINGS, WORKER_SETTINGS
 from elahpc.progress import Progress
@@ -63,15 +66,19 @@ def serve(address: str, security: Security, workers: int, threads: int) -> None:
 def measure(client: Client, cores: int) -> None:
     study = elahpc.Study.load("munoz2021")
     module = import_module("benchmarks.scheduler")  # whose functions travel by name, as `perform` does
-    with tempfile.TemporaryDirectory() as folder, driver._held(Path(folder), study) as (store, whole):
+    with tempfile.TemporaryDirectory() as folder:
+        create_store(path := Path(folder), study)
+        store = describe_store(path, grown_attributes(read_attributes(path), study))
         started = time.perf_counter()
-        tasks = Work(store, study._recipe, whole._members, study._cells()).cut(cores, float("inf"))
+        tasks = Work(store, study._recipe, study._members, study._cells()).cut(cores, float("inf"))
         print(f"cutting {len(tasks):,} tasks, before any job starts: {time.perf_counter() - started:.1f} s")
         for task in tasks:
             task.function = task.seconds
         dispatch.perform = module.sleep
         started, used = time.perf_counter(), time.process_time()
-        dispatch.Dispatcher(client, store, tasks, None).run(Progress("", 1, enabled=False))
+        dispatch.Dispatcher(client, store, tasks, Readiness(client, store, print)).run(
+            Progress("", 1, enabled=False)
+        )
         elapsed, used = time.perf_counter() - started, time.process_time() - used
     work = sum(task.seconds for task in tasks)
     print(

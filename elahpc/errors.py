@@ -14,6 +14,10 @@ class RunError(RuntimeError):
     """A run could not go on; what it had finished is kept. The command line exits with status 1."""
 
 
+class Waiting(Exception):
+    """A task cannot go on yet. The run says why, and tries it again for as long as it takes."""
+
+
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
     names = {choice.lower(): choice for choice in valid}

@@ -30,7 +30,8 @@ class Progress:
     def __init__(self, title: str, total: float, done: float = 0.0, enabled: bool = True) -> None:
         self._title, self._total, self._enabled = title, total, enabled
         self._done = self._done_at_start = done
-        self._started = self._shown = time.monotonic()
+        self._started = self._rate_started = self._shown = time.monotonic()
+        self.is_over = False
         self._console = Console(stderr=True)
         self._display: Any = None
 
@@ -48,7 +49,7 @@ class Progress:
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         if kind is None:
-            self._done = self._total
+            self._done, self.is_over = self._total, True
             self._show()
         if self._display is not None and not self._console.is_jupyter:
             self._display.stop()
@@ -59,48 +60,52 @@ class Progress:
         if time.monotonic() - self._shown >= (in_a_log if self._display is None else _BAR_SECONDS):
             self._show()
 
-    def restart_clock(self) -> None:
-        """Leave the time so far, such as a wait in a queue, out of the rate."""
-        self._started, self._done_at_start = time.monotonic(), self._done
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    def restart_rate(self) -> None:
+        """Leave the time so far out of the rate."""
+        self._rate_started, self._done_at_start = time.monotonic(), self._done
 
     def say(self, message: str) -> None:
         """Print a line above the bar."""
         if self._enabled:
             print(message, file=sys.stderr, flush=True)
 
-    def _share(self) -> float:
+    def share(self) -> float:
         return min(1.0, self._done / self._total) if self._total > 0 else 1.0
 
     @property
     def _left_at_start(self) -> float:
         return self._total - self._done_at_start
 
-    def _words(self) -> str:
-        elapsed, gained = time.monotonic() - self._started, self._done - self._done_at_start
-        words = f"{int(100 * self._share())}% after {duration(elapsed)}"
+    def words(self) -> str:
+        elapsed, gained = time.monotonic() - self._rate_started, self._done - self._done_at_start
+        words = f"{int(100 * self.share())}% after {duration(self.elapsed)}"
         # The first tasks to end are the short ones, and a rate from those alone is far too low.
-        if self._share() < 1 and gained > (0 if elapsed > _SETTLED_SECONDS else 0.03 * self._left_at_start):
+        if self.share() < 1 and gained > (0 if elapsed > _SETTLED_SECONDS else 0.03 * self._left_at_start):
             words += f", about {duration(elapsed * (self._total - self._done) / gained)} left"
         return words
 
     def _bar(self) -> Table:
         row = Table.grid(padding=(0, 1))
-        row.add_row(Text(self._title), ProgressBar(1.0, self._share(), width=30), self._words())
+        row.add_row(Text(self._title), ProgressBar(1.0, self.share(), width=30), self.words())
         return row
 
     def _html(self) -> dict[str, str]:
         from html import escape
 
-        bar = f'<progress value="{self._share():.4f}"></progress>'
+        bar = f'<progress value="{self.share():.4f}"></progress>'
         return {
-            "text/html": f"{escape(self._title)} {bar} {self._words()}",
-            "text/plain": f"{self._title}: {self._words()}",
+            "text/html": f"{escape(self._title)} {bar} {self.words()}",
+            "text/plain": f"{self._title}: {self.words()}",
         }
 
     def _show(self) -> None:
         self._shown = time.monotonic()
         if self._display is None:
-            self.say(f"{self._title}: {self._words()}")
+            self.say(f"{self._title}: {self.words()}")
         elif self._console.is_jupyter:
             self._display.update(self._html(), raw=True)
         else:

@@ -1,15 +1,17 @@
 """Whether a feature differs between functions, between instances and between sample sizes."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
 from elahpc.analysis.blocks import Block
+from elahpc.analysis.noise import Means, difference_pvalues
 from elahpc.analysis.rank_tests import rank_sum_pvalues, signed_rank_pvalues
 from elahpc.analysis.results import Lacking, Results, ResultsLike, open_results
-from elahpc.errors import InputError
+from elahpc.errors import InputError, unknown
 
 MAX_TESTS = 20_000_000
 """In one family, for one feature and dim."""
@@ -20,14 +22,19 @@ _HELD_EQUAL = {
     "sizes": ["function", "instance"],
 }
 _COLUMNS = ["feature", "dim", "family", "tests", "percent_rejected"]
-_COUNTS = ["rejected", "undefined", "paired", "unpaired"]
+_COUNTS = ["rejected", "undefined", "paired", "unpaired", "percent_beyond_noise"]
+_TESTS = ("beyond_noise", "paper")
 
 
 def differences(results: ResultsLike, *, alpha: float = 0.05) -> pd.DataFrame:
-    """For each feature, dim and family of tests: how many there are, and the percentage rejected.
+    """For each feature, dim and family of tests: how many there are, and the percentage that differ.
 
-    The families are the pairs of samples that differ only in their function, instance or size. Replicates
-    on the same rows get the Wilcoxon signed-rank test (`paired`), all others the rank-sum test (`unpaired`).
+    The families are the pairs of samples that differ only in their function, instance or size.
+    `percent_beyond_noise` sets the difference of two means against the noise of fresh samples, and holds its
+    level under every scheme. `percent_rejected` is the figure of Muñoz et al., which takes resamples for
+    independent runs and so finds most functions to differ from themselves: replicates on the same rows get
+    the Wilcoxon signed-rank test (`paired`), all others the rank-sum test (`unpaired`).
+
     The Benjamini-Yekutieli correction holds each family's false discovery rate at `alpha`. Tests that lack
     finite values are `undefined`, and left out of `tests`.
     """
@@ -37,16 +44,19 @@ def differences(results: ResultsLike, *, alpha: float = 0.05) -> pd.DataFrame:
     return table.copy()
 
 
-def similar_pairs(results: ResultsLike, *, alpha: float = 0.05) -> pd.DataFrame:
+def similar_pairs(results: ResultsLike, *, alpha: float = 0.05, test: str = "beyond_noise") -> pd.DataFrame:
     """The pairs of instances, and of sizes, of one function in which under half of the features differ.
 
     `first` and `second` are the two instances or sizes; `at` is the n or the instance that they share.
+    `test="paper"` takes the rank tests behind `percent_rejected`.
     """
+    if test not in _TESTS:
+        raise unknown("test", test, _TESTS)
     results = open_results(results)
     tallies = _tested(results, alpha)[1]
     if tallies.empty:
         raise Lacking("Listing similar pairs needs two instances or two sample sizes; these results have one")
-    similar = tallies[2 * tallies["differing"] < tallies["features"]]
+    similar = tallies[2 * tallies[test] < tallies["features"]]
     first, second = (
         results.samples.loc[numbers].reset_index() for numbers in np.divmod(similar.index.to_numpy(), 1 << 31)
     )
@@ -56,7 +66,7 @@ def similar_pairs(results: ResultsLike, *, alpha: float = 0.05) -> pd.DataFrame:
         first=first["n"].where(sizes, first["instance"]),
         second=second["n"].where(sizes, second["instance"]),
         at=first["instance"].where(sizes, first["n"]),
-        differing=similar["differing"].to_numpy(int),
+        differing=similar[test].to_numpy(int),
         features=similar["features"].to_numpy(int),
     )
 
@@ -80,47 +90,66 @@ def _tested(results: Results, alpha: float) -> tuple[pd.DataFrame, pd.DataFrame]
 
 
 def _test_all(results: Results, alpha: float) -> tuple[pd.DataFrame, pd.DataFrame]:
-    rows, tallies = [], pd.DataFrame({"differing": [], "features": []}, index=np.array([], np.int64))
-    for block_rows, rejections in results.map_blocks(partial(_test_block, alpha=alpha), "Tests"):
+    rows, tallies = [], _tally(np.array([], np.int64), [], [])
+    test = partial(_test_block, alpha=alpha, estimates=_estimates_of_resamples(results))
+    for block_rows, block_tallies in results.map_blocks(test, "Tests"):
         rows += block_rows
-        tallies = tallies.add(
-            pd.DataFrame({"differing": rejections.astype(int), "features": 1}), fill_value=0
-        )
+        tallies = tallies.add(block_tallies, fill_value=0)
     return pd.DataFrame(rows, columns=_COLUMNS + _COUNTS), tallies
 
 
-def _pairs(places: pd.DataFrame, equal: list[str]) -> np.ndarray:
-    """(2, pairs): the positions of all pairs of places that agree in the columns `equal`."""
-    groups = places.groupby(equal, sort=False).indices.values()
-    return np.hstack([rows[np.array(np.triu_indices(len(rows), 1))] for rows in groups])
+def _estimates_of_resamples(results: Results) -> np.ndarray:
+    return np.where(results.places["shared_noise"] > 0, results.estimates(), np.nan)
 
 
-def _test_block(block: Block, alpha: float) -> tuple[list[dict], pd.Series]:
-    """A row for each family, and whether each pair of samples of one function differs, by the pair's code."""
+def _tally(codes: np.ndarray, *differing: Any) -> pd.DataFrame:
+    """By the code of a pair of samples: whether each of `_TESTS` finds that one feature differs."""
+    return pd.DataFrame({**dict(zip(_TESTS, differing, strict=True)), "features": 1}, codes, dtype=int)
+
+
+def _test_block(block: Block, alpha: float, estimates: np.ndarray) -> tuple[list[dict], pd.DataFrame]:
+    """A row for each family, and the `_tally` of the pairs of samples of one function."""
     values = block.finite()
-    pairing, samples = block.places[["pairing", "sample"]].to_numpy().T
-    rows, rejections = [], [pd.Series([], index=np.array([], np.int64), dtype=bool)]
+    means, (pairing, samples) = (
+        Means.of(values, block.places),
+        block.places[["pairing", "sample"]].to_numpy().T,
+    )
+    rows, tallies = [], [_tally(np.array([], np.int64), [], [])]
     for family, equal in _HELD_EQUAL.items():
-        first, second = _pairs(block.places, equal)
-        if not len(first):
+        groups = [
+            group for group in block.places.groupby(equal, sort=False).indices.values() if len(group) > 1
+        ]
+        if not groups:
             continue
-        paired = (pairing[first] == pairing[second]) & (pairing[first] >= 0) & (family != "sizes")
-        pvalues = np.empty(len(first))
+        first, second = np.hstack([group[np.array(np.triu_indices(len(group), 1))] for group in groups])
+        # Two sizes have designs of their own, so their replicates are never paired.
+        paired_by, own = (
+            (np.full(len(values), -1), estimates[block.places.index])
+            if family == "sizes"
+            else (pairing, None)
+        )
+        paired = (paired_by[first] == paired_by[second]) & (paired_by[first] >= 0)
+        by_ranks = np.empty(len(first))
         for test, chosen in ((signed_rank_pvalues, paired), (rank_sum_pvalues, ~paired)):
             if chosen.any():
-                pvalues[chosen] = test(values, first[chosen], second[chosen])
-        defined = ~np.isnan(pvalues)
-        rejected = false_discovery_control(pvalues[defined], method="by") <= alpha
-        rows.append({**block.key, "family": family, **_counts(rejected, paired[defined], len(first))})
+                by_ranks[chosen] = test(values, first[chosen], second[chosen])
+        by_noise = np.concatenate([difference_pvalues(means, group, paired_by, own) for group in groups])
+        defined = ~np.isnan(by_ranks)
+        beyond, rejected = (
+            false_discovery_control(pvalues[defined], method="by") <= alpha
+            for pvalues in (by_noise, by_ranks)
+        )
+        rows.append({**block.key, "family": family, **_counts(beyond, rejected, paired[defined], len(first))})
         if family != "functions":
-            rejections.append(pd.Series(rejected, (samples[first] * (1 << 31) + samples[second])[defined]))
-    return rows, pd.concat(rejections).sort_index()
+            tallies.append(_tally((samples[first] * (1 << 31) + samples[second])[defined], beyond, rejected))
+    return rows, pd.concat(tallies).sort_index()
 
 
-def _counts(rejected: np.ndarray, paired: np.ndarray, pairs: int) -> dict[str, float]:
+def _counts(beyond: np.ndarray, rejected: np.ndarray, paired: np.ndarray, pairs: int) -> dict[str, float]:
     return {
         "tests": len(rejected),
         "percent_rejected": 100 * rejected.mean() if len(rejected) else np.nan,
+        "percent_beyond_noise": 100 * beyond.mean() if len(beyond) else np.nan,
         "rejected": rejected.sum(),
         "undefined": pairs - len(rejected),
         "paired": paired.sum(),

@@ -44,7 +44,7 @@ def _stored_points(results: Results, samples: pd.DataFrame) -> Iterator[tuple]:
         except InputError as error:
             raise Lacking(f"The points of {place[0]} cannot be had here: {error}") from error
         if (valid := np.isfinite(y)).sum() > 1:
-            yield tuple(place), x[valid], y[valid], store.bounds(*place[:3])
+            yield tuple(place), x[valid], y[valid], store.bounds(*place)
 
 
 def _stacked(tables: dict[tuple, pd.DataFrame]) -> pd.DataFrame:

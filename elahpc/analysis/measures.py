@@ -19,7 +19,7 @@ EXTREME = 20
 MAX_COMMON = 0.9
 """A measure with one and the same median on a larger share of the problems is inexpressive."""
 MIN_BETWEEN = 0.1
-"""So is one with a smaller share of its variance between problems."""
+"""So is one with a smaller share of its variance between problems, less what noise puts there."""
 
 
 def feature_vectors(results: Results) -> pd.DataFrame:
@@ -43,11 +43,11 @@ def _columns(block: Block) -> tuple[str, np.ndarray]:
     return block.key["feature"], block.values
 
 
-def scale_measures(vectors: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+def scale_measures(vectors: pd.DataFrame, shared_noise: float) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The usable columns on [0, 1], and for every column what was found and done.
 
     An infinite value becomes the measure's finite extreme. NaN becomes the problem's median or, if it has
-    none, the median over problems.
+    none, the median over problems. `shared_noise` is that of `Source`.
     """
     scaled, found = {}, {}
     for name, raw in vectors.items():
@@ -67,7 +67,7 @@ def scale_measures(vectors: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
             values = values.rank() if facts["scaling"] == "ranks" else values
             values = (values - values.min()) / (np.ptp(values) or 1)
             facts["between_problems"] = values.groupby(PROBLEM).transform("mean").var() / (values.var() or 1)
-            if _inexpressive(values, facts["between_problems"]):  # type: ignore[arg-type]
+            if _inexpressive(values, facts["between_problems"], shared_noise):  # type: ignore[arg-type]
                 facts["dropped"] = "inexpressive"
             else:
                 scaled[name] = values
@@ -88,9 +88,11 @@ def _filled(values: pd.Series) -> pd.Series:
     return values.fillna(by_problem.transform("median")).fillna(by_problem.median().median())
 
 
-def _inexpressive(values: pd.Series, between: float) -> bool:
+def _inexpressive(values: pd.Series, between: float, shared_noise: float) -> bool:
+    runs = values.groupby(PROBLEM).size().median()
+    by_chance = (1 - between) * (shared_noise * runs + 1) / max(runs - 1, 1)
     commonest = values.groupby(PROBLEM).median().value_counts(normalize=True).iloc[0]
-    return commonest > MAX_COMMON or between < MIN_BETWEEN
+    return commonest > MAX_COMMON or between - by_chance < MIN_BETWEEN
 
 
 def mic_matrix(medians: pd.DataFrame) -> pd.DataFrame:

@@ -5,7 +5,17 @@ from typing import Any
 
 import pandas as pd
 
-from elahpc.analysis import comparisons, effects, experiments, exploration, precision, robustness, spread
+from elahpc.analysis import (
+    comparisons,
+    effects,
+    experiments,
+    exploration,
+    precision,
+    robustness,
+    separation,
+    shares,
+    spread,
+)
 from elahpc.analysis.results import ResultsLike
 from elahpc.errors import unknown
 
@@ -17,8 +27,8 @@ _EVIDENCE: dict[str, Callable[..., pd.DataFrame]] = {
     "variances": spread.variances,
     "variance_trends": spread.variance_trends,
     "similar_pairs": comparisons.similar_pairs,
-    "variance_shares": effects.variance_shares,
-    "separation": effects.separation,
+    "variance_shares": shares.variance_shares,
+    "separation": separation.separation,
     "replicate_shifts": effects.replicate_shifts,
     "noise_ratios": precision.noise_ratios,
     "robustness_percentiles": lambda results, **options: robustness.robustness_percentiles(

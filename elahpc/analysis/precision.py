@@ -6,10 +6,11 @@ from scipy import stats
 
 from elahpc.analysis.blocks import Block, sorted_quantile
 from elahpc.analysis.comparisons import check_share
-from elahpc.analysis.effects import IQR_OF_NORMAL
 from elahpc.analysis.levene import MIN_RUNS
+from elahpc.analysis.noise import mean_noise, sample_noise
 from elahpc.analysis.results import Results, ResultsLike, open_results
 from elahpc.analysis.robustness import require_series
+from elahpc.analysis.shares import IQR_OF_NORMAL
 from elahpc.analysis.spread import moments
 from elahpc.rounding import ROUNDING
 from elahpc.sampling.seeds import stream
@@ -75,20 +76,20 @@ def _block_curve(block: Block) -> tuple[tuple[str, int], Curve]:
         if places["function"].nunique() > 1:
             runs = values[places.index, : places["finished"].max()]
             generator = stream(1, "precision", block.key["dim"], n, 0)
-            noises, spreads = _noise_and_spread(runs, pd.factorize(places["function"])[0], generator)
+            noises, spreads = _noise_and_spread(runs, places, generator)
             curve[n] = (noises[0], spreads[0], _centred_ratios(noises, spreads))
     return (block.key["feature"], block.key["dim"]), curve
 
 
 def _noise_and_spread(
-    runs: np.ndarray, functions: np.ndarray, generator: np.random.Generator
+    runs: np.ndarray, places: pd.DataFrame, generator: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each (1 + resamples,): of the runs as they are, then of resamples.
 
     All problems share a resample, since runs on the same design go together. A resample is a vector of
     counts, so all means and variances are three matrix products.
     """
-    width = runs.shape[1]
+    width, functions = runs.shape[1], pd.factorize(places["function"])[0]
     weights = np.vstack([np.ones(width), generator.multinomial(width, np.full(width, 1 / width), _RESAMPLES)])
     _, centres, variances = moments(runs)
     deviations = np.nan_to_num(runs - centres[:, None]) * (variances != 0)[:, None]
@@ -97,14 +98,15 @@ def _noise_and_spread(
         offsets = weights @ deviations.T / counts
         squares = np.maximum(weights @ deviations.T**2 - counts * offsets**2, 0)
         unbiased = squares / stats.chi2.median(counts[0] - 1)  # so that their median is the variance
-        noises = np.sqrt(sorted_quantile(np.sort(unbiased, axis=1), 0.5))
+        typical = sorted_quantile(np.sort(unbiased, axis=1), 0.5)
         means = pd.DataFrame((centres + offsets).T).groupby(functions).mean().to_numpy().T
         ordered = np.sort(means, axis=1)
         spreads = (sorted_quantile(ordered, 0.75) - sorted_quantile(ordered, 0.25)) / IQR_OF_NORMAL
         level = ROUNDING * np.median(np.abs(means[0]))
         if spreads[0] <= level:
             spreads = np.sqrt(np.nan_to_num(moments(means)[2]))
-        return noises, np.sqrt(np.maximum(spreads**2 - noises**2 / np.median(counts[0]), 0))
+        of_sample, of_mean = np.median(sample_noise(places)), np.median(mean_noise(places, counts[0]))
+        return np.sqrt(typical * of_sample), np.sqrt(np.maximum(spreads**2 - typical * of_mean, 0))
 
 
 def _centred_ratios(noises: np.ndarray, spreads: np.ndarray) -> np.ndarray:

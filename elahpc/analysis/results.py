@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from elahpc.analysis.blocks import Block, apply_task, block_task, compute_tasks
+from elahpc.analysis.joining import check_origins, joined
 from elahpc.analysis.sources import SAMPLE, Readable, Source, positions, read_source
 from elahpc.errors import InputError, unknown
 from elahpc.features.catalogue import expand
@@ -28,7 +29,8 @@ class Lacking(InputError):
 class Results:
     sources: tuple[Source, ...]
     requested: pd.DataFrame
-    """A row for each feature of each sample: feature, `SAMPLE`, finished, asked, source, pairing, sample.
+    """A row for each feature of each sample: feature, `SAMPLE`, finished, asked, source, sample, the
+    source's `shared_noise`, and pairing.
 
     Replicates are paired between places with the same dim, n and pairing, unless that is -1.
     """
@@ -59,6 +61,16 @@ class Results:
     @property
     def are_stores(self) -> bool:
         return all(source.store is not None for source in self.sources)
+
+    @cached_property
+    def has_estimate(self) -> np.ndarray:
+        """For each of `places`: whether its values are a store's, which also has the sample's own."""
+        found = np.zeros(len(self.places), dtype=bool)
+        for (number, feature), rows in self.places.groupby(["source", "feature"]).indices.items():
+            found[rows] = (
+                self.sources[number].store is not None and feature not in self.sources[number].changed
+            )
+        return found
 
     def definition(self, feature: str) -> str:
         holder = next(source for source in self.sources if feature in source.replicates)
@@ -101,11 +113,11 @@ class Results:
         return _loaded_blocks(chosen)
 
     def estimates(self) -> np.ndarray:
-        """The feature of the sample itself for each of `places`; NaN where the source is not a store."""
+        """The feature of the sample itself for each of `places`; NaN unless it `has_estimate`."""
         estimates = np.full(len(self.places), np.nan)
         for (number, feature), places in self.places.groupby(["source", "feature"], sort=False):
             source = self.sources[number]
-            if source.store is not None:
+            if source.store is not None and feature not in source.changed:
                 stored = source.store.estimates[feature].transpose(*SAMPLE)
                 estimates[places.index] = stored.to_numpy()[tuple(positions(stored, places))]
         return estimates
@@ -174,52 +186,18 @@ def open_results(
     if progress and not opened.progress:
         opened = replace(opened, progress=True)
     labels = {"feature": features, "function": functions, "instance": instances, "dim": dims, "n": n}
-    if replicates is None and all(wanted is None for wanted in labels.values()):
-        return opened
-    return opened.select(replicates, **labels)
+    if replicates is not None or any(wanted is not None for wanted in labels.values()):
+        opened = opened.select(replicates, **labels)
+    if not isinstance(results, Results):
+        check_origins(opened.sources, opened.features, set(opened.samples["function"]))
+    return opened
 
 
 def _opened(given: Readable | Sequence[Readable]) -> Results:
     sources = tuple(map(read_source, given if isinstance(given, list | tuple) else [given]))  # type: ignore[arg-type]
     if not sources:
         raise InputError("no results were given")
-    opened = Results(sources, _joined(sources))
+    opened = Results(sources, joined(sources))
     if opened.places.empty:
         raise InputError(f"nothing is finished yet in {', '.join(source.name for source in sources)}")
     return opened
-
-
-def _joined(sources: Sequence[Source]) -> pd.DataFrame:
-    samplings = [source.sampling for source in sources]
-    places = pd.concat(
-        [
-            source.places().assign(
-                source=number, pairing=samplings.index(source.sampling) if source.sampling else -1
-            )
-            for number, source in enumerate(sources)
-        ],
-        ignore_index=True,
-    )
-    _refuse_rivals(sources, places)
-    order = {axis: pd.factorize(places[axis])[0] for axis in ("feature", "function")}
-    keys = places[["feature", *SAMPLE]].assign(**order)
-    places["sample"] = keys.groupby(SAMPLE).ngroup()
-    places["asked"] = places.groupby(["feature", "sample"])["asked"].transform("max")
-    places = places.iloc[np.lexsort((-places["finished"], places["sample"], order["feature"]))]
-    return places.drop_duplicates(["feature", "sample"]).reset_index(drop=True)
-
-
-def _refuse_rivals(sources: Sequence[Source], places: pd.DataFrame) -> None:
-    """Two sources may hold the same place only if they must agree on it."""
-    keys = ["feature", *SAMPLE]
-    shared = places[places.duplicated(keys, keep=False)]
-    clashes = shared.merge(shared, on=keys).query("source_x < source_y")
-    for clash in clashes.drop_duplicates(["source_x", "source_y"]).itertuples():
-        first, second = sources[clash.source_x], sources[clash.source_y]
-        scalings = {source.replicates.attrs.get("scale_y") for source in (first, second)}
-        if first.sampling is None or first.sampling != second.sampling or len(scalings) > 1:
-            raise InputError(
-                f"{first.name} and {second.name} both hold {clash.feature} of {clash.function} at "
-                f"dim {clash.dim}, n {clash.n}, but not from the same seed, design, scheme and scaling; "
-                "analyse them one at a time"
-            )

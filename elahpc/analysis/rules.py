@@ -5,15 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from elahpc.analysis.effects import (
-    SOURCES_OF_VARIANCE,
-    correlations,
-    replicate_shifts,
-    separation,
-    typical_noise_shares,
-    variance_shares,
-)
+from elahpc.analysis.effects import correlations, replicate_shifts
 from elahpc.analysis.results import Lacking, Results, ResultsLike, open_results
+from elahpc.analysis.separation import separation
+from elahpc.analysis.shares import SOURCES_OF_VARIANCE, typical_noise_shares, variance_shares
 from elahpc.analysis.spread import summaries, variances
 from elahpc.analysis.thresholds import Thresholds
 
@@ -58,6 +53,10 @@ def verdict(results: ResultsLike, *, thresholds: Thresholds | None = None) -> pd
         & answers[QUESTIONS[:2]].notna().any(axis=1)
         & (measured["finite_share"] >= limits.min_finite)
     ).astype(bool)
+    for question in QUESTIONS[2:]:  # without replicates, what fails it may be noise
+        answers[question] = answers[question].mask(
+            measured["noise_share"].isna() & answers[question].eq(False).fillna(False)
+        )
     ranked = measured["function_share"][answers["reliable"]].sort_values(ascending=False, kind="stable")
     answers["selected"] = answers.index.isin(_uncorrelated(list(ranked.index), matrix, limits))
     return answers.join(measured).assign(misled_by=[_MISLED_BY.get(name, "") for name in answers.index])

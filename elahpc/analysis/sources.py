@@ -5,7 +5,7 @@ import os
 import unicodedata
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -44,6 +44,9 @@ class Source:
     """Over (feature, *SAMPLE), in the order of `replicates`: how many leading replicates are results."""
     asked: xr.DataArray
     store: "StoredStudy | None" = None
+    changed: frozenset[str] = frozenset()
+    """The features whose values are not the store's, so that its estimates are not theirs."""
+    is_table_of_runs: bool = False
 
     @property
     def scheme(self) -> str:
@@ -58,6 +61,17 @@ class Source:
             return None
         fraction = attributes.get("fraction") if self.scheme == "subsample" else None
         return self.scheme, attributes.get("design"), attributes.get("seed"), fraction
+
+    @property
+    def shared_noise(self) -> float:
+        """The variance that all replicates of a sample have in common, over that between them.
+
+        For subsamples it is an upper bound. An unknown scheme counts as the bootstrap, to be safe.
+        """
+        if self.scheme == "subsample":
+            fraction = self.replicates.attrs.get("fraction", 0.5)
+            return fraction / (1 - fraction)
+        return 0.0 if self.scheme == "independent" or self.is_table_of_runs else 1.0
 
     def places(self) -> pd.DataFrame:
         """One row for each feature of each sample that was asked for."""
@@ -79,11 +93,15 @@ def positions(array: xr.Dataset | xr.DataArray, places: pd.DataFrame) -> np.ndar
 
 def read_source(source: Readable) -> Source:
     if isinstance(source, xr.Dataset):
-        return _with_its_store(_from_dataset(source), source)
+        if not {"elahpc_format", "layout"} <= source.attrs.keys():
+            return _from_dataset(source)
+        from elahpc.analysis.stored_datasets import with_its_origin
+
+        return with_its_origin(_from_dataset(source), source)
     if isinstance(source, pd.DataFrame):
         name = str(source.attrs.get("source", "the table"))
         try:
-            return _from_table(name, _checked(source))
+            return replace(_from_table(name, _checked(source)), is_table_of_runs=_holds_runs(source))
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
     if isinstance(source, str | os.PathLike):
@@ -99,6 +117,8 @@ def _from_store(path: str | os.PathLike[str]) -> Source:
     from elahpc.engine.reading import open_store
 
     store = open_store(path)
+    for damaged in store.unreadable:
+        warnings.warn(f"{damaged}. Until then, what it records is left out", stacklevel=1)
     replicates = store.replicates.transpose(*AXES)
     labels = {axis: replicates[axis].to_numpy() for axis in SAMPLE}
     finished, asked = (
@@ -123,29 +143,9 @@ def _from_dataset(dataset: xr.Dataset) -> Source:
     return Source("dataset", dataset.chunk(), counts, counts)
 
 
-def _with_its_store(source: Source, dataset: xr.Dataset) -> Source:
-    """A store's root, or a selection from it, keeps the store's estimates and its record of what is finished.
-
-    Arithmetic drops a variable's encoding, which tells values as stored from values that a user has changed.
-    """
-    path, selection = dataset.encoding.get("source"), source.replicates
-    if (
-        not path
-        or "elahpc_format" not in dataset.attrs
-        or not all(dataset[name].encoding for name in selection)
-    ):
-        return source
-    try:
-        whole = _from_store(path)
-        labels = {axis: source.finished[axis].to_numpy() for axis in source.finished.dims}
-        finished, asked = (counts.sel(labels) for counts in (whole.finished, whole.asked))
-    except (InputError, KeyError):  # the store has moved, or something was renamed
-        return source
-    numbers = selection["replicate"].to_numpy()
-    if (np.diff(numbers) <= 0).any():
-        return source
-    finished, asked = (counts.copy(data=np.searchsorted(numbers, counts)) for counts in (finished, asked))
-    return Source(whole.name, selection, finished, asked, whole.store)
+def _holds_runs(table: pd.DataFrame) -> bool:
+    """A column `replicate` may number resamples, as it does in elahpc's own tables."""
+    return "replicate" not in {str(name).strip().lower() for name in (*table.columns, *table.index.names)}
 
 
 def axis_called(heading: object) -> str | None:

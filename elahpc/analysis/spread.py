@@ -32,8 +32,7 @@ def _summaries(results: Results) -> pd.DataFrame:
     places = results.places
     statistics = pd.concat(results.map_blocks(_summarise, "Summaries")).sort_index()
     estimates = results.estimates()
-    stored = np.array([source.store is not None for source in results.sources])[places["source"]]
-    values = np.where(stored, estimates, statistics["median"])
+    values = np.where(results.has_estimate, estimates, statistics["median"])
     return pd.concat(
         [
             places[["feature", *SAMPLE]].assign(

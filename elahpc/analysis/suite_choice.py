@@ -144,7 +144,7 @@ def _measures(
     results: Results, cell: Results, vectors: pd.DataFrame, max_mic: float
 ) -> tuple[pd.DataFrame, ...]:
     """The kept measures on [0, 1]; the fate of every feature; and the MIC between the expressive ones."""
-    scaled, table = scale_measures(vectors)
+    scaled, table = scale_measures(vectors, cell.places["shared_noise"].max())
     if scaled.columns.empty:
         raise InputError("no feature is left: each is NaN too often, or hardly differs between the problems")
     table = table.reindex(pd.Index(cell.features, name="feature")).astype(

@@ -36,8 +36,11 @@ def command(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the job script and the plan, and stop.")
     ] = False,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Call your own functions again where they failed.")
+    ] = False,
 ) -> None:
-    """Compute a study into a store. Running it again resumes, or adds what is new."""
+    """Compute a study into a store. Running it again resumes, mends, or adds what is new."""
     if sum(way is not None for way in (workers, cluster, scheduler)) > 1:
         raise InputError("give only one of --workers, --cluster and --scheduler")
     if out is None and not dry_run:
@@ -66,7 +69,7 @@ def command(
         return
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that jobs are cancelled on the way out
     try:
-        _print_overview(run_on(chosen, out, provide), chosen, out)
+        _print_overview(run_on(chosen, out, provide, retry_failed=retry_failed), chosen, out)
     except KeyboardInterrupt:
         print("\ninterrupted: what is finished is kept, and the same command resumes", file=sys.stderr)
         raise typer.Exit(130) from None

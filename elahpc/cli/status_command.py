@@ -1,9 +1,15 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from elahpc.engine.reading import StoredStudy
+    from elahpc.engine.repairs import Repair
+
+_NAMED_FILES = 10
 
 
 def command(
@@ -11,24 +17,37 @@ def command(
     failures: Annotated[
         bool, typer.Option("--failures", help="List the failed calls of your own functions, as JSON lines.")
     ] = False,
+    verify: Annotated[
+        bool,
+        typer.Option("--verify", help="Read everything and name each damaged file; exit with 1 if any is."),
+    ] = False,
 ) -> None:
     """Show how far a store is. It works during a run."""
     from elahpc.engine import status
+    from elahpc.engine.locking import is_busy
     from elahpc.engine.reading import open_store
+    from elahpc.engine.store import read_attributes, store_path
 
+    path = store_path(store)
+    if not read_attributes(path)["layout"]["dim"] and is_busy(path):
+        return print(f"{store}: 0% of values computed, a run is under way and waits for its first worker")
     stored = open_store(store)
     if failures:
         for line in status.failures(stored).to_dict("records"):
             print(json.dumps(line))
         return
     cells, study = status.cell_progress(stored), stored.study
-    total = cells.sum()
-    if status.is_busy(stored):
+    total, damage = cells.sum(), status.damage(stored, quick=not verify)
+    if is_busy(path):
         state = "a run is under way"
-    elif len(cells) and total["stored"] == total["values"]:
+    elif damage:
+        state = "damaged; the same `elahpc run` mends it"
+    elif cells.empty:
+        state = "nothing is asked of it"
+    elif cells["complete"].all():
         state = "complete"
     else:
-        state = "unfinished; the same `elahpc run` resumes it"
+        state = "unfinished; the same `elahpc run` resumes it, and `elahpc withdraw` gives up the rest"
     print(f"{store}: {_percent(total['computed'] / max(1, total['values']))} of values computed, {state}")
     print(
         f"{len(study._members):,} problems, {len(stored.features)} features, "
@@ -36,7 +55,8 @@ def command(
     )
     counts = dict.fromkeys(["replicates", "vectors"], "{:,}".format)
     table = cells[list(counts)].join(cells[["computed", "stored"]].div(cells["values"], axis=0))
-    print(table.reset_index().to_string(index=False, formatters=counts, float_format=_percent))
+    if len(table):
+        print(table.reset_index().to_string(index=False, formatters=counts, float_format=_percent))
     drawn, designs = status.design_progress(stored)
     if drawn < designs:
         print(f"{drawn:,} of {designs:,} designs drawn; features wait for them")
@@ -44,6 +64,25 @@ def command(
         print(f"{label!r}: {done:,} of {asked:,} evaluations saved")
     for message in status.losses(stored):
         print(f"warning: {message}", file=sys.stderr)
+    _print_damage(stored, damage, verify)
+    if damage and verify:
+        raise typer.Exit(1)
+
+
+def _print_damage(stored: "StoredStudy", damage: list["Repair"], verify: bool) -> None:
+    from elahpc.engine.damage import lost_calls
+    from elahpc.engine.status import values_without_checksums
+
+    for damaged in filter(None, (repair.damaged for repair in damage[: None if verify else _NAMED_FILES])):
+        print(f"damaged: {damaged.file.relative_to(stored.path)} {damaged.fault}")
+    if damage and not verify:
+        print("`elahpc status --verify` reads everything, and lists all damage")
+    for sentence in lost_calls(damage):
+        print(sentence)
+    if verify and not damage:
+        print("verified: no file is missing or damaged")
+    if verify and (unchecked := values_without_checksums(stored)):
+        print(f"{unchecked:,} values are from format 1, which has no checksums: a flipped bit may not show")
 
 
 def _percent(share: float) -> str:

@@ -1,8 +1,9 @@
 """The child process that calls a user's function, so that a crash takes only this process with it.
 
 It reads pickles from its worker: the problem, then requests (journal, run, points, together). Before each
-call it answers with the rows concerned, and after a request with None. If the worker is gone, that answer
-fails, so the call in flight is still journalled and no other begins.
+call it answers with the rows concerned, and after a request with None, or with BUSY if another process holds
+the journal. If the worker is gone, that answer fails, so no other call begins. The `guard` ends one
+that hangs.
 """
 
 import math
@@ -10,18 +11,23 @@ import os
 import pickle
 import signal
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
+import locket
 import numpy as np
 
 from elahpc.engine import journal
 from elahpc.engine.disk import locked
 from elahpc.problems.custom import call
 from elahpc.user_code import describe
+
+BUSY = "busy"
+_LOCK_SECONDS = 3.0  # a lost worker's child is gone by then
 
 
 def _entries(
@@ -53,15 +59,20 @@ def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
     answer(None)
     while True:
         path, run, points, together = pickle.load(requests)
-        with locked(Path(path).with_suffix(".lock")):  # waits for the last call of a lost worker's child
-            done = journal.settled(path, run)
-            for group in [list(points)] * together + [[row] for row in points]:
-                if rows := [row for row in group if row not in done]:
-                    answer(rows)
-                    entries = _entries(function, problem.batch, rows, np.array([points[row] for row in rows]))
-                    journal.append(path, [entry | {"run": run} for entry in entries])
-                    done |= {entry["row"]: entry for entry in entries}
-        answer(None)
+        try:
+            with locked(Path(path).with_suffix(".lock"), _LOCK_SECONDS):
+                done = journal.settled(path, run)
+                for group in [list(points)] * together + [[row] for row in points]:
+                    if rows := [row for row in group if row not in done]:
+                        answer(rows)
+                        x, started = np.array([points[row] for row in rows]), time.perf_counter()
+                        entries = _entries(function, problem.batch, rows, x)
+                        note = {"run": run, "seconds": (time.perf_counter() - started) / len(rows)}
+                        journal.append(path, [entry | note for entry in entries])
+                        done |= {entry["row"]: entry for entry in entries}
+            answer(None)
+        except locket.LockError:
+            answer(BUSY)
 
 
 def main() -> None:
@@ -74,7 +85,7 @@ def main() -> None:
         with suppress(EOFError, BrokenPipeError):
             _serve(requests, answers)
     except OSError as error:  # the journal cannot be written
-        answers.write(pickle.dumps(describe(error)))
+        answers.write(pickle.dumps(error))
 
 
 if __name__ == "__main__":

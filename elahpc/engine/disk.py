@@ -14,6 +14,8 @@ import locket
 
 TEMPORARY = ".partial"  # Zarr's own temporary files end the same way
 
+_PASSING = {errno.ESTALE, errno.EIO, errno.EAGAIN, errno.EBUSY, errno.ENOTCONN, errno.EHOSTUNREACH}
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
@@ -42,12 +44,11 @@ def read_json(path: Path, default: Any) -> Any:
         return default
 
 
-def sync_chunk(array: Path, *index: int) -> None:
-    """Zarr does not wait for the disk, and a marker must never get there before its data."""
-    chunk = array / ".".join(["c", *map(str, index)])
-    if chunk.exists():  # a chunk that holds only the fill value is not stored
-        with chunk.open("r+b") as file:
-            os.fsync(file.fileno())
+def is_passing(error: BaseException | None) -> bool:
+    """Whether it, or its cause, is an error that a network file system gives now and then."""
+    if isinstance(error, OSError):
+        return isinstance(error, (TimeoutError, ConnectionError)) or error.errno in _PASSING
+    return error is not None and is_passing(error.__cause__)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ costs only what it was running, and an idle one can be released at once.
 
 import time
 import uuid
-from collections import defaultdict
+from collections import Counter, defaultdict
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from heapq import heappop, heappush
@@ -15,56 +15,51 @@ from queue import Empty, SimpleQueue
 
 from dask import task_spec
 from distributed import Client, Future, KilledWorker
-from distributed.comm import get_address_host
 
-from elahpc.engine.job_watch import JobWatch
+from elahpc.engine.disk import is_passing
+from elahpc.engine.readiness import Readiness
+from elahpc.engine.records import Damaged
 from elahpc.engine.store import Store
 from elahpc.engine.work import Task
-from elahpc.engine.workers import check_workers, order, perform
-from elahpc.errors import InputError, RunError
+from elahpc.engine.workers import order, perform
+from elahpc.errors import InputError, RunError, Waiting
 from elahpc.progress import Progress
 from elahpc.user_code import describe
 
 _LOOK_SECONDS = 2.0
-
-
-def check_memory(tasks: list[Task], limit: float | None) -> None:
-    largest = max(tasks, key=lambda task: task.memory)
-    if limit and largest.memory > limit:
-        raise InputError(
-            f"a block of {largest.name} needs about {largest.memory / 1e9:.2f} GB of memory, and a worker "
-            f"has {limit / 1e9:.2f} GB; give each worker more memory, or use fewer workers on each node"
-        )
+_RETRY_SECONDS = (1.0, 3.0, 9.0)  # the pauses before a task is tried again after a passing error
 
 
 class Dispatcher:
-    def __init__(self, client: Client, store: Store, tasks: list[Task], watch: JobWatch | None) -> None:
-        self._client, self._store, self._tasks, self._watch = client, store, tasks, watch
+    def __init__(self, client: Client, store: Store, tasks: list[Task], readiness: Readiness) -> None:
+        self._client, self._store, self._tasks, self._readiness = client, store, tasks, readiness
         self._waits = {task: len(task.after) for task in tasks}
         self._followers: dict[Task, list[Task]] = defaultdict(list)
         for task in tasks:
             for earlier in task.after:
                 self._followers[earlier].append(task)
         self._ready: list[tuple[int, int, Task]] = []
-        self._arrivals, self._most_running = count(), max(1000, 2 * watch.most_workers if watch else 0)
+        self._arrivals, self._most_running = count(), max(1000, 2 * readiness.most_workers)
         self._running: dict[Future, Task] = {}
         self._finished: SimpleQueue[Future] = SimpleQueue()
-        self._checked: set[str] = set()
+        self._paused: dict[Task, float] = {}  # until when
+        self._retries: Counter[Task] = Counter()
         self._names = (f"{token}{number:x}" for token in [uuid.uuid4().hex[:12]] for number in count())
-        self._last_note = ""
+        self._said: set[str] = set()
 
     def run(self, progress: Progress) -> None:
         try:
-            self._look_at_workers(progress)
             self._submit([task for task in self._tasks if not task.after])
             looked = time.monotonic()
-            while self._running:
-                self._submit(
-                    [task for future in self._take_finished() for task in self._finish(future, progress)]
-                )
+            while self._running or self._paused:
+                ready = [task for future in self._take_finished() for task in self._finish(future, progress)]
+                now = time.monotonic()
+                due = [task for task, until in self._paused.items() if until <= now]
+                self._paused = {task: until for task, until in self._paused.items() if until > now}
+                self._submit(ready + due)
                 progress.advance()
-                if time.monotonic() - looked > _LOOK_SECONDS:
-                    self._look_at_workers(progress)
+                if now - looked > _LOOK_SECONDS:
+                    self._most_running = max(self._most_running, 2 * self._readiness.look())
                     looked = time.monotonic()
         finally:
             for future in self._running:
@@ -103,58 +98,53 @@ class Dispatcher:
 
     def _finish(self, future: Future, progress: Progress) -> list[Task]:
         """Returns the tasks that are ready now."""
-        task = self._running[future]
-        if future.status in ("error", "cancelled") or task.on_result:
-            try:
-                result = future.result(timeout=10)
-            except TimeoutError:  # it went with its worker; run again, the task returns at once
-                future.add_done_callback(self._finished.put)
-                return []
-            except (Exception, CancelledError) as error:
-                self._look_at_workers(progress)
-                raise _explained(task, error, self._store) from error
-            if task.on_result:
-                task.on_result(result)
-        del self._running[future]
-        future.release()
+        task = self._running.pop(future)
+        try:
+            # A result that went with its worker times out. Run again, its task returns at once.
+            result = (
+                future.result(timeout=10)
+                if future.status in ("error", "cancelled") or task.on_result
+                else None
+            )
+        except (Exception, CancelledError) as error:
+            self._try_again_later(task, error, progress)
+            return []
+        finally:
+            future.release()
+        if task.on_result:
+            task.on_result(result)
         progress.advance(task.seconds)
         for follower in self._followers[task]:
             self._waits[follower] -= 1
         return [follower for follower in self._followers.pop(task) if not self._waits[follower]]
 
-    def _look_at_workers(self, progress: Progress) -> None:
-        if self._watch is not None and self._watch.failure:
-            raise RunError(self._watch.failure)
-        try:
-            threads = self._client.nthreads()
-        except Exception as error:
-            raise RunError(
-                f"lost the connection to the Dask scheduler ({describe(error)}); run again"
-            ) from error
-        self._most_running = max(self._most_running, 2 * sum(threads.values()))
-        # One worker speaks for its host here; every task checks its own.
-        by_host = {get_address_host(address): address for address in threads}
-        if new := [address for host, address in by_host.items() if host not in self._checked]:
-            check_workers(self._client, self._store, new)
-            if not self._checked:
-                progress.restart_clock()
-                known = self._client.scheduler_info(n_workers=-1)["workers"].values()
-                check_memory(
-                    self._tasks, max((worker["memory_limit"] or 1e18 for worker in known), default=None)
-                )
-            self._checked.update(by_host)
-        note = "" if threads else "waiting for workers to connect"
-        if self._watch is not None:
-            note = self._watch.note
-        if note and note != self._last_note:
+    def _try_again_later(self, task: Task, error: BaseException, progress: Progress) -> None:
+        """Or raise, if that cannot help."""
+        if isinstance(error, Waiting):
+            note, pause = str(error), _RETRY_SECONDS[0]
+        elif is_passing(error) and self._retries[task] < len(_RETRY_SECONDS):
+            note, pause = (
+                f"trying {task.name} again after {describe(error)}",
+                _RETRY_SECONDS[self._retries[task]],
+            )
+            self._retries[task] += 1
+        else:
+            self._readiness.look()  # a lost scheduler or a failed job is the better explanation
+            raise _explained(task, error, self._store, self._retries[task]) from error
+        self._paused[task] = time.monotonic() + pause
+        if note not in self._said:
+            self._said.add(note)
             progress.say(note)
-        self._last_note = note
 
 
-def _explained(task: Task, error: BaseException, store: Store) -> Exception:
-    if isinstance(error, (InputError, RunError)):
+def _explained(task: Task, error: BaseException, store: Store, retries: int) -> Exception:
+    if isinstance(error, Damaged):
+        return RunError(str(error))
+    if is_passing(error):
+        cause = f"{task.name} failed {retries + 1} times, the last with {describe(error)}"
+    elif isinstance(error, (InputError, RunError)):
         return type(error)(str(error))
-    if isinstance(error, KilledWorker):
+    elif isinstance(error, KilledWorker):
         cause = (
             f"workers died again and again in {task.name}: it may need more memory or walltime than they have"
         )

@@ -1,36 +1,43 @@
 """The resumable run of a study into a store."""
 
-import math
 import os
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
-import locket
 import xarray as xr
 from distributed import Client
 
-from elahpc.engine import ledger
-from elahpc.engine.conflicts import refuse_conflicts
-from elahpc.engine.disk import locked
-from elahpc.engine.dispatch import Dispatcher, check_memory
-from elahpc.engine.job_watch import JobWatch
-from elahpc.engine.layout import create_store, grow_store
-from elahpc.engine.reading import open_store
+from elahpc.engine import evaluations, ledger, repairs
+from elahpc.engine.conflicts import warn_of_unchecked_settings
+from elahpc.engine.coordinates import feature_attributes
+from elahpc.engine.damage import find_damage, lost_calls
+from elahpc.engine.dispatch import Dispatcher
+from elahpc.engine.layout import grown_attributes, layout_damage, mend_layout, write_layout
+from elahpc.engine.locking import held_for
+from elahpc.engine.readiness import Readiness
+from elahpc.engine.reading import StoredStudy, open_store
+from elahpc.engine.records import Damaged
 from elahpc.engine.status import losses
-from elahpc.engine.store import Store, read_attributes, store_path
-from elahpc.engine.work import Work
+from elahpc.engine.store import read_attributes, store_path
+from elahpc.engine.tally import RunProgress
+from elahpc.engine.work import Work, task_name
 from elahpc.engine.workers import local_client
 from elahpc.errors import InputError, RunError
 from elahpc.problems.suites import check_installed
 from elahpc.progress import Progress, duration
+from elahpc.sampling.designs import check_design_size
 from elahpc.study.description import Study
 from elahpc.study.planning import worker_count
 from elahpc.user_code import describe
+
+ClientProvider = Callable[[], AbstractContextManager[Client]]
+
+_NAMED_FILES = 5
 
 
 def run(
@@ -40,11 +47,13 @@ def run(
     *,
     workers: int | None = None,
     progress: bool = True,
+    retry_failed: bool = False,
 ) -> xr.Dataset:
     """Compute whatever of the study the Zarr store `out` lacks, and return the stored dataset.
 
     It runs on `client`, else on the active Dask client, else on `workers` local processes (by default one
-    for each core). Progress goes to standard error.
+    for each core). Progress goes to standard error. What the store holds of the study is checked first, and
+    what is damaged is computed anew. `retry_failed` makes the calls of your own functions that failed again.
     """
     if client is not None and not isinstance(client, Client):
         raise InputError(f"client must be a distributed.Client, such as Client(cluster), not {client!r:.60}")
@@ -54,21 +63,22 @@ def run(
         with suppress(ValueError):
             client = Client.current()
     provide: Any = partial(nullcontext, client) if client else partial(local_client, worker_count(workers))
-    return run_on(Study.load(study), out, provide, progress)
+    return run_on(Study.load(study), out, provide, progress, retry_failed)
 
 
 def run_on(
     study: Study,
     out: str | os.PathLike[str],
-    provide_client: Callable[[], AbstractContextManager[Client]],
+    provide_client: ClientProvider,
     show_progress: bool = True,
+    retry_failed: bool = False,
 ) -> xr.Dataset:
     """`run`, with a client that is made only once the study and the store have passed their checks."""
-    path = store_path(out)
-    _check_code(study)
+    path, study = store_path(out), study.model_copy()  # a user's feature may have changed since a `plan`
+    _check_study(study)
     try:
-        with _held(path, study) as (store, whole):
-            _compute(study, store, whole, provide_client, show_progress)
+        with held_for(path, study) as attributes:
+            _Run(path, study, attributes, show_progress, retry_failed).complete(provide_client)
     except OSError as error:
         raise RunError(
             f"cannot use the store {path}: {error.strerror or error}. Running again resumes"
@@ -79,8 +89,9 @@ def run_on(
     return stored.replicates
 
 
-def _check_code(study: Study) -> None:
-    """Find what is missing here, before there is a store or a job."""
+def _check_study(study: Study) -> None:
+    """Find what is missing or too large, before there is a store or a job."""
+    check_design_size(study.design, study._all_dims[-1] * study.n[-1])
     recipe = study._recipe
     for label, entry in study._entries.items():
         if entry.suite is not None:
@@ -98,59 +109,132 @@ def _check_code(study: Study) -> None:
         ) from None
 
 
-@contextmanager
-def _held(path: Path, study: Study) -> Iterator[tuple[Store, Study]]:
-    """The store, locked and large enough, and the whole study that it holds."""
-    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
-        try:
-            create_store(path, study)
-        except (PermissionError, NotADirectoryError, FileExistsError) as error:
-            raise InputError(f"cannot create the store {path}: {error.strerror}") from None
-    refuse_conflicts(path, study, read_attributes(path))
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(locked(path / "progress" / "lock", timeout=1))
-        except locket.LockError:
-            raise InputError(
-                f"{path} is busy: another run is writing to it. `elahpc status` shows how far it is"
-            ) from None
-        attributes = read_attributes(path)  # another run may have grown it meanwhile
-        refuse_conflicts(path, study, attributes)
-        store = grow_store(path, study, attributes)
-        ledger.sweep(store)
-        ledger.add_requests(store, study._cells())
-        yield store, Study(**attributes["study"])
+class _Run:
+    """A study and the locked store that it goes into. Until `_accept`, no result or request changes."""
 
+    def __init__(self, path: Path, study: Study, attributes: dict[str, Any], show: bool, retry: bool) -> None:
+        self._study, self._cells, self._show, self._retry = study, study._cells(), show, retry
+        self._say = Progress("", 0, enabled=show).say
+        self._described = feature_attributes(study._selection)
+        warn_of_unchecked_settings(path, study, attributes)
+        if broken := layout_damage(path, attributes):
+            _warn_of_damage(broken)
+            mend_layout(path, attributes, broken, self._described)
+        self._stored = StoredStudy.of(path, grown_attributes(attributes, study))
+        self._must_grow = self._stored.attributes != attributes
+        self._repairs = find_damage(self._stored, [(cell.dim, cell.n) for cell in self._cells])
+        _warn_of_damage([repair.damaged for repair in self._repairs if repair.damaged])
+        for sentence in lost_calls(self._repairs):
+            warnings.warn(sentence, stacklevel=1)
+        if retry:
+            self._repairs += repairs.retries(self._stored, self._cells)
 
-def _compute(
-    study: Study,
-    store: Store,
-    whole: Study,
-    provide_client: Callable[[], AbstractContextManager[Client]],
-    show: bool,
-) -> None:
-    work = Work(store, study._recipe, whole._members, study._cells())
-    say = Progress("", 0, enabled=show).say
-    for label, count in work.reused.items():
-        if count:
-            say(f"reusing {count:,} saved evaluations of {label!r}; if it has changed, give it a new version")
-    if work.is_done:
-        return say(f"nothing to compute: {store.path} holds all of this study")
-    with provide_client() as client:
-        watch: JobWatch | None = getattr(client.cluster, "watch", None)
-        workers = watch.most_workers if watch else max(1, sum(client.nthreads().values()))
-        tasks = work.cut(workers, watch.lifetime / 8 if watch else math.inf)
-        seconds = sum(task.seconds for task in tasks)
-        if watch:
-            check_memory(tasks, watch.worker_memory)
-        done = work.seconds_done / (work.seconds_done + seconds)
-        resumed = f"; {done:.0%} is done already" if done else ""
-        blocks = f"{work.blocks:,} block{'s' * (work.blocks != 1)}"
-        say(f"{blocks} to compute, about {duration(seconds)} of one core{resumed}")
+    def complete(self, provide_client: ClientProvider) -> None:
+        store, work = self._stored.store, None if self._repairs else self._work()
+        if work and work.is_done:
+            if any(cell.without(self._stored.requests) for cell in self._cells):
+                self._accept()
+                _note_finished(store.path, is_final=True)
+            return self._say(f"nothing to compute: {store.path} holds all of this study")
+        with provide_client() as client:
+            readiness = Readiness(client, store, self._say)
+            with readiness.watch.serving(store) if readiness.watch else nullcontext():
+                self._check_workers(client, readiness, work)
+                self._accept()
+                if work is None:
+                    (work := self._work()).cut(readiness.most_workers, readiness.longest_block)
+                    self._announce(work)
+                self._dispatch(client, readiness, work)
+
+    def _work(self) -> Work:
+        problems = self._stored.study._members
+        work = Work(self._stored.store, self._study._recipe, problems, self._cells, self._retry)
+        for label, tally in work.tallies.items():
+            if tally.reused:
+                self._say(
+                    f"reusing {tally.reused:,} saved evaluations of {label!r}; if it has changed, give it a "
+                    "new version"
+                )
+        return work
+
+    def _check_workers(self, client: Client, readiness: Readiness, work: Work | None) -> None:
+        """Before repairs the work is not known, so any block of the study may be among it."""
+        if work:
+            tasks = work.cut(readiness.most_workers, readiness.longest_block)
+            largest = max(tasks, key=lambda task: task.memory)
+            name, memory, ready = largest.name, largest.memory, sum(not task.after for task in tasks)
+            self._announce(work)
+        else:
+            memories = self._study.plan(readiness.most_workers).cells["memory_per_worker"]
+            name, memory, ready = task_name("feat", self._cells[memories.argmax()]), memories.max(), 1
         with suppress(KeyError, AttributeError):  # a cluster that was started without one
-            say(f"dashboard: {client.dashboard_link}")
-        with (
-            watch.serving(store) if watch else nullcontext(),
-            Progress(store.path.name, work.seconds_done + seconds, work.seconds_done, show) as progress,
-        ):
-            Dispatcher(client, store, tasks, watch).run(progress)
+            self._say(f"dashboard: {client.dashboard_link}")
+        readiness.require(name, memory, ready)
+
+    def _announce(self, work: Work) -> None:
+        seconds = sum(task.seconds for task in work.tasks)
+        done = work.seconds_done / (work.seconds_done + seconds or 1)
+        calls = "".join(
+            f", and {tally.planned:,} call{'s' * (tally.planned != 1)} of {label!r}, of unknown length"
+            for label, tally in work.tallies.items()
+            if tally.planned
+        )
+        resumed = f"; {done:.0%} is done already" if done and not calls else ""
+        blocks = f"{work.blocks:,} block{'s' * (work.blocks != 1)}"
+        self._say(f"{blocks} to compute, about {duration(seconds)} of one core{calls}{resumed}")
+
+    def _accept(self) -> None:
+        stored = self._stored
+        ledger.sweep(stored.store)
+        if self._must_grow:
+            write_layout(stored.path, stored.attributes, self._described)
+        repairs.apply(stored, self._repairs)
+        ledger.add_requests(stored.store, self._cells)
+        _note_finished(stored.path, is_final=False)
+
+    def _dispatch(self, client: Client, readiness: Readiness, work: Work) -> None:
+        store, tallies = work.store, work.tallies.values()
+        for tally in (tally for tally in tallies if not tally.reused):
+            evaluations.forget_if_never_successful(store, tally.label)
+        if readiness.watch:
+            readiness.watch.expected_tasks = 0
+        total = work.seconds_done + sum(task.seconds for task in work.tasks)
+        try:
+            with (
+                _calls_only_of(work, client),
+                RunProgress(store.path.name, total, work.seconds_done, self._show, tallies) as progress,
+            ):
+                Dispatcher(client, store, work.tasks, readiness).run(progress)
+        except BaseException:
+            with suppress(OSError, ValueError):  # a full disk, say, which is the error to report
+                _note_finished(store.path, is_final=False)  # tasks that have begun may still finish
+            raise
+        _note_finished(store.path, is_final=True)
+
+
+@contextmanager
+def _calls_only_of(work: Work, client: Client) -> Iterator[None]:
+    """End the calls that an earlier run left on the workers, and this run's if it is stopped."""
+    if not any(tally.planned for tally in work.tallies.values()):
+        yield
+        return
+    client.run(evaluations.set_current_run, work.store.path, work.run, on_error="ignore")
+    try:
+        yield
+    except BaseException:
+        with suppress(Exception):  # the scheduler may be gone
+            client.run(evaluations.set_current_run, work.store.path, "", on_error="ignore")
+        raise
+
+
+def _note_finished(path: Path, is_final: bool) -> None:
+    StoredStudy.of(path, read_attributes(path)).note_finished(is_final)
+
+
+def _warn_of_damage(damage: list[Damaged]) -> None:
+    if faults := list(dict.fromkeys(f"{damaged.file} {damaged.fault}" for damaged in damage)):
+        more = f"; and {len(faults) - _NAMED_FILES:,} more files" * (len(faults) > _NAMED_FILES)
+        warnings.warn(
+            f"the store is damaged, and this run mends it: {'; '.join(faults[:_NAMED_FILES])}{more}",
+            stacklevel=1,
+        )

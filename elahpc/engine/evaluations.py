@@ -1,34 +1,29 @@
 """Evaluating a user's dear function: spread over the workers, journalled, and never repeated."""
 
-import pickle
 import shutil
 import signal
-import subprocess
-import sys
-import threading
 import time
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from elahpc.engine import journal
 from elahpc.engine.block_function import Evaluated
-from elahpc.engine.disk import read_json
-from elahpc.engine.samples import Draw, load_design, save_y, tile_of, y_marker
+from elahpc.engine.caller import BUSY
+from elahpc.engine.child import Child
+from elahpc.engine.samples import Draw, load_design, read_y_marker, save_y, tile_of, y_marker
 from elahpc.engine.store import Store
-from elahpc.errors import RunError
+from elahpc.errors import RunError, Waiting
 from elahpc.problems.custom import CustomProblem
 from elahpc.sampling.designs import to_bounds
 from elahpc.study.recipe import Recipe
 
-_IDLE_SECONDS = 10.0
-_GIVE_UP_AFTER = 30
 _OUTSIDE_SIGNALS = (-signal.SIGTERM, -getattr(signal, "SIGHUP", signal.SIGTERM))
+
+# On a worker: the run that may make calls for each store, and the store and run of each call in flight
+_current_runs: dict[Path, str] = {}
+_in_flight: dict[Child, tuple[Path, str]] = {}
 
 
 def _journals(store: Store, label: str) -> Path:
@@ -39,8 +34,19 @@ def _folder(store: Store, label: str, draw: Draw) -> Path:
     return _journals(store, label) / f"{draw.cell}_{draw.number}"
 
 
+def restored_journal(store: Store, label: str, draw: Draw) -> Path:
+    """Holds the calls of a sample that was taken out of the store again."""
+    return _folder(store, label, draw) / "restored.jsonl"
+
+
+def journal_files(store: Store, label: str, draw: Draw) -> list[Path]:
+    """The restored one comes first, as it is the oldest."""
+    own = _folder(store, label, draw).glob("[0-9]*.jsonl")
+    return [restored_journal(store, label, draw), *own]
+
+
 def journalled(store: Store, label: str, draw: Draw) -> dict[int, journal.Entry]:
-    return journal.read(_folder(store, label, draw).glob("*.jsonl"))
+    return journal.read(journal_files(store, label, draw))
 
 
 def stretches(store: Store, problem: CustomProblem, draw: Draw) -> list[range]:
@@ -50,66 +56,15 @@ def stretches(store: Store, problem: CustomProblem, draw: Draw) -> list[range]:
     return [range(start, min(rows, start + step)) for start in range(0, rows, step)]
 
 
-class _Child:
-    """A running `caller`. Between tasks it is kept for a while, since users' imports can be slow."""
+def set_current_run(store: Path, run: str) -> None:
+    """On a worker: end the calls that other runs are making for this store, and let them begin no more.
 
-    _idle: dict[tuple[str, int], tuple["_Child", threading.Timer]] = {}  # noqa: RUF012
-
-    def __init__(self, problem: CustomProblem) -> None:
-        command = [sys.executable, "-m", "elahpc.engine.caller"]
-        self.process: Any = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self.send(sys.path)
-        self.send(cloudpickle.dumps(problem))
-        if (answer := self.receive()) is not None:
-            self.close()
-            cause = answer if isinstance(answer, str) else self.cause_of_death()
-            raise RunError(f"a worker cannot load the function {problem.name!r}: {cause}")
-
-    @classmethod
-    def take(cls, token: str, problem: CustomProblem) -> "_Child":
-        child, timer = cls._idle.pop((token, threading.get_ident()), (None, None))
-        if child is None or timer is None:
-            return cls(problem)
-        timer.cancel()
-        return child
-
-    def keep(self, token: str) -> None:
-        key = (token, threading.get_ident())
-
-        def expire() -> None:
-            if entry := self._idle.pop(key, None):
-                entry[0].close()
-
-        timer = threading.Timer(_IDLE_SECONDS, expire)
-        timer.daemon = True
-        self._idle[key] = (self, timer)
-        timer.start()
-
-    def send(self, value: Any) -> None:
-        with suppress(BrokenPipeError):  # `receive` reports the death
-            pickle.dump(value, self.process.stdin)
-            self.process.stdin.flush()
-
-    def receive(self) -> Any:
-        """The next answer, or False once it has died."""
-        try:
-            return pickle.load(self.process.stdout)
-        except (EOFError, pickle.UnpicklingError):
-            return False
-
-    def close(self) -> None:
-        with suppress(BrokenPipeError):
-            self.process.stdin.close()
-        self.process.stdout.close()
-        self.process.wait()
-
-    def cause_of_death(self) -> str:
-        status = self.process.returncode
-        return (
-            f"its process died of {signal.Signals(-status).name}"
-            if status < 0
-            else f"its process exited with status {status}"
-        )
+    Dask cannot stop a task that has begun, and the workers of a user's cluster outlive an interrupted run.
+    """
+    _current_runs[store] = run
+    for child, (path, owner) in list(_in_flight.items()):
+        if path == store and owner != run:
+            child.kill()
 
 
 def evaluate_rows(
@@ -123,24 +78,53 @@ def evaluate_rows(
     x = to_bounds(load_design(store, recipe, draw)[rows], problem.bounds_at(draw.dim))
     together, excused = problem.batch, set()
     while True:
-        child, in_flight = _Child.take(token, problem), []
-        child.send((path, run, dict(zip(rows, x, strict=True)), together and len(rows) > 1))
-        while isinstance(answer := child.receive(), list):
-            in_flight = answer
-        if answer is None:
+        child = Child.take(token, problem)
+        request = (path, run, dict(zip(rows, x, strict=True)), together and len(rows) > 1)
+        answer, called = _converse(child, request, problem.timeout, store.path, run)
+        if answer is None or answer == BUSY:
             child.keep(token)
-            return list(journal.read([path]).values())
+            if answer is None:
+                return [entry for row, entry in journal.read([path]).items() if row in rows]
+            raise Waiting(
+                f"waiting for a call of {label!r} that an earlier worker began: its process still locks a "
+                f"journal in {path.parent}. If it hangs, end that process, `python -m elahpc.engine.caller`"
+            )
         child.close()
-        if isinstance(answer, str):
-            raise RunError(f"cannot save the evaluations of {label!r}: {answer}")
-        if child.process.returncode in (*_OUTSIDE_SIGNALS, -9):
+        if isinstance(answer, OSError):
+            raise answer
+        message, status = child.cause_of_death(), child.process.returncode
+        if child.overdue is not None:
+            message = f"timed out after {problem.timeout:g} s"
+            called = called if called == child.overdue else []  # else it returned just in time
+        elif status in (*_OUTSIDE_SIGNALS, -9):
             time.sleep(2)  # if the whole job is being ended, this worker goes too, and blames nobody
-        if child.process.returncode in _OUTSIDE_SIGNALS and tuple(in_flight) not in excused:
-            excused.add(tuple(in_flight))
-        elif len(in_flight) > 1:
+        if status in _OUTSIDE_SIGNALS and tuple(called) not in excused:
+            excused.add(tuple(called))
+        elif len(called) > 1:
             together = False
-        elif in_flight and in_flight[0] not in journal.settled(path, run):
-            journal.append(path, [{"row": in_flight[0], "message": child.cause_of_death(), "run": run}])
+        elif called and called[0] not in journal.settled(path, run):
+            seconds = problem.timeout if child.overdue else 0.0
+            journal.append(path, [{"row": called[0], "message": message, "run": run, "seconds": seconds}])
+
+
+def _converse(
+    child: Child, request: Any, timeout: float | None, store: Path, run: str
+) -> tuple[Any, list[int]]:
+    """The child's last answer to a request, and the rows of the last call that it began."""
+    answer, called = False, list[int]()
+    _in_flight[child] = (store, run)
+    try:
+        if _current_runs.get(store, run) == run:
+            child.send(request)
+            answer = child.receive()
+        while isinstance(answer, list):
+            answer = child.receive_within(timeout, called := answer)
+    finally:
+        del _in_flight[child]
+    if _current_runs.get(store, run) != run:
+        child.close()
+        raise RunError("the run that asked for these calls has ended")
+    return answer, called
 
 
 def collect(store: Store, recipe: Recipe, label: str, draw: Draw) -> None:
@@ -162,34 +146,13 @@ def collect(store: Store, recipe: Recipe, label: str, draw: Draw) -> None:
 
 def lost_rows(store: Store, label: str, draw: Draw) -> list[dict[str, Any]] | None:
     """Each failed row of a collected sample, with its point and message; None if it is not collected."""
-    return read_json(y_marker(store, draw, tile_of(store, (label, 1))), {"lost": None})["lost"]
+    marker = read_y_marker(store, draw, tile_of(store, (label, 1)))
+    return None if marker is None else marker.lost
 
 
-@dataclass
-class Tally:
-    """One function's calls so far. It stops a run in which none succeeds."""
-
-    store: Store
-    label: str
-    smallest_sample: int
-    succeeded: int = 0
-    failed: int = 0
-
-    def count(self, entries: Iterable[journal.Entry]) -> None:
-        cause = ""
-        for entry in entries:
-            self.succeeded += "y" in entry
-            self.failed += "y" not in entry
-            cause = entry.get("traceback") or entry.get("message", "")
-        if not self.succeeded and self.failed >= min(_GIVE_UP_AFTER, self.smallest_sample):
-            raise RunError(
-                f"{self.label!r} failed on all of its first {self.failed} points; the last:\n{cause.rstrip()}"
-            )
-
-    def forget_if_never_successful(self) -> None:
-        """So that a function that has been mended starts afresh."""
-        if not self.succeeded:
-            paths = list(_journals(self.store, self.label).glob("*/*.jsonl"))
-            if not any("y" in entry for path in paths for entry in journal.read([path]).values()):
-                for path in paths:
-                    path.unlink()
+def forget_if_never_successful(store: Store, label: str) -> None:
+    """So that a function that has been mended starts afresh."""
+    paths = list(_journals(store, label).glob("*/[!.]*.jsonl"))
+    if not any("y" in entry for path in paths for entry in journal.read([path]).values()):
+        for path in paths:
+            path.unlink()

@@ -50,6 +50,8 @@ class JobWatch:
         """Why no job can work. Nothing is submitted until the tasks that waited are gone."""
         self.note = ""
         """Why jobs wait."""
+        self.expected_tasks = 0
+        """Those that a run holds back until a first worker has passed its checks."""
         self._cluster, self._ask_queue, self._slots, self._job_name = (
             cluster,
             ask_queue,
@@ -75,7 +77,7 @@ class JobWatch:
         try:
             yield
         finally:
-            self._store = None
+            self._store, self.expected_tasks = None, 0
             record.unlink(missing_ok=True)
 
     async def _cancel_strays(self, ids: list[str]) -> None:
@@ -110,7 +112,7 @@ class JobWatch:
         elif now - self._asked_at > min(30.0, max(1.0, (now - self._changed_at) / 10)):
             self._asked_at = now
             await self._examine(silent, bool(workers))
-        tasks = len(scheduler.queued) + len(scheduler.unrunnable)
+        tasks = max(self.expected_tasks, len(scheduler.queued) + len(scheduler.unrunnable))
         tasks += sum(len(worker.processing) for worker in scheduler.workers.values())
         if not tasks and not self.min_jobs and self._store is None:
             self.failure, self._stillborn = "", 0

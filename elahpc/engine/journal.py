@@ -2,32 +2,57 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from elahpc.engine.disk import replacing
+from elahpc.engine.records import sealed, unsealed
+
 Entry = dict[str, Any]
-"""`row`, `run`, and either `y` or `message` (with `traceback`, if it raised)."""
+"""`row`, `run`, `seconds`, and either `y` or `message` (with `traceback`, if it raised)."""
+
+
+def _text(entries: Iterable[Entry]) -> str:
+    """The line break comes first, so that a line that a kill tore cannot swallow the next."""
+    return "".join(f"\n{json.dumps(sealed(entry))}" for entry in entries)
 
 
 def append(path: Path, entries: Iterable[Entry]) -> None:
     with path.open("a") as file:
-        # The line break comes first, so that a line that a kill tore cannot swallow the next.
-        file.write("".join(f"\n{json.dumps(entry)}" for entry in entries))
+        file.write(_text(entries))
         file.flush()
         os.fsync(file.fileno())
 
 
+def _lines(path: Path) -> Iterator[Entry | None]:
+    """None for a line that is torn or corrupt."""
+    with suppress(FileNotFoundError):
+        for line in filter(None, path.read_bytes().split(b"\n")):
+            try:
+                entry = unsealed(line)
+                yield entry if isinstance(entry["row"], int) and entry.keys() & {"y", "message"} else None
+            except (ValueError, KeyError, TypeError, AttributeError):
+                yield None
+
+
 def read(paths: Iterable[Path]) -> dict[int, Entry]:
-    entries = {}
-    for path in paths:
-        with suppress(FileNotFoundError):
-            for line in path.read_bytes().splitlines():
-                with suppress(ValueError):
-                    entry = json.loads(line)
-                    entries[entry["row"]] = entry
+    """By row: its y, or else its latest failure."""
+    entries: dict[int, Entry] = {}
+    for entry in (entry for path in paths for entry in _lines(path) if entry):
+        if "y" not in entries.get(entry["row"], ()):
+            entries[entry["row"]] = entry
     return entries
+
+
+def corrupt_lines(path: Path) -> int:
+    return sum(entry is None for entry in _lines(path))
+
+
+def rewrite(path: Path, entries: Iterable[Entry]) -> None:
+    with replacing(path) as file:
+        file.write(_text(entries).encode())
 
 
 def settled(path: Path, run: str) -> dict[int, Entry]:

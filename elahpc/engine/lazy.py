@@ -15,6 +15,7 @@ from dask.task_spec import Task, TaskRef
 
 from elahpc.engine.block_function import Evaluated, compute_block, evaluate
 from elahpc.engine.coordinates import DIMS, coordinates, feature_attributes, method_attributes
+from elahpc.engine.origins import feature_origins
 from elahpc.engine.work import task_name
 from elahpc.errors import InputError, unknown
 from elahpc.problems.suites import check_installed
@@ -33,7 +34,7 @@ def dataset(study: Study | str | os.PathLike[str], chunks: Mapping[str, int] | N
     `chunks` gives sizes by dimension, -1 for all; by default one function, all instances, one dim, one n and
     250 replicates. A chunk is computed once for all features, on the active Dask client if there is one.
     """
-    study = Study.load(study)
+    study = Study.load(study).model_copy()  # a user's feature may have changed since a `plan`
     recipe, cells = study._recipe, study._cells()
     for label in study._entries:
         if recipe.is_dear(label):
@@ -51,7 +52,8 @@ def dataset(study: Study | str | os.PathLike[str], chunks: Mapping[str, int] | N
         name: (DIMS, cube[place], attributes)
         for place, (name, attributes) in enumerate(feature_attributes(study._selection).items())
     }
-    return xr.Dataset(variables, coords=labels, attrs=method_attributes(study) | {"study": study._plain()})
+    origin = method_attributes(study) | {"study": study._plain()} | feature_origins(study)
+    return xr.Dataset(variables, coords=labels, attrs=origin)
 
 
 def _steps(chunks: Mapping[str, int], shape: tuple[int, ...]) -> list[int]:

@@ -1,17 +1,16 @@
 """The two tasks that make results: computing a block into a part, and packing parts into a chunk."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from elahpc.engine import ledger
 from elahpc.engine.block_function import compute_block
-from elahpc.engine.disk import locked, sync_chunk
+from elahpc.engine.chunks import FeatureChunk, feature_chunks
+from elahpc.engine.disk import locked
 from elahpc.engine.samples import Draw, load_samples
 from elahpc.engine.store import Store
 from elahpc.errors import RunError
 from elahpc.features.selection import Vectors
-from elahpc.study.blocks import ESTIMATE, Block, Chunk
+from elahpc.study.blocks import Block, Chunk
 from elahpc.study.recipe import Recipe
 
 
@@ -36,40 +35,29 @@ def pack_chunk(store: Store, chunk: Chunk, asked: Block) -> None:
                 f"saved blocks have vanished from {store.progress}; run again to compute them anew"
             )
         new = {block: ledger.read_part(path) for path, block in parts.items() if block.without(marker.blocks)}
-        had = {name for block in marker.blocks for name in block.features}
-        for name in dict.fromkeys(name for block in new for name in block.features):
-            _write_feature(store, chunk, name, new, name in had)
         if new:
+            blocks = [asked, *(block for block in (*marker.blocks, *new) if block.without([asked]))]
+            checksums = dict(marker.checksums)
+            for piece in feature_chunks(store, chunk, list(new)):
+                values, reasons = _joined(piece, marker, new)
+                piece.write(values, reasons)
+                checksums |= piece.checksums(values, reasons, blocks)
             messages = {name: text for vectors in new.values() for name, text in vectors.messages.items()}
-            beyond = [block for block in (*marker.blocks, *new) if block.without([asked])]
-            ledger.write_marker(store, chunk, ledger.Marker([asked, *beyond], messages | marker.messages))
-        for path in parts:
-            path.unlink(missing_ok=True)
-            with suppress(OSError):
-                path.parent.rmdir()
+            ledger.write_marker(store, chunk, ledger.Marker(blocks, messages | marker.messages, checksums))
+        ledger.remove_parts(list(parts))
 
 
-def _write_feature(store: Store, chunk: Chunk, name: str, new: dict[Block, Vectors], overlay: bool) -> None:
-    grid, (functions, instances, dim, n, replicates) = store.grid, chunk
-    index = (functions, instances, store.dims.index(dim), store.n.index(n), replicates)
-    steps = (grid.function_step, grid.instance_step, 1, 1, grid.replicate_step)
-    region = tuple(slice(k * step, (k + 1) * step) for k, step in zip(index, steps, strict=True))
-    for field, group in enumerate(("", "reasons/")):
-        array = store.array(group + name, "r+")
-        shape = tuple(len(range(length)[part]) for length, part in zip(array.shape, region, strict=True))
-        values = np.asarray(array[region]) if overlay else np.full(shape, array.fill_value, array.dtype)
-        first = store.array(f"estimates/{group}{name}", "r+") if replicates == 0 else None
-        estimates = np.asarray(first[region[:4]]) if overlay and first is not None else values[..., 0].copy()
-        for block, vectors in new.items():
-            if name in block.features:
-                at = tuple((np.array([grid.place(problem) for problem in block.problems]) % steps[:2]).T)
-                found, start = np.asarray(vectors[field])[block.features.index(name)], max(0, block.start)
-                columns = slice(start - region[4].start, block.stop - region[4].start)
-                values[:, :, 0, 0, columns][at] = found[:, start - block.start :]
-                if block.start == (ESTIMATE if store.resamples else 0):
-                    estimates[:, :, 0, 0][at] = found[:, 0]
-        array[region] = values
-        sync_chunk(store.path / group / name, *index)
-        if first is not None:
-            first[region[:4]] = estimates
-            sync_chunk(store.path / "estimates" / group / name, *index[:4])
+def _joined(
+    piece: FeatureChunk, marker: ledger.Marker, new: dict[Block, Vectors]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The values and reasons that are stored, with the new ones around them. None that is stored changes."""
+    values, reasons = piece.read(marker)
+    is_stored = piece.covered(marker.blocks)
+    for block, vectors in new.items():
+        for share in piece.shares([block]):
+            at, line = piece.places(share), block.features.index(piece.feature)
+            columns = slice(share.start - block.start, share.stop - block.start)
+            for whole, found in ((values, vectors.values), (reasons, vectors.reasons)):
+                whole[at] = np.where(is_stored[at], whole[at], found[line, :, columns])
+    values[np.isnan(values)] = np.nan  # the same bits as the fill value, which stands in for an absent file
+    return values, reasons

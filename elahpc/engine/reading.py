@@ -1,22 +1,30 @@
-"""Opening a store for analysis. It runs no code of the store's, and imports none of a user's."""
+"""Opening a store for analysis. It runs no code of the store's, and imports none of a user's.
+
+Every value is checked as it is read, and a file that fails the check raises `Damaged`.
+"""
 
 import os
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import dask.array
 import numpy as np
 import xarray as xr
+from dask.base import tokenize
 
 from elahpc.engine import ledger
-from elahpc.engine.coordinates import DIMS
-from elahpc.engine.samples import Draw, load_samples, tile_of, y_marker
-from elahpc.engine.store import Store, cell_name, describe_store, read_attributes, store_path
+from elahpc.engine.chunks import FeatureChunk
+from elahpc.engine.coordinates import DIMS, coordinates
+from elahpc.engine.finished import encode_counts, leading_replicates
+from elahpc.engine.records import Damaged
+from elahpc.engine.samples import INSTANCE_STEP, Draw, load_samples, read_bounds, tile_of
+from elahpc.engine.store import Store, describe_store, read_attributes, store_path, update_root
 from elahpc.errors import InputError
 from elahpc.problems.suites import bounds_of
 from elahpc.sampling.designs import to_bounds
-from elahpc.study.blocks import Block
+from elahpc.study.blocks import Block, Chunk
 from elahpc.study.description import Study
 from elahpc.study.recipe import Recipe
 
@@ -26,104 +34,134 @@ class StoredStudy:
     """A store as it was when opened. Its datasets are lazy, and sorted by dim and n."""
 
     store: Store
-    study: Study
-    features: tuple[str, ...]
-    markers: list[ledger.Marker]
+    attributes: dict[str, Any]
+    markers: dict[Chunk, ledger.Marker]
+    requests: list[Block]
+    unreadable: list[Damaged]
+    """The markers and the requests that are left out, since they are damaged."""
+
+    @classmethod
+    def of(cls, path: Path, attributes: dict[str, Any]) -> "StoredStudy":
+        store, unreadable, requests = describe_store(path, attributes), list[Damaged](), []
+        markers = ledger.all_markers(store, unreadable.append)
+        try:
+            requests = ledger.requests(store)
+            if markers and not ledger.requests_path(store).exists():
+                raise Damaged(ledger.requests_path(store), "is missing")
+        except Damaged as damaged:
+            unreadable.append(damaged)
+        return cls(store, attributes, markers, requests, unreadable)
 
     @property
     def path(self) -> Path:
         return self.store.path
 
-    @cached_property
-    def replicates(self) -> xr.Dataset:
-        return self._open(None)
+    @property
+    def features(self) -> list[str]:
+        return self.attributes["layout"]["features"]
 
     @cached_property
-    def estimates(self) -> xr.Dataset:
-        return self._open("estimates")
-
-    @cached_property
-    def reasons(self) -> xr.Dataset:
-        return self._open("reasons")
-
-    @cached_property
-    def finished(self) -> xr.DataArray:
-        """How many leading replicates are in the arrays, by feature, function, instance, dim and n."""
-        return self._leading([block for marker in self.markers for block in marker.blocks])
-
-    @cached_property
-    def asked(self) -> xr.DataArray:
-        """Like `finished`: how many the runs on this store have asked for."""
-        return self._leading(ledger.requests(self.store))
+    def study(self) -> Study:
+        return Study._stored(self.attributes["study"])
 
     @cached_property
     def recipe(self) -> Recipe:
         return self.study._recipe_with(())
 
+    @cached_property
+    def packed(self) -> list[Block]:
+        """The blocks that are in the arrays."""
+        return [block for marker in self.markers.values() for block in marker.blocks]
+
+    @cached_property
+    def finished(self) -> xr.DataArray:
+        """How many leading replicates are in the arrays, by feature, function, instance, dim and n."""
+        return leading_replicates(self.store, self.attributes, self.packed)
+
+    @cached_property
+    def asked(self) -> xr.DataArray:
+        """Like `finished`: how many the runs on this store have asked for."""
+        return leading_replicates(self.store, self.attributes, self.requests)
+
+    @cached_property
+    def replicates(self) -> xr.Dataset:
+        dataset = self._dataset(DIMS).assign_attrs(self.attributes, finished=self._finished_attribute(True))
+        dataset.encoding["source"] = str(self.path)
+        return dataset
+
+    @cached_property
+    def estimates(self) -> xr.Dataset:
+        return self._dataset(DIMS[:4])
+
+    def note_finished(self, is_final: bool) -> None:
+        """Put what is finished into the root's attributes. Only the holder of the store's lock may."""
+        update_root(self.path, {"finished": self._finished_attribute(is_final)})
+
     def sample(
         self, function: str, instance: int, dim: int, n: int, replicate: int = 0
     ) -> tuple[np.ndarray, np.ndarray]:
         """X in real coordinates, and y as features saw it: negated if maximised, NaN for failed calls."""
-        problem = (str(function), int(instance))
         draw = Draw(int(dim), int(n), 0 if self.store.resamples else int(replicate))
-        if (
-            self.recipe.keeps_y(function)
-            and not y_marker(self.store, draw, tile_of(self.store, problem)).exists()
-        ):
-            raise InputError(
-                f"{self.path} has no sample of {function} (instance {instance}) at dim {dim}, n {n}"
-            )
-        found = load_samples(self.store, self.recipe, draw, [problem])
+        found = load_samples(self.store, self.recipe, draw, [(str(function), int(instance))])
         return to_bounds(found.unit, found.bounds[0]), self.recipe.sign(function) * found.y[0]
 
-    def bounds(self, function: str, instance: int, dim: int) -> np.ndarray:
-        """(dim, 2). A factory's are those saved with its samples, or NaN while there are none."""
-        custom = self.recipe.custom_problems.get(function)
+    def bounds(self, function: str, instance: int, dim: int, n: int) -> np.ndarray:
+        """(dim, 2). A factory's are those saved with its samples."""
+        custom, problem = self.recipe.custom_problems.get(function), (str(function), int(instance))
         if custom is None or custom.bounds is not None:
             return bounds_of(function, dim) if custom is None else custom.bounds_at(dim)
-        place = self.store.grid.place((str(function), int(instance)))
-        saved = [self.store.array(f"samples/{cell_name(dim, n)}/bounds")[place] for n in self.store.n]
-        return np.fmax.reduce(np.array(saved))
+        saved = read_bounds(self.store, Draw(int(dim), int(n), 0), tile_of(self.store, problem))
+        return saved[self.store.grid.place(problem)[1] % INSTANCE_STEP]
 
-    def _open(self, group: str | None) -> xr.Dataset:
-        dataset = xr.open_zarr(self.path, group=group, consolidated=True)[list(self.features)]
-        order: dict[str, Any] = {
-            axis: np.argsort(labels)
-            for axis, labels in (("dim", self.store.dims), ("n", self.store.n))
-            if list(labels) != sorted(labels) or len(labels) != dataset.sizes[axis]
-        }
-        labels = dataset["function"].astype(object)
-        return dataset.assign_coords(
-            function=labels, exists=dataset.exists.load(), sample_size=dataset.sample_size.load()
-        ).isel(order)
+    def _finished_attribute(self, is_final: bool) -> dict[str, Any]:
+        return {"counts": encode_counts(self.finished), "asked": encode_counts(self.asked), "final": is_final}
 
-    def _leading(self, blocks: list[Block]) -> xr.DataArray:
-        grid, dims, sizes = self.store.grid, sorted(self.store.dims), sorted(self.store.n)
-        labels: list[Any] = [
-            list(self.features),
-            np.array(grid.functions, dtype=object),
-            list(grid.instances),
-            dims,
-            sizes,
-        ]
-        counts = np.zeros([len(axis) for axis in labels], dtype=np.int32)
-        for block in sorted(blocks, key=lambda block: block.start):
-            if block.dim in dims and block.n in sizes:  # else a run has grown the store since it was opened
-                features = np.flatnonzero(np.isin(self.features, block.features))[:, None]
-                functions, instances = np.array([grid.place(problem) for problem in block.problems]).T
-                at = (features, functions, instances, dims.index(block.dim), sizes.index(block.n))
-                stop = min(block.stop, self.study.replicates.count)
-                counts[at] = np.where(counts[at] >= block.start, np.maximum(counts[at], stop), counts[at])
-        return xr.DataArray(counts, coords=dict(zip(("feature", *DIMS[:4]), labels, strict=True)))
+    def _dataset(self, axes: tuple[str, ...]) -> xr.Dataset:
+        store, grid, count = self.store, self.store.grid, self.study.replicates.count
+        labels = coordinates(self.study, grid, sorted(store.dims), sorted(store.n), count)
+        numbers = dask.array.arange(count if axes == DIMS else 1, chunks=grid.replicate_step)
+        state = tokenize(store.identity, str(self.path), axes, [m.checksums for m in self.markers.values()])
+        variables = {}
+        for name in self.features:
+            finished = self.finished.sel(feature=name).to_numpy()
+            counts = dask.array.from_array(finished, chunks=(grid.function_step, grid.instance_step, 1, 1))
+            values = dask.array.map_blocks(
+                partial(_read_chunk, store, name, axes != DIMS),
+                counts[..., None],
+                numbers,
+                chunks=(*counts.chunks, *numbers.chunks),
+                meta=np.empty((0,) * 5),
+                name=f"read-{tokenize(state, name, counts.name, count)}",
+            )
+            described = {key: text for key, text in store.array(name).attrs.items() if key != "coordinates"}
+            variables[name] = (axes, values if axes == DIMS else values[..., 0], described)
+        return xr.Dataset(variables, {name: c for name, c in labels.items() if set(c[0]) <= set(axes)})
+
+
+def _read_chunk(
+    store: Store, feature: str, of_estimates: bool, counts: np.ndarray, numbers: np.ndarray, block_id: Any
+) -> np.ndarray:
+    """NaN but for the `counts` leading replicates, which were finished when the store was opened."""
+    wanted = numbers < counts
+    if not wanted.any():
+        return np.full(wanted.shape, np.nan)
+    functions, instances, dim, n, replicates = block_id
+    chunk = (functions, instances, sorted(store.dims)[dim], sorted(store.n)[n], replicates)
+    piece, marker = FeatureChunk(store, chunk, feature, of_estimates), ledger.read_marker(store, chunk)
+    within = (slice(wanted.shape[0]), slice(wanted.shape[1]), None, None, slice(len(numbers)))
+    if (wanted & ~piece.covered(marker.blocks)[within]).any():
+        raise InputError(
+            f"{store.path} has changed since it was opened: some values of {feature} are to be computed "
+            "anew. Open it again"
+        )
+    return np.where(wanted, piece.read_values(marker)[within], np.nan)
 
 
 def open_store(path: str | os.PathLike[str]) -> StoredStudy:
     folder = store_path(path)
     attributes = read_attributes(folder)
-    store = describe_store(folder, attributes)
-    if not store.dims:
+    if not attributes["layout"]["dim"]:
         raise InputError(
-            f"{folder} holds nothing yet: its first run is starting, or was stopped as it started"
+            f"{folder} holds nothing yet: its first run is waiting for workers, or was stopped as it started"
         )
-    features = tuple(attributes["layout"]["features"])
-    return StoredStudy(store, Study(**attributes["study"]), features, ledger.all_markers(store))
+    return StoredStudy.of(folder, attributes)

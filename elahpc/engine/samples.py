@@ -1,14 +1,16 @@
-"""Designs and y in a store: each is computed by a task of its own, saved, and then marked."""
+"""Designs and y in a store: each is computed by a task, saved, and then marked with its checksum."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from elahpc.engine.block_function import Evaluated, evaluate
-from elahpc.engine.disk import sync_chunk, write_json
+from elahpc.engine.records import Damaged, checksum, read_record, write_record
 from elahpc.engine.store import Store, cell_name
+from elahpc.features.inputs import rounding_warning
 from elahpc.study.blocks import Key
 from elahpc.study.recipe import Recipe
 
@@ -33,11 +35,23 @@ def tile_of(store: Store, problem: Key) -> tuple[int, int]:
     return function, instance // INSTANCE_STEP
 
 
-def _within_tile(store: Store, problems: Sequence[Key]) -> tuple[range, list[int]]:
-    """The places of the instances in these problems' tile, and each problem's place among those."""
-    first = tile_of(store, problems[0])[1] * INSTANCE_STEP
-    instances = range(len(store.grid.instances))[first : first + INSTANCE_STEP]
-    return instances, [store.grid.place(problem)[1] - first for problem in problems]
+def tiles(store: Store, problems: Iterable[Key]) -> dict[tuple[int, int], list[Key]]:
+    found: dict[tuple[int, int], list[Key]] = {}
+    for problem in problems:
+        found.setdefault(tile_of(store, problem), []).append(problem)
+    return found
+
+
+def _within_tile(store: Store, problems: Sequence[Key]) -> list[int]:
+    return [store.grid.place(problem)[1] % INSTANCE_STEP for problem in problems]
+
+
+class YMarker(NamedTuple):
+    lost: list[dict[str, Any]]
+    """Each failed call of a dear function: its row, point and message."""
+    checksums: dict[str, int]
+    """Of y, of the bounds, and of the design that was evaluated. Format 1 has none."""
+    warning: str
 
 
 def design_marker(store: Store, draw: Draw) -> Path:
@@ -48,39 +62,97 @@ def y_marker(store: Store, draw: Draw, tile: tuple[int, int]) -> Path:
     return store.progress / "samples" / draw.cell / f"y_{draw.number}_{tile[0]}_{tile[1]}.json"
 
 
+def read_y_marker(store: Store, draw: Draw, tile: tuple[int, int]) -> YMarker | None:
+    def parse(content: Any) -> YMarker:
+        lost = [{key: call[key] for key in ("row", "x", "message")} for call in content["lost"]]
+        return YMarker(lost, content.get("checksums", {}), content.get("warning", ""))
+
+    return read_record(y_marker(store, draw, tile), parse)
+
+
+def chunk_of(name: str, draw: Draw, tile: tuple[int, int] = (0, 0)) -> tuple[str, tuple[int, ...]]:
+    """The array, and the chunk in it, of a draw's "design", or of a tile's "y" or "bounds"."""
+    index = {"design": (draw.number, 0, 0), "y": (*tile, draw.number, 0), "bounds": (*tile, 0, 0)}[name]
+    return f"samples/{draw.cell}/{name}", index
+
+
+def _read(store: Store, chunk: tuple[str, tuple[int, ...]], expected: int | None) -> np.ndarray:
+    """Without a checksum, all that can be told is whether the chunk is there."""
+    values = store.read_chunk(*chunk)
+    if np.isnan(values).all() if expected is None else checksum(values) != expected:
+        raise store.damaged_chunk(*chunk, "fails its checksum")
+    return values
+
+
+def _design_checksums(store: Store, draw: Draw) -> dict[str, int] | None:
+    return read_record(design_marker(store, draw), lambda content: content.get("checksums", {}))
+
+
+def read_design(store: Store, draw: Draw) -> np.ndarray | None:
+    """None unless it is stored."""
+    checksums = _design_checksums(store, draw)
+    return None if checksums is None else _read(store, chunk_of("design", draw), checksums.get("design"))[0]
+
+
+def design_checksum(store: Store, draw: Draw) -> int | None:
+    """None where its marker does not say."""
+    with suppress(Damaged):
+        return (_design_checksums(store, draw) or {}).get("design")
+    return None
+
+
 def load_design(store: Store, recipe: Recipe, draw: Draw) -> np.ndarray:
-    if design_marker(store, draw).exists():
-        return np.asarray(store.array(f"samples/{draw.cell}/design")[draw.number])
-    return recipe.draw(*draw)
+    stored = read_design(store, draw)
+    return recipe.draw(*draw) if stored is None else stored
 
 
 def save_design(store: Store, recipe: Recipe, draw: Draw) -> None:
     if not design_marker(store, draw).exists():
-        name = f"samples/{draw.cell}/design"
-        store.array(name, "r+")[draw.number] = recipe.draw(*draw)
-        sync_chunk(store.path / name, draw.number, 0, 0)
-        write_json(design_marker(store, draw), {})
+        unit = recipe.draw(*draw)
+        store.write_chunk(*chunk_of("design", draw), unit[None])
+        write_record(design_marker(store, draw), {"checksums": {"design": checksum(unit)}})
 
 
 def save_y(
     store: Store, draw: Draw, problems: Sequence[Key], found: Evaluated, lost: list[dict[str, Any]]
 ) -> None:
     """`problems` are all that the store has in one tile."""
-    function, group = tile = tile_of(store, problems[0])
-    instances, within = _within_tile(store, problems)
-    folder, region = f"samples/{draw.cell}", (function, slice(instances.start, instances.stop))
-    for name, values, index in (("y", found.y, (*region, draw.number)), ("bounds", found.bounds, region)):
-        whole = np.full((len(instances), *values.shape[1:]), np.nan)  # so that Zarr need not read the chunk
-        whole[within] = values
-        store.array(f"{folder}/{name}", "r+")[index] = whole
-    sync_chunk(store.path / folder / "y", function, group, draw.number, 0)
-    sync_chunk(store.path / folder / "bounds", function, group, 0, 0)
-    write_json(y_marker(store, draw, tile), {"lost": lost})
+    tile, checksums = tile_of(store, problems[0]), {"design": checksum(found.unit)}
+    instances = min(INSTANCE_STEP, len(store.grid.instances) - tile[1] * INSTANCE_STEP)
+    for name, values in (("y", found.y[:, None]), ("bounds", found.bounds)):
+        whole = np.full((1, instances, *values.shape[1:]), np.nan)
+        whole[0, _within_tile(store, problems)] = np.where(np.isnan(values), np.nan, values)
+        store.write_chunk(*chunk_of(name, draw, tile), whole)
+        checksums[name] = checksum(whole)
+    warning = max(rounding_warning(f"The y of {problems[0][0]!r}", y) for y in found.y)
+    write_record(y_marker(store, draw, tile), YMarker(lost, checksums, warning)._asdict())
 
 
-def evaluate_and_save(store: Store, recipe: Recipe, draw: Draw, tiles: Sequence[Sequence[Key]]) -> None:
+def read_y(store: Store, draw: Draw, tile: tuple[int, int], design: int | None) -> np.ndarray:
+    """(instances of the tile, rows). `design` is the checksum of the points that it must belong to."""
+    lost, checksums, _ = _required_marker(store, draw, tile)
+    if len(lost) == draw.dim * draw.n and not store.has_chunk(*chunk_of("y", draw, tile)):
+        return store.read_chunk(*chunk_of("y", draw, tile))[0, :, 0]  # every call failed
+    if design is not None and checksums.get("design", design) != design:
+        raise Damaged(store.chunk_path(*chunk_of("y", draw, tile)), "was evaluated on another design")
+    return _read(store, chunk_of("y", draw, tile), checksums.get("y"))[0, :, 0]
+
+
+def read_bounds(store: Store, draw: Draw, tile: tuple[int, int]) -> np.ndarray:
+    """(instances of the tile, dim, 2)."""
+    checksums = _required_marker(store, draw, tile).checksums
+    return _read(store, chunk_of("bounds", draw, tile), checksums.get("bounds"))[0]
+
+
+def _required_marker(store: Store, draw: Draw, tile: tuple[int, int]) -> YMarker:
+    if (marker := read_y_marker(store, draw, tile)) is None:
+        raise Damaged(y_marker(store, draw, tile), "is missing")
+    return marker
+
+
+def evaluate_and_save(store: Store, recipe: Recipe, draw: Draw, groups: Sequence[Sequence[Key]]) -> None:
     unit = load_design(store, recipe, draw)
-    for problems in tiles:
+    for problems in groups:
         if not y_marker(store, draw, tile_of(store, problems[0])).exists():
             save_y(store, draw, problems, evaluate(recipe, problems, unit), [])
 
@@ -97,10 +169,9 @@ def load_samples(store: Store, recipe: Recipe, draw: Draw, problems: Sequence[Ke
         else:
             fresh.append(line)
     _, found.y[fresh], found.bounds[fresh] = evaluate(recipe, [problems[line] for line in fresh], unit)
-    y, bounds = (store.array(f"samples/{draw.cell}/{name}") for name in ("y", "bounds"))
-    for (function, _), lines in kept.items():
-        instances, within = _within_tile(store, [problems[line] for line in lines])
-        region = (function, slice(instances.start, instances.stop))
-        found.y[lines] = np.asarray(y[(*region, draw.number)])[within]
-        found.bounds[lines] = np.asarray(bounds[region])[within]
+    design = checksum(unit) if kept else None
+    for tile, lines in kept.items():
+        within = _within_tile(store, [problems[line] for line in lines])
+        found.y[lines] = read_y(store, draw, tile, design)[within]
+        found.bounds[lines] = read_bounds(store, draw, tile)[within]
     return found

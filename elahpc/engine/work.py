@@ -9,12 +9,12 @@ from elahpc.engine import evaluations, ledger, samples
 from elahpc.engine.parts import compute_part, pack_chunk
 from elahpc.engine.samples import Draw
 from elahpc.engine.store import Store
+from elahpc.engine.tally import Tally
 from elahpc.sampling.designs import DESIGNS
 from elahpc.study.blocks import Block, Chunk, Key
 from elahpc.study.costs import cut_in_turn, evaluation_seconds, forecast
 from elahpc.study.recipe import Recipe
 
-_DEAR_SECONDS = 0.1  # stands in for the unknown time of a call, to weigh it in the progress shown
 _SHARED_SECONDS = 0.6
 # The priorities of tasks that others wait for: short ones, then dear calls
 _FIRST, _SECOND = 1_000_000, 999_999
@@ -52,22 +52,35 @@ class Task:
 
 
 class Work:
-    def __init__(self, store: Store, recipe: Recipe, stored_problems: list[Key], cells: list[Block]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        recipe: Recipe,
+        stored_problems: list[Key],
+        cells: list[Block],
+        retry: bool = False,
+    ) -> None:
+        """Reads the store and changes nothing. With `retry`, calls that journals show as failed are left."""
         self.store, self.recipe = store, recipe
         self.tasks: list[Task] = []
         self.blocks = 0
-        self.reused: dict[str, int] = {}  # how many evaluations of each dear function are there already
-        self._run, self._light_recipe = uuid.uuid4().hex, recipe.without_problem_code()
+        self.run = uuid.uuid4().hex
+        self.tallies = {
+            label: self._tally(label, draws) for label, draws in dear_draws(recipe, cells).items()
+        }
+        self._retry, self._light_recipe = retry, recipe.without_problem_code()
         self._once: dict[Hashable, list[Task]] = {}
         self._filling: dict[Draw, tuple[Task, list[tuple[Key, ...]]]] = {}
-        self._tallies: dict[str, evaluations.Tally] = {}
-        self._tiles: dict[tuple[int, int], list[Key]] = {}
-        for problem in stored_problems:
-            self._tiles.setdefault(samples.tile_of(store, problem), []).append(problem)
-        self._count_evaluations(cells)
+        self._tiles = samples.tiles(store, stored_problems)
         self._left: list[tuple[Chunk, Block, list[Block]]] = []
-        drawn = (draw for draw in kept_designs(recipe, cells) if samples.design_marker(store, draw).exists())
-        self.seconds_done: float = sum(map(self._design_seconds, drawn))
+        designs = kept_designs(recipe, cells)
+        self._designs_left = sorted(
+            draw for draw in designs if not samples.design_marker(store, draw).exists()
+        )
+        self._y_left = sorted(
+            y for y in kept_y(store, recipe, cells) if not samples.y_marker(store, *y).exists()
+        )
+        self.seconds_done: float = sum(map(self._design_seconds, designs.difference(self._designs_left)))
         for chunk, asked in (share for cell in cells for share in store.grid.split(cell)):
             packed, parts = ledger.read_marker(store, chunk).blocks, ledger.parts(store, chunk)
             missing = asked.without([*packed, *parts.values()])
@@ -77,7 +90,7 @@ class Work:
 
     @property
     def is_done(self) -> bool:
-        return not self._left
+        return not (self._left or self._designs_left or self._y_left)
 
     def cut(self, workers: int, longest: float) -> list[Task]:
         """Tasks for this many workers, with blocks of at most about `longest` seconds. Call it once."""
@@ -89,6 +102,11 @@ class Work:
             arguments = (self.store, chunk, asked)
             self._task("pack", asked, pack_chunk, arguments, 0.015 * len(asked.features), _FIRST, computed)
             self.blocks += len(blocks)
+        # A sample that was damaged is wanted although no block waits for it.
+        for draw in self._designs_left:
+            self._design(draw)
+        for draw, tile in self._y_left:
+            self._y(draw, tile)
         return self.tasks
 
     def _seconds(self, blocks: list[Block]) -> float:
@@ -155,30 +173,29 @@ class Work:
         return task
 
     def _dear_y(self, draw: Draw, label: str) -> Task:
-        done = evaluations.journalled(self.store, label, draw) if self.reused[label] else {}
+        tally, done = self.tallies[label], evaluations.journalled(self.store, label, draw)
+        if self._retry or not tally.reused:  # a function that never worked may have been mended
+            done = {row: entry for row, entry in done.items() if "y" in entry}
         after = [*self._design(draw)]
         for stretch in evaluations.stretches(self.store, self.recipe.custom_problems[label], draw):
             if rows := [row for row in stretch if row not in done]:
-                arguments = (self.store, self.recipe, label, draw, stretch, rows, self._run)
-                fields = (arguments, _DEAR_SECONDS * len(rows), _SECOND, self._design(draw))
-                count = self._tallies[label].count
-                after.append(self._task("eval", draw, evaluations.evaluate_rows, *fields, on_result=count))
+                arguments = (self.store, self.recipe, label, draw, stretch, rows, self.run)
+                fields = (evaluations.evaluate_rows, arguments, 0.0, _SECOND, self._design(draw))
+                after.append(self._task("eval", draw, *fields, on_result=tally.count))
+                tally.planned += len(rows)
         arguments = (self.store, self._light_recipe, label, draw)  # type: ignore[assignment]
         return self._task("join", draw, evaluations.collect, arguments, 0.02, _FIRST, after)
 
-    def _count_evaluations(self, cells: list[Block]) -> None:
-        for label, draws in dear_draws(self.recipe, cells).items():
-            tally = self._tallies[label] = evaluations.Tally(
-                self.store, label, min(d.dim * d.n for d in draws)
-            )
-            for draw in draws:
-                if (lost := evaluations.lost_rows(self.store, label, draw)) is None:
-                    entries = evaluations.journalled(self.store, label, draw).values()
-                    tally.succeeded += sum("y" in entry for entry in entries)
-                else:
-                    tally.succeeded += draw.dim * draw.n - len(lost)
-            tally.forget_if_never_successful()
-            self.reused[label] = tally.succeeded
+    def _tally(self, label: str, draws: list[Draw]) -> Tally:
+        reused = 0
+        for draw in draws:
+            if (lost := evaluations.lost_rows(self.store, label, draw)) is None:
+                reused += sum(
+                    "y" in entry for entry in evaluations.journalled(self.store, label, draw).values()
+                )
+            else:
+                reused += draw.dim * draw.n - len(lost)
+        return Tally(label, min(draw.dim * draw.n for draw in draws), reused)
 
 
 def kept_designs(recipe: Recipe, cells: list[Block]) -> set[Draw]:
@@ -188,6 +205,16 @@ def kept_designs(recipe: Recipe, cells: list[Block]) -> set[Draw]:
         for cell in cells
         if recipe.keeps_design(cell.problems)
         for number in recipe.draws(cell.replicates)
+    }
+
+
+def kept_y(store: Store, recipe: Recipe, blocks: list[Block]) -> set[tuple[Draw, tuple[int, int]]]:
+    """Each draw and tile of y that is stored for these blocks."""
+    return {
+        (Draw(block.dim, block.n, number), tile)
+        for block in blocks
+        for tile in samples.tiles(store, (key for key in block.problems if recipe.keeps_y(key[0])))
+        for number in recipe.draws(block.replicates)
     }
 
 

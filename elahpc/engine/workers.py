@@ -115,7 +115,7 @@ def complaint_function(store: Store, version: str) -> Callable[[], str]:
         try:
             with open(os.path.join(path, "zarr.json"), "rb") as file:
                 seen = identity.encode() in file.read(4_000_000)
-        except OSError:
+        except (FileNotFoundError, NotADirectoryError, PermissionError):  # others may pass
             seen = False
         return (
             ""

@@ -1,5 +1,6 @@
 """Hashes that tell a user's feature from an edited version of it, or from one with other settings."""
 
+import dis
 import hashlib
 import inspect
 import re
@@ -85,7 +86,6 @@ class _Walk:
             yield from self.parts(code.co_consts if code else (), module)
         if inspect.isfunction(function):
             self._changed |= _changed_names(function)
-            used = inspect.getclosurevars(function)
             defaults = function.__defaults__
             if defaults and self._full:
                 names = function.__code__.co_varnames[: function.__code__.co_argcount][-len(defaults) :]
@@ -93,10 +93,9 @@ class _Walk:
                     v for name, v in zip(names, defaults, strict=True) if name not in self._changed
                 )
             yield from self.parts(defaults, module)
-            yield from self._named(sorted({**used.globals, **used.nonlocals}.items()), module)
-            if self._full:
-                further = _used_by_inner_code(function, used.globals) | (function.__kwdefaults__ or {})
-                yield from self._named(sorted(further.items()), module)
+            used = inspect.getclosurevars(function)
+            values = _globals_read(function) | (function.__kwdefaults__ or {}) if self._full else used.globals
+            yield from self._named(sorted({**values, **used.nonlocals}.items()), module)
         elif self._full:
             yield from self._object(getattr(function, "__self__", function), module)
 
@@ -138,11 +137,11 @@ def _bytes_hash(array: np.ndarray) -> str:
     return hashlib.sha256(array.tobytes()).hexdigest()
 
 
-def _used_by_inner_code(function: Any, known: Mapping[str, Any]) -> dict[str, Any]:
-    """The globals that only its comprehensions and inner functions use, which `getclosurevars` misses."""
+def _globals_read(function: Any) -> dict[str, Any]:
+    """With those of its comprehensions and inner functions, which `getclosurevars` misses."""
     names, pending = set[str](), [function.__code__]
     while pending:
-        names.update((code := pending.pop()).co_names)
+        code = pending.pop()
+        names |= {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
         pending += filter(inspect.iscode, code.co_consts)
-    used = {name: function.__globals__[name] for name in names - known.keys() if name in function.__globals__}
-    return {name: value for name, value in used.items() if not isinstance(value, ModuleType)}
+    return {name: function.__globals__[name] for name in names if name in function.__globals__}

@@ -128,7 +128,7 @@ def _write_points(store: StoredStudy, cell: pd.DataFrame, folder: Path, format: 
             name: stack.enter_context(table_stream(folder / name, format)) for name in ("bounds", "x", "y")
         }
         for function, instance, designs in cell[[*PROBLEM, "designs"]].itertuples(index=False):
-            bounds = store.bounds(function, instance, dim)
+            bounds = store.bounds(function, instance, dim, n)
             if bounds.tobytes() not in boxes:
                 boxes[bounds.tobytes()] = len(boxes)
                 limits = {"variable": variables, "low": bounds[:, 0], "high": bounds[:, 1]}

@@ -96,8 +96,8 @@ def table_pieces(results: Results, values: Values, pflacco_names: bool = False) 
     """The table in pieces of bounded size, by dim and n, and within those by problem."""
     if values not in ("replicates", "median", "estimates"):
         raise unknown("kind of values", values, ("replicates", "median", "estimates"))
-    if values == "estimates" and not results.are_stores:
-        raise InputError("only a store holds estimates; give its path")
+    if values == "estimates" and not results.has_estimate.all():
+        raise InputError("only a store holds estimates, and only of its own, unchanged values; give its path")
     counts = _finished_vectors(results)
     samples = results.samples.assign(count=counts)[counts > 0]
     if samples.empty:

@@ -40,6 +40,8 @@ class CustomProblem:
     bounds: Bounds | None
     batch: bool
     maximize: bool
+    timeout: float | None
+    """Seconds for one call."""
 
     def bounds_at(self, dim: int) -> np.ndarray:
         return np.array(np.broadcast_to(np.array(self.bounds), (dim, 2)), dtype=np.float64)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from elahpc.analysis.joining import origin_cautions
 from elahpc.analysis.results import Results
 
 
@@ -27,19 +28,14 @@ def describe(results: Results) -> str:
     )
 
 
+def unfinished(results: Results) -> list[str]:
+    caution = (
+        f"The study is unfinished: this covers only the {int(1000 * results.finished_share) / 10:g} % of "
+        "its values that are finished. Run it again to complete it."
+    )
+    return [caution] if results.finished_share < 1 else []
+
+
 def cautions(results: Results) -> list[str]:
-    """What a reader must know before anything else."""
-    found = []
-    if results.finished_share < 1:
-        found.append(
-            f"The study is unfinished: this covers only the {int(1000 * results.finished_share) / 10:g} % of "
-            "its values that are finished. Run it again to complete it."
-        )
-    for setting in ("scheme", "design", "scale_y"):
-        values = {str(source.replicates.attrs[setting]) for source in results.sources if source.store}
-        if len(values) > 1:
-            found.append(
-                f"The stores differ in {setting} ({listed(sorted(values))}), which changes features by "
-                "itself. Differences between their functions may be due to that."
-            )
-    return found
+    """What a reader must know first. Opening the results has warned of all but `unfinished`."""
+    return unfinished(results) + origin_cautions(results.sources, results.features)

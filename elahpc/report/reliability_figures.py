@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from elahpc.analysis.effects import SOURCES_OF_VARIANCE
+from elahpc.analysis.shares import SOURCES_OF_VARIANCE
 from elahpc.report.drawing import (
     BLUE,
     GREY,
@@ -102,13 +102,13 @@ def curves_over_sizes(
     return figure
 
 
-def rejections(table: pd.DataFrame, features: Sequence[str]) -> Figure:
+def rejections(table: pd.DataFrame, features: Sequence[str], column: str, quantity: str) -> Figure:
     families = list(table["family"].unique())
     figure, axes = listing(features, len(families))
     for family, axis in zip(families, axes, strict=True):
-        _dots_by_dim(axis, table[table["family"] == family], "percent_rejected", features)
-        axis.set(title=f"Between {family}", xlabel="Tests rejected (%)")
-        axis.set_xlim(min(table["percent_rejected"].fillna(100).min(), 80) - 3, 102)
+        _dots_by_dim(axis, table[table["family"] == family], column, features)
+        axis.set(title=f"Between {family}", xlabel=quantity)
+        axis.set_xlim(min(table[column].fillna(100).min(), 80) - 3, 102)
     legend(figure, 6)
     return figure
 

@@ -9,9 +9,11 @@ from typing import Any
 import pandas as pd
 
 from elahpc.analysis.comparisons import differences, similar_pairs
-from elahpc.analysis.effects import correlations, replicate_shifts, separation, variance_shares
+from elahpc.analysis.effects import correlations, replicate_shifts
 from elahpc.analysis.results import Results
 from elahpc.analysis.rules import QUESTIONS, verdict
+from elahpc.analysis.separation import separation
+from elahpc.analysis.shares import variance_shares
 from elahpc.analysis.spread import summaries, variance_trends, variances
 from elahpc.analysis.thresholds import Thresholds
 from elahpc.files.output_folder import output_folder
@@ -19,7 +21,7 @@ from elahpc.report import reliability_figures as figures
 from elahpc.report.drawing import LISTED, pages
 from elahpc.report.exploration_sections import exploration_sections
 from elahpc.report.page import Names, Note, Part, Picture, Section, Table, section, write_page
-from elahpc.report.provenance import cautions, describe, listed
+from elahpc.report.provenance import cautions, describe, listed, unfinished
 from elahpc.report.sample_size_sections import SizeOptions, sample_size_sections
 
 ANSWERS = [*QUESTIONS, "uncorrelated", "reliable", "selected", "resampling_fit"]
@@ -35,7 +37,7 @@ def write_report(
     """Write the page with its tables and figures into the folder `out`, and return the verdict."""
     with output_folder(out, "report") as folder:
         table = verdict(results, thresholds=thresholds)
-        for caution in (*cautions(results), *_unfit(table, thresholds)):
+        for caution in (*unfinished(results), *_unfit(table, thresholds)):
             warnings.warn(caution, stacklevel=2)
         sections = report_sections(results, table, thresholds, sizes)
         write_page(
@@ -135,9 +137,10 @@ def _shares(results: Results) -> Iterator[Part]:
     shares = variance_shares(results)
     yield Picture(
         "variance_shares",
-        "What each feature's variance is due to, averaged over D. A good feature is nearly all function. A "
-        "source with only one level in these results has no share, and a constant feature has no bar. A few "
-        "problems with extreme values can rule a bar; the separation below uses ranks alone.",
+        "What each feature's variance is due to, averaged over D. What sampling noise adds to the first "
+        "three is taken off them. A good feature is nearly all function. A source with only one level in "
+        "these results has no share, and a constant feature has no bar. A few problems with extreme values "
+        "can rule a bar; the separation below uses ranks.",
         [partial(figures.share_bars, shares, page) for page in pages(results.features, LISTED)],
     )
     yield Table("variance_shares", "Shares of variance at each D", shares)
@@ -148,8 +151,8 @@ def _separation(results: Results, limits: Thresholds) -> Iterator[Part]:
     yield Picture(
         "separation",
         "The chance that one value of each of two functions, from any instance and replicate, lies in their "
-        "usual order, averaged over pairs of functions: 0.5 is a coin toss, 1 is no overlap. The line is the "
-        "threshold.",
+        "usual order, averaged over pairs of functions: 0.5 is a coin toss, 1 is no overlap. What sampling "
+        "noise adds is taken off. The line is the threshold.",
         _dots(results, table, "separation", "Separation (median over sizes)", [limits.min_separation]),
     )
     yield Table(
@@ -216,12 +219,17 @@ def _trends(results: Results) -> Iterator[Part]:
 def _tests(results: Results, alpha: float) -> Iterator[Part]:
     table = differences(results, alpha=alpha)
     yield (
-        f"{table['paired'].sum():,} Wilcoxon signed-rank tests between replicates on the same rows, and "
-        f"{table['unpaired'].sum():,} rank-sum tests between all others, such as two sizes; two-sided, with "
-        f"the Benjamini-Yekutieli correction at {100 * alpha:g} % in each family. "
-        f"{table['undefined'].sum():,} more lack finite values and are left out. With many replicates a test "
-        "rejects almost any difference, however small, so the verdict rests on effect sizes."
+        f"{table['tests'].sum():,} pairs of samples were tested: is the difference of their means larger "
+        "than the noise of fresh samples explains? The tests are two-sided, with the Benjamini-Yekutieli "
+        f"correction at {100 * alpha:g} % in each family. {table['undefined'].sum():,} more pairs lack "
+        "finite values and are left out. A pair that does not differ beyond noise may still differ a little."
     )
+    for source in results.sources:
+        if not (source.scheme or source.is_table_of_runs):
+            yield Note(
+                f"The rows of {source.name} may be resamples, so here and in the effect sizes they count as "
+                "those of one sample. If they are independent runs, head their column 'run', not 'replicate'."
+            )
     replicates = results.places.groupby("dim")["finished"].max()
     if replicates.nunique() > 1:
         counts = listed(f"{count:,} at D = {dim}" for dim, count in replicates.items())
@@ -232,17 +240,39 @@ def _tests(results: Results, alpha: float) -> Iterator[Part]:
     for family in sorted({"functions", "instances", "sizes"} - set(table["family"])):
         yield Note(f"No tests between {family}: no two samples differ in that alone.")
     yield Picture(
-        "differences",
-        "The percentage of pairs of samples between which a feature differs. An ideal feature has 100 "
-        "between functions, and 0 between instances and between sizes.",
-        [partial(figures.rejections, table, page) for page in pages(results.features, LISTED)],
+        "beyond_noise",
+        "The percentage of pairs of samples between which a feature differs beyond noise. An ideal feature "
+        "has 100 between functions, and 0 between instances and between sizes.",
+        _percentages(results, table, "percent_beyond_noise", "Pairs that differ (%)"),
     )
-    keys = ["feature", "dim", "family"]
+    percents = table[["feature", "dim", "family", "tests", "percent_rejected", "percent_beyond_noise"]]
+    wide = _by_feature(results, table, "percent_beyond_noise")
+    yield Table(
+        "differences", "Percentage of pairs that differ beyond noise", percents, shown=wide, rows=len(wide)
+    )
+    yield Picture(
+        "differences",
+        "For comparison with Muñoz, Kirley and Smith-Miles (2021): the percentage that their tests reject. "
+        f"{table['paired'].sum():,} are Wilcoxon signed-rank tests between replicates on the same rows, and "
+        f"{table['unpaired'].sum():,} rank-sum tests between all others, such as two sizes. They take "
+        "resamples for independent runs, and then find most functions to differ from themselves.",
+        _percentages(results, table, "percent_rejected", "Tests rejected (%)"),
+    )
+    wide = _by_feature(results, table, "percent_rejected")
+    yield Table("percent_rejected", "Percentage that the paper's tests reject", wide, rows=len(wide))
+    counts = table.drop(columns=["percent_rejected", "percent_beyond_noise"])
+    yield Table("test_counts", "The paper's tests of each kind", counts)
+
+
+def _percentages(results: Results, table: pd.DataFrame, column: str, quantity: str) -> list[partial]:
+    return [
+        partial(figures.rejections, table, page, column, quantity) for page in pages(results.features, LISTED)
+    ]
+
+
+def _by_feature(results: Results, table: pd.DataFrame, column: str) -> pd.DataFrame:
     wide = table.assign(column=table["family"] + ", D = " + table["dim"].astype(str))
-    wide = wide.pivot(index="feature", columns="column", values="percent_rejected").reindex(results.features)
-    percents = table[[*keys, "tests", "percent_rejected"]]
-    yield Table("differences", "Percentage of tests rejected", percents, shown=wide, rows=len(wide))
-    yield Table("test_counts", "Tests of each kind", table.drop(columns="percent_rejected"))
+    return wide.pivot(index="feature", columns="column", values=column).reindex(results.features)
 
 
 def _similar(results: Results, alpha: float) -> Iterator[Part]:
@@ -252,11 +282,11 @@ def _similar(results: Results, alpha: float) -> Iterator[Part]:
     yield Picture(
         "similar_pairs",
         f"For each function (up to the {LISTED} with the most), the pairs of its instances or sizes in which "
-        "under half of the features differ. A function that is not listed has none: all its samples look "
-        "different.",
+        "under half of the features differ beyond noise. A function that is not listed has none: all its "
+        "samples look different.",
         [partial(figures.similar_counts, pairs, functions)] if functions else [],
     )
-    yield Table("similar_pairs", "The pairs in which under half of the features differ", pairs)
+    yield Table("similar_pairs", "The pairs in which under half of the features differ beyond noise", pairs)
 
 
 def _correlations(results: Results, limits: Thresholds) -> Iterator[Part]:

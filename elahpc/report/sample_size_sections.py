@@ -115,6 +115,11 @@ def _robustness(results: Results, options: SizeOptions) -> Iterator[Part]:
         "grows with the replicates. Problems that share their designs do not test independently, so one "
         "chance rejection can set the answer for a feature whose noise comes mostly from the design."
     )
+    if results.places["shared_noise"].any():
+        yield Note(
+            "The rule was made for independent runs. On resamples, its tests also take the chance difference "
+            "between two samples' variances for an effect of their size."
+        )
     sizes = sorted(results.samples["n"].unique())
     if percentiles["p95"].max() == sizes[-1]:
         yield Note(

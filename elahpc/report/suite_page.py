@@ -18,7 +18,7 @@ from elahpc.files.suite_file import write_suite_files
 from elahpc.report import suite_figures as figures
 from elahpc.report.drawing import heat_map, pages
 from elahpc.report.page import Names, Note, Part, Picture, Table, section, write_page
-from elahpc.report.provenance import cautions, counted, describe, listed
+from elahpc.report.provenance import cautions, counted, describe, listed, unfinished
 from elahpc.report.sample_size_sections import SizeOptions, sample_size_sections
 from elahpc.report.suite_figures import Tables
 
@@ -31,7 +31,7 @@ def write_suite(
 ) -> pd.DataFrame:
     """Run `select_suite` with `options`; write its study files and page into `out`; return the suite."""
     with output_folder(out, "suite") as folder:
-        for caution in cautions(results):
+        for caution in unfinished(results):
             warnings.warn(caution, stacklevel=2)
         choice = select_suite(results, **options)
         if results.are_stores:

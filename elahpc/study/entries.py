@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from functools import cached_property
+from numbers import Real
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -18,9 +19,10 @@ from elahpc.settings import Settings, Whole, ranged, within
 from elahpc.study.blocks import Key
 from elahpc.user_code import REFERENCE, UserCode
 
+_LONGEST_TIMEOUT = 4_000_000  # 46 days, just under what a timer on Windows can wait
 _KEYS = {
     "suite": {"suite", "functions", "instances", "data"},
-    "callable": {"callable", "name", "bounds", "batch", "maximize", "version"},
+    "callable": {"callable", "name", "bounds", "batch", "maximize", "version", "timeout"},
     "factory": {"factory", "name", "instances", "bounds", "batch", "maximize", "version"},
 }
 
@@ -37,6 +39,12 @@ def _bounds(value: Any) -> Bounds:
         raise InputError(f"{len(value):,} variables are over the limit of {MAX_DIM:,}")
     pairs = tuple((low, high) for low, high in check_bounds(value, len(value) if several else 1).tolist())
     return pairs if several else pairs[0]
+
+
+def _seconds(value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= _LONGEST_TIMEOUT:
+        raise InputError(f"needs a number of seconds above 0 and up to {_LONGEST_TIMEOUT:,}, not {value!r}")
+    return float(value)
 
 
 Code = Annotated[Any, PlainValidator(_code)]
@@ -58,6 +66,7 @@ class Entry(Settings):
     batch: StrictBool = False
     maximize: StrictBool = False
     version: Annotated[str, BeforeValidator(str)] | None = None
+    timeout: Annotated[float, PlainValidator(_seconds)] | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -108,7 +117,7 @@ class Entry(Settings):
     def custom(self, folders: tuple[str, ...]) -> CustomProblem:
         code = UserCode(self.target, folders)
         return CustomProblem(
-            self.label, code, self.factory is not None, self.bounds, self.batch, self.maximize
+            self.label, code, self.factory is not None, self.bounds, self.batch, self.maximize, self.timeout
         )
 
     def plain(self) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def test_each_planted_fault_fails_its_own_question(study):
 def test_a_few_extreme_functions_do_not_hide_the_noise_on_all_others():
     values = planted(np.random.default_rng(1), noise=0.6, shape=(40, 1, 1, 1, 200))
     values[:2] += 1000
-    row = analysis.verdict(results({"a": values})).loc["a"]
+    row = analysis.verdict(results({"a": values}, scheme="independent")).loc["a"]
     assert row["noise_share"] < 0.001 and not row["low_variance"]
     assert row["typical_noise_share"] == pytest.approx(
         0.36 / (0.36 + stats.iqr(values.mean(axis=-1), scale="normal") ** 2), rel=0.05

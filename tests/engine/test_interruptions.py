@@ -17,7 +17,7 @@ RUN = ("run", "study.toml", "--out", "out.zarr", "--workers", "1")
 
 def saved_calls(folder):
     stored = open_store(folder / "out.zarr")
-    blocks = {*ledger.parts(stored.store).values(), *(b for marker in stored.markers for b in marker.blocks)}
+    blocks = {*ledger.all_parts(stored.store, pytest.fail).values(), *stored.packed}
     return len({(problem, number) for b in blocks for problem in b.problems for number in b.replicates})
 
 

@@ -1,0 +1,93 @@
+"""The sampling noise in the mean of a sample's replicates, and a test of differences against it.
+
+Independent runs average their noise away. Resamples do not: they all share the luck of their one sample, so
+their mean stays as uncertain as the sample's own value, however many there are.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from elahpc.analysis.spread import moments
+from elahpc.rounding import ROUNDING
+
+LEVEL = 0.01
+"""An effect size is reported only where a test at this level finds the effect."""
+
+_LEAST_SHARE = 1e-14  # of two variances, under which the variance of their difference is rounding
+
+
+def sample_noise(places: pd.DataFrame) -> np.ndarray:
+    """The variance between fresh samples, over that between a place's replicates."""
+    return np.where(places["shared_noise"] > 0, places["shared_noise"], 1.0)
+
+
+def mean_noise(places: pd.DataFrame, counts: np.ndarray) -> np.ndarray:
+    """The variance of the mean of `counts` replicates, over that between the replicates."""
+    return places["shared_noise"].to_numpy() + 1 / np.maximum(counts, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Means:
+    """The mean of each row's finite replicates, and its noise."""
+
+    means: np.ndarray
+    counts: np.ndarray
+    errors: np.ndarray
+    """The standard error of each mean; NaN for a single value."""
+    roundings: np.ndarray
+    """The difference up to which each mean equals another."""
+    patterns: np.ndarray
+    """(rows, replicates): the deviations, with length 1 or 0. Their products are correlations."""
+
+    @classmethod
+    def of(cls, values: np.ndarray, places: pd.DataFrame) -> Self:
+        sizes = np.nan_to_num(np.fmax.reduce(np.abs(values), axis=1))
+        scaled = values / np.where(sizes > 0, sizes, 1.0)[:, None]  # so that no square overflows
+        counts, means, variances = moments(scaled)
+        lengths = np.sqrt(counts * variances)
+        patterns = np.nan_to_num(scaled - means[:, None]) / np.where(lengths > 0, lengths, np.inf)[:, None]
+        errors = lengths * np.sqrt(mean_noise(places, counts) / np.maximum(counts - 1, 1))
+        return cls(means * sizes, counts, errors * sizes, ROUNDING * np.abs(means * sizes), patterns)
+
+    def correlations(self, rows: np.ndarray, pairing: np.ndarray) -> np.ndarray:
+        """Between the noise of these rows. Unless they are known to be paired, only a negative one counts."""
+        found = self.patterns[rows] @ self.patterns[rows].T
+        is_paired = (pairing[:, None] == pairing) & (pairing >= 0)
+        return np.where(is_paired, found, np.minimum(found, 0))
+
+
+def difference_errors(first: np.ndarray, second: np.ndarray, correlations: np.ndarray) -> np.ndarray:
+    """The standard error of a difference, from those of its two sides."""
+    both = np.hypot(first, second)
+    unit = np.where(both > 0, both, 1.0)
+    return both * np.sqrt(np.maximum(1 - 2 * correlations * (first / unit) * (second / unit), _LEAST_SHARE))
+
+
+def difference_pvalues(
+    found: Means, rows: np.ndarray, pairing: np.ndarray, estimates: np.ndarray | None = None
+) -> np.ndarray:
+    """For each pair of `rows`, in the order of `triu_indices`: the difference of their means against its
+    standard error. Without two values on each side it is NaN.
+
+    The mean of resamples is steadier than the sample's own value, but has a bias that changes with the size.
+    With `estimates`, a difference therefore counts only as far as those show it too.
+    """
+    pairs = np.triu_indices(len(rows), 1)
+    first, second = rows[np.array(pairs)]
+    correlations = found.correlations(rows, pairing[rows])[pairs]
+    errors = difference_errors(found.errors[first], found.errors[second], correlations)
+    gaps = np.abs(signed := found.means[first] - found.means[second])
+    if estimates is not None:
+        with np.errstate(invalid="ignore"):
+            gaps = np.fmin(gaps, np.sign(signed) * (estimates[first] - estimates[second]))
+    gaps[gaps <= np.maximum(found.roundings[first], found.roundings[second])] = 0
+    counts = np.minimum(found.counts[first], found.counts[second])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        pvalues = np.where(gaps > 0, 2 * special.stdtr(np.maximum(counts - 1, 1), -gaps / errors), 1.0)
+    # A count that never varied may still do so: all that is seen is that it always fell on one side.
+    pvalues = np.where(errors > 0, pvalues, np.maximum(pvalues, 0.5 ** (counts - 1)))
+    return np.where(counts > 1, pvalues, np.nan)
