@@ -5,6 +5,7 @@ killed run had finished besides, and which variables are still as stored and so 
 """
 
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -42,15 +43,17 @@ def with_its_origin(source: Source, dataset: xr.Dataset) -> Source:
         else:
             finished[name] = _results(selection, name, least.min(axis=0), most.max(axis=0), None)[0]
             asked[name] = wanted.max(axis=0)
-    numbers, everything = selection["replicate"].to_numpy(), source.finished
-    positions = [np.searchsorted(np.sort(numbers), asked[str(name)]) for name in selection]
+    numbers = np.sort(selection["replicate"].to_numpy())
+
+    def as_counts(by_name: Callable[[str], np.ndarray]) -> xr.DataArray:
+        counts = np.minimum(source.finished.data, [by_name(str(name)) for name in selection])
+        return source.finished.copy(data=counts.astype(np.int32))
+
     return replace(
         source,
         name=str(store.path) if store else source.name,
-        finished=everything.copy(
-            data=np.minimum(everything.data, [finished[str(name)] for name in selection])
-        ),
-        asked=everything.copy(data=np.minimum(everything.data, positions)),
+        finished=as_counts(finished.__getitem__),
+        asked=as_counts(lambda name: np.searchsorted(numbers, asked[name])),
         store=store,
         changed=frozenset(changed),
     )

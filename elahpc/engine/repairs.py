@@ -19,6 +19,7 @@ from elahpc.engine.records import Damaged
 from elahpc.engine.samples import Draw
 from elahpc.engine.store import Store
 from elahpc.engine.work import dear_draws
+from elahpc.features.reasons import Reason
 from elahpc.study.blocks import Block, Chunk, Key
 
 
@@ -111,9 +112,12 @@ def _drop(store: Store, chunk: Chunk, marker: ledger.Marker | None, dropped: lis
         return
     kept = [piece for block in marker.blocks for piece in block.without(dropped)]
     checksums: dict[str, int] = {}
+    messages = {}
     for piece in feature_chunks(store, chunk, kept):
         if np.array_equal(piece.covered(kept), piece.covered(marker.blocks)):
             checksums |= {name: marker.checksums[name] for name in piece.arrays if name in marker.checksums}
         else:
             checksums |= piece.checksums(*piece.read(marker), kept)
-    ledger.write_marker(store, chunk, ledger.Marker(kept, marker.messages, checksums))
+        if piece.feature in marker.messages and Reason.RAISED in piece.read(marker)[1][piece.covered(kept)]:
+            messages[piece.feature] = marker.messages[piece.feature]
+    ledger.write_marker(store, chunk, ledger.Marker(kept, messages, checksums))

@@ -43,7 +43,9 @@ class Entry:
 def entry_of(name: str, sample: FileSample, profile: Profile, resemblance: Resemblance | None) -> Entry:
     record = {"y": sample.y.name, "x": list(sample.x), "remarks": sample.remarks, "failures": sample.failures}
     record |= profile.record() | {"warnings": sample.doubts + profile.cautions}
-    return Entry(name, "", profile.table, record, resemblance)
+    doubt = "the choice of variables is in doubt" if sample.doubts else ""
+    notes = ["; ".join(filter(None, (doubt, note))) for note in profile.table["note"]]
+    return Entry(name, "", profile.table.assign(note=notes), record, resemblance)
 
 
 def sources_in(paths: Sequence[str]) -> list[str]:

@@ -173,3 +173,15 @@ def test_the_report_shows_the_table_the_warnings_and_its_pictures_with_names_as_
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 500)") == [True] * 5
     saved = pd.read_csv(tmp_path / "page" / "tables" / "features.csv")
     np.testing.assert_allclose(saved["value"], values(table.rename(columns={name: "a"})))
+
+
+def test_a_doubt_about_the_columns_stands_in_every_row_of_the_csv(cli):
+    table = pd.DataFrame(np.random.default_rng(1).random((80, 3)), columns=["a", "b", "y"]).astype(
+        {"b": object}
+    )
+    table.loc[::3, "b"] = "wide"
+    result = cli(
+        "features", "-", "--format", "csv", "--resamples", 0, "--no-nearest", input=table.to_csv(index=False)
+    )
+    assert "b is left out as text" in result.stderr
+    assert result.stdout.count("the choice of variables is in doubt") == 15

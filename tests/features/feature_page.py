@@ -38,7 +38,8 @@ LIMITS = f"""\
 `disp`, `ic`, `nbc` and the mixture classifier look at all pairs of rows, so their time grows with the
 square of the rows, though their memory does not. They stop at {MAX_ROWS:,} rows. A polynomial model stops
 at {MAX_TERMS:,} terms, and `ela_level` at {MAX_DIM} variables. Past a limit, the features concerned are NaN
-and the rest are computed.
+and the rest are computed. X and y may be in any unit, but a variable's range must be from 1e-300 to 1e300
+wide.
 
 A bootstrap replicate repeats rows, which puts a row's nearest neighbour at distance 0 and copies of a test
 row into the training folds. That shifts `nbc`, `ic`, `disp` and `ela_level`. For their spread, prefer the

@@ -21,7 +21,7 @@ from tests.report.opened_page import opened, section_text
 FIGURES = """variance_shares separation replicate_shifts variances volatility differences similar_pairs
 correlations size_for_precision noise_ratios robustness_by_feature robustness_by_suite fitness_distance
 y_density instance_boxes dispersion_levels dispersion_correlations shift rotation significances
-autocorrelation variance_of_the_mean"""
+beyond_noise autocorrelation variance_of_the_mean"""
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +76,14 @@ def test_shifts_are_the_distance_of_the_resamples_from_the_stored_estimate(repor
 
 def test_the_tables_have_their_promised_form_and_scipys_values(report, store):
     differences = table(report, "differences")
-    assert list(differences) == ["feature", "dim", "family", "tests", "percent_rejected"]
+    assert list(differences) == [
+        "feature",
+        "dim",
+        "family",
+        "tests",
+        "percent_rejected",
+        "percent_beyond_noise",
+    ]
     values = xr.open_zarr(store)["fdc"].sel(dim=2).to_numpy()
     pvalues = np.ravel([stats.wilcoxon(a, b, axis=-1).pvalue for a, b in combinations(values, 2)])
     rejected = stats.false_discovery_control(pvalues[~np.isnan(pvalues)], method="by") <= 0.05
