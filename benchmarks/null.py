@@ -106,6 +106,9 @@ def main() -> None:
         seeds = range(1, options.seeds + 1)
         datasets = [mirror_images(scheme, seed, options.replicates, options.features) for seed in seeds]
         levels[scheme, "mirror images"] = level(datasets)
+        if scheme == "independent" and (xi := [name for name in fresh if name.startswith("xi_")]):
+            # A k-d split gives the odd row to the upper side, so the mean of a ξ is not quite symmetric.
+            levels[scheme, "without ξ"] = level([dataset.drop_vars(xi) for dataset in datasets])
         levels[scheme, "two seeds"] = level(
             [against_itself(datasets[k - 1], datasets[k]) for k in range(len(seeds))]
         )

@@ -90,7 +90,7 @@ class Progress:
 
     def _bar(self) -> Table:
         row = Table.grid(padding=(0, 1))
-        row.add_row(Text(self._title), ProgressBar(1.0, self.share(), width=30), self.words())
+        row.add_row(Text(self._title), ProgressBar(1.0, self.share(), width=30), Text(self.words()))
         return row
 
     def _html(self) -> dict[str, str]:
@@ -98,7 +98,7 @@ class Progress:
 
         bar = f'<progress value="{self.share():.4f}"></progress>'
         return {
-            "text/html": f"{escape(self._title)} {bar} {self.words()}",
+            "text/html": f"{escape(self._title)} {bar} {escape(self.words())}",
             "text/plain": f"{self._title}: {self.words()}",
         }
 

@@ -37,9 +37,8 @@ def with_its_origin(source: Source, dataset: xr.Dataset) -> Source:
     least, most, wanted = (counts.sel(feature=stored_names or slice(None)).to_numpy() for counts in bounds)
     for name in (str(name) for name in selection if name not in stored_names):
         if stored_names:
-            finished[name], asked[name] = (
-                np.min([c[n] for n in stored_names], axis=0) for c in (finished, asked)
-            )
+            for counts in (finished, asked):
+                counts[name] = np.min([counts[other] for other in stored_names], axis=0)
         else:
             finished[name] = _results(selection, name, least.min(axis=0), most.max(axis=0), None)[0]
             asked[name] = wanted.max(axis=0)
@@ -115,7 +114,12 @@ def _results(
         if is_unknown.any():
             results = results | _vectors_with_a_value(selection, is_gap, is_unknown)
     leading = np.where(results, len(numbers), np.arange(len(numbers))).min(axis=-1)
-    counts, is_same = dask.compute(leading, is_same)
+    try:
+        counts, is_same = dask.compute(leading, is_same)
+    except (RuntimeError, ValueError):
+        if stored is not None:  # Zarr's error names no file, and ours does
+            stored.max().compute()
+        raise
     return counts, bool(is_same)
 
 

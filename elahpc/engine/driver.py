@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,7 @@ from elahpc.user_code import describe
 ClientProvider = Callable[[], AbstractContextManager[Client]]
 
 _NAMED_FILES = 5
+_QUIET_VALUES = 10_000_000  # checking fewer takes a second or two
 
 
 def run(
@@ -120,9 +122,14 @@ class _Run:
         if broken := layout_damage(path, attributes):
             _warn_of_damage(broken)
             mend_layout(path, attributes, broken, self._described)
-        self._stored = StoredStudy.of(path, grown_attributes(attributes, study))
-        self._must_grow = self._stored.attributes != attributes
-        self._repairs = find_damage(self._stored, [(cell.dim, cell.n) for cell in self._cells])
+            _note_finished(path, is_final=False)
+        self._attributes, self._stored = attributes, StoredStudy.of(path, grown_attributes(attributes, study))
+        cells = [(cell.dim, cell.n) for cell in self._cells]
+        if (values := sum(b.values for b in self._stored.packed if (b.dim, b.n) in cells)) > _QUIET_VALUES:
+            self._say(f"checking {values:,} stored values")
+        self._repairs = find_damage(
+            replace(self._stored, requests=self._stored.requests + self._cells), cells
+        )
         _warn_of_damage([repair.damaged for repair in self._repairs if repair.damaged])
         for sentence in lost_calls(self._repairs):
             warnings.warn(sentence, stacklevel=1)
@@ -132,7 +139,10 @@ class _Run:
     def complete(self, provide_client: ClientProvider) -> None:
         store, work = self._stored.store, None if self._repairs else self._work()
         if work and work.is_done:
-            if any(cell.without(self._stored.requests) for cell in self._cells):
+            is_larger = any(
+                self._stored.attributes[key] != self._attributes[key] for key in ("layout", "study")
+            )
+            if is_larger or any(cell.without(self._stored.requests) for cell in self._cells):
                 self._accept()
                 _note_finished(store.path, is_final=True)
             return self._say(f"nothing to compute: {store.path} holds all of this study")
@@ -186,7 +196,7 @@ class _Run:
     def _accept(self) -> None:
         stored = self._stored
         ledger.sweep(stored.store)
-        if self._must_grow:
+        if stored.attributes != self._attributes:
             write_layout(stored.path, stored.attributes, self._described)
         repairs.apply(stored, self._repairs)
         ledger.add_requests(stored.store, self._cells)

@@ -168,8 +168,10 @@ def write_layout(path: Path, attributes: dict[str, Any], described: Mapping[str,
 def _require(store: Store, name: str, wanted: _Array) -> None:
     if (store.path / name / "zarr.json").exists():
         array = store.array(name, "r+")
-        if array.shape != wanted.shape:
-            array.resize(wanted.shape)
+        # Samples never shrink, since they may hold a user's evaluations that stale attributes do not know.
+        shape = tuple(map(max, array.shape, wanted.shape)) if name.startswith("samples/") else wanted.shape
+        if array.shape != shape:
+            array.resize(shape)
         if any(array.attrs.get(key) != value for key, value in wanted.attributes.items()):
             array.update_attributes(dict(wanted.attributes))
     else:
@@ -243,7 +245,7 @@ def _check_node(store: Store, name: str, array: _Array | None, consolidated: dic
         free = {"shape", "attributes", "consolidated_metadata"}
         if any(own.get(key) != listed.get(key) for key in (own.keys() | listed.keys()) - free):
             raise Damaged(file, "differs from its copy in the root's zarr.json")
-        if array is not None and listed is not own and listed["shape"] != list(array.shape):
+        if array is not None and listed["shape"] not in (own["shape"], list(array.shape)):
             raise Damaged(file, "has a wrong shape in the root's zarr.json")
     if array is not None and array.labels is not None:
         chunk = store.chunk_path(name, (0,) * len(array.shape))

@@ -43,7 +43,8 @@ def held_for(path: Path, study: Study) -> Iterator[dict[str, Any]]:
     read_attributes(path)  # nothing is written into what is not a store
     with held(path):
         attributes = read_attributes(path)
-        if not attributes["layout"]["dim"]:  # its first run may have been killed, and binds no other
+        if not (attributes["layout"]["dim"] or (path / "progress" / "requests.json").exists()):
+            # A first run that was killed before it began binds no other.
             attributes = first_attributes(study, attributes["layout"]["identity"])
             for metadata in path.glob("*/zarr.json"):
                 shutil.rmtree(metadata.parent)

@@ -179,7 +179,7 @@ def test_a_doubt_about_the_columns_stands_in_every_row_of_the_csv(cli):
     table = pd.DataFrame(np.random.default_rng(1).random((80, 3)), columns=["a", "b", "y"]).astype(
         {"b": object}
     )
-    table.loc[::3, "b"] = "wide"
+    table.loc[:55, "b"] = "wide"
     result = cli(
         "features", "-", "--format", "csv", "--resamples", 0, "--no-nearest", input=table.to_csv(index=False)
     )

@@ -82,9 +82,7 @@ class Sample:
             for found, true in zip(self.read(path), self.tables, strict=True):
                 assert len(found.merge(true)) == len(found)
         with suppress(InputError):
-            opened = xr.open_zarr(path)
-            with suppress(RuntimeError):  # Zarr's own check
-                assert len((found := elahpc.table(opened)).merge(self.tables[0])) == len(found)
+            assert len((found := elahpc.table(xr.open_zarr(path))).merge(self.tables[0])) == len(found)
 
     def assert_whole(self, path, cli):
         assert cli("status", path, "--verify").returncode == 0
@@ -197,6 +195,12 @@ def test_a_copy_that_was_made_folder_by_folder_during_a_run(sample, copy, tmp_pa
     assert sample.run(copy, study)[0] == 0
     assert_same(xr.open_zarr(copy), xr.open_zarr(grown))
     assert cli("status", copy, "--verify").returncode == 0
+
+
+def test_a_copy_without_the_folder_progress_keeps_the_evaluations(sample, copy, cli):
+    shutil.rmtree(copy / "progress")
+    assert sample.run(copy) == (2 + 4, 16)  # only the calls that had failed, whose messages are gone
+    sample.assert_whole(copy, cli)
 
 
 def test_replicates_are_not_added_on_a_y_that_is_missing(sample, copy, tmp_path):
