@@ -11,6 +11,7 @@ import pandas as pd
 from dask.callbacks import Callback
 from dask.delayed import Delayed
 from dask.system import CPU_COUNT
+from threadpoolctl import threadpool_limits
 
 from elahpc.analysis.sources import Source, positions
 from elahpc.errors import InputError
@@ -97,5 +98,5 @@ def compute_tasks(tasks: list[Delayed], title: str, progress: bool) -> list[Any]
             return [future.result() for future in futures]
         keys = {task.key for task in tasks}
         threads = dask.config.get("num_workers", None) or min(CPU_COUNT, _MAX_THREADS)
-        with Callback(posttask=lambda key, *_: shown.advance(key in keys)):
+        with threadpool_limits(1), Callback(posttask=lambda key, *_: shown.advance(key in keys)):
             return list(dask.compute(*tasks, num_workers=threads))

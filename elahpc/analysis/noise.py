@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from elahpc.analysis.spread import moments
 from elahpc.rounding import ROUNDING
 
 LEVEL = 0.01
@@ -36,22 +35,29 @@ class Means:
 
     means: np.ndarray
     counts: np.ndarray
+    deviations: np.ndarray
+    """The standard deviation of the replicates."""
     errors: np.ndarray
     """The standard error of each mean; NaN for a single value."""
-    roundings: np.ndarray
-    """The difference up to which each mean equals another."""
     patterns: np.ndarray
     """(rows, replicates): the deviations, with length 1 or 0. Their products are correlations."""
 
     @classmethod
     def of(cls, values: np.ndarray, places: pd.DataFrame) -> Self:
-        sizes = np.nan_to_num(np.fmax.reduce(np.abs(values), axis=1))
-        scaled = values / np.where(sizes > 0, sizes, 1.0)[:, None]  # so that no square overflows
-        counts, means, variances = moments(scaled)
-        lengths = np.sqrt(counts * variances)
-        patterns = np.nan_to_num(scaled - means[:, None]) / np.where(lengths > 0, lengths, np.inf)[:, None]
-        errors = lengths * np.sqrt(mean_noise(places, counts) / np.maximum(counts - 1, 1))
-        return cls(means * sizes, counts, errors * sizes, ROUNDING * np.abs(means * sizes), patterns)
+        is_gap = np.isnan(values)
+        counts, patterns = values.shape[1] - is_gap.sum(axis=1), np.where(is_gap, 0.0, values)
+        sizes = np.maximum(patterns.max(axis=1), -patterns.min(axis=1))
+        patterns /= np.where(sizes > 0, sizes, 1.0)[:, None]  # so that no square overflows
+        means = patterns.sum(axis=1) / np.where(counts, counts, np.nan)
+        patterns -= means[:, None]
+        patterns[is_gap] = 0.0
+        lengths = np.sqrt(np.einsum("pr,pr->p", patterns, patterns))
+        lengths[lengths <= ROUNDING * np.sqrt(counts) * np.abs(means)] = 0.0
+        patterns /= np.where(lengths > 0, lengths, np.inf)[:, None]
+        deviations = sizes * lengths / np.sqrt(np.where(counts > 1, counts - 1, np.nan))
+        return cls(
+            means * sizes, counts, deviations, deviations * np.sqrt(mean_noise(places, counts)), patterns
+        )
 
     def correlations(self, rows: np.ndarray, pairing: np.ndarray) -> np.ndarray:
         """Between the noise of these rows. Unless they are known to be paired, only a negative one counts."""
@@ -84,7 +90,7 @@ def difference_pvalues(
     if estimates is not None:
         with np.errstate(invalid="ignore"):
             gaps = np.fmin(gaps, np.sign(signed) * (estimates[first] - estimates[second]))
-    gaps[gaps <= np.maximum(found.roundings[first], found.roundings[second])] = 0
+    gaps[gaps <= ROUNDING * np.abs(found.means[first])] = 0
     counts = np.minimum(found.counts[first], found.counts[second])
     with np.errstate(divide="ignore", invalid="ignore"):
         pvalues = np.where(gaps > 0, 2 * special.stdtr(np.maximum(counts - 1, 1), -gaps / errors), 1.0)

@@ -8,11 +8,12 @@ from elahpc.analysis.blocks import Block
 from elahpc.analysis.noise import LEVEL, Means, mean_noise, sample_noise
 from elahpc.analysis.results import Results, ResultsLike, open_results
 from elahpc.analysis.sources import PROBLEM
-from elahpc.analysis.spread import moments, summaries
+from elahpc.analysis.spread import summaries
 from elahpc.rounding import ROUNDING
 
 SOURCES_OF_VARIANCE = ["function", "instance", "size", "noise"]
 IQR_OF_NORMAL = 1.349
+_NOISE_REPLICATES = 250  # enough to tell how much noise adds
 
 
 def variance_shares(results: ResultsLike) -> pd.DataFrame:
@@ -39,7 +40,10 @@ def _block_shares(block: Block) -> tuple | None:
     values /= np.nanmax(np.abs(values)) or 1.0  # keeps the squares of huge values finite
     found = Means.of(values, places)
     # Each replicate's deviations, scaled to the noise of the means, are a study in which nothing differs.
-    noise = found.patterns * (np.nan_to_num(found.errors) * np.sqrt(values.shape[1]))[:, None]
+    noise = (
+        found.patterns[:, :_NOISE_REPLICATES]
+        * (np.nan_to_num(found.errors) * np.sqrt(values.shape[1]))[:, None]
+    )
     level = pd.DataFrame(np.column_stack([found.means, noise]), pd.MultiIndex.from_frame(places[PROBLEM]))
     between = []
     for keys in (PROBLEM, "function", lambda _: 0):
@@ -47,7 +51,7 @@ def _block_shares(block: Block) -> tuple | None:
         sizes, level = groups.size(), groups.mean()
         variances = groups.var(ddof=0)[sizes > 1].mean().to_numpy()
         between.append(_beyond_noise(variances[0], variances[1:], (sizes - 1).sum(), np.median(found.counts)))
-    own = pd.Series(moments(values)[2] * sample_noise(places)).mean()
+    own = pd.Series(found.deviations**2 * (1 - 1 / found.counts) * sample_noise(places)).mean()
     components = np.array([*reversed(between), own], dtype=float)
     total = np.nansum(components)
     return (*block.key.values(), *(components / total if total > ROUNDING**2 else components * np.nan))
