@@ -6,13 +6,14 @@ other values to the file, and a kill between the file and the marker damages not
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from elahpc.engine.ledger import Marker
 from elahpc.engine.records import Damaged, checksum
 from elahpc.engine.store import Store
-from elahpc.study.blocks import Block, Chunk
+from elahpc.study.blocks import Block, Chunk, Grid, Key
 
 _EMPTY = ((np.float64, np.nan), (np.uint8, 0))  # the type and the fill value of values, and of reasons
 
@@ -58,7 +59,7 @@ class FeatureChunk:
 
     def places(self, share: Block) -> tuple[np.ndarray, np.ndarray, slice]:
         """The index of one of its `shares`, which gives (problems, replicates)."""
-        functions, instances = (np.array(list(map(self.store.grid.place, share.problems))) % self.shape[:2]).T
+        functions, instances = _within_chunk(self.store.grid, share.problems)
         first = self.replicates.start
         return functions, instances, slice(share.start - first, share.stop - first)
 
@@ -122,6 +123,11 @@ class FeatureChunk:
 
     def _damaged(self, field: int, fault: str) -> Damaged:
         return self.store.damaged_chunk(self.arrays[field], self.index, fault)
+
+
+@lru_cache(maxsize=256)
+def _within_chunk(grid: Grid, problems: tuple[Key, ...]) -> np.ndarray:
+    return (np.array(list(map(grid.place, problems))) % (grid.function_step, grid.instance_step)).T
 
 
 def feature_chunks(store: Store, chunk: Chunk, blocks: list[Block]) -> list[FeatureChunk]:

@@ -10,16 +10,17 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from elahpc.engine.disk import TEMPORARY, replacing
-from elahpc.engine.records import Damaged, decoding, read_record, write_record
+from elahpc.engine.records import Damaged, decoding, read_record, unsealed, write_record
 from elahpc.engine.store import Store, cell_name
 from elahpc.features.selection import Vectors
-from elahpc.study.blocks import Block, Chunk
+from elahpc.study.blocks import Block, Chunk, Grid
 
 OnDamage = Callable[[Damaged], None]
 """Is told of each file that a listing leaves out because it cannot be read."""
@@ -55,13 +56,20 @@ def marker_path(store: Store, chunk: Chunk) -> Path:
 
 
 def read_marker(store: Store, chunk: Chunk) -> Marker:
-    def parse(content: Any) -> Marker:
-        blocks = [Block.from_plain(block) for block in content["blocks"]]
-        if any(other != chunk for block in blocks for other, _ in store.grid.split(block)):
-            raise ValueError("it names values of another chunk")
-        return Marker(blocks, content["messages"], content.get("checksums", {}))
+    try:
+        with decoding(path := marker_path(store, chunk)):
+            return _parsed_marker(path.read_bytes(), store.grid, chunk)
+    except FileNotFoundError:
+        return Marker([], {}, {})
 
-    return read_record(marker_path(store, chunk), parse) or Marker([], {}, {})
+
+@lru_cache(maxsize=512)  # readers ask again for each feature
+def _parsed_marker(text: bytes, grid: Grid, chunk: Chunk) -> Marker:
+    content = unsealed(text)
+    blocks = [Block.from_plain(block) for block in content["blocks"]]
+    if any(other != chunk for block in blocks for other, _ in grid.split(block)):
+        raise ValueError("it names values of another chunk")
+    return Marker(blocks, content["messages"], content.get("checksums", {}))
 
 
 def all_markers(store: Store, on_damage: OnDamage) -> dict[Chunk, Marker]:
