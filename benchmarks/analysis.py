@@ -21,10 +21,11 @@ import pandas as pd
 from scipy import stats
 
 from elahpc import Study
-from elahpc.engine import ledger
-from elahpc.engine.chunks import feature_chunks
-from elahpc.engine.layout import create_store, grown_attributes, write_layout
-from elahpc.engine.store import Store, describe_store, read_attributes
+from elahpc.store.chunks import feature_chunks
+from elahpc.store.completion import ledger
+from elahpc.store.folder import Store, describe_store, read_attributes
+from elahpc.store.format.attributes import grown_attributes
+from elahpc.store.format.metadata import create_store, write_layout
 
 
 def synthetic_store(path: Path, study: Study) -> Store:

@@ -12,10 +12,10 @@ import elahpc
 from elahpc.features.catalogue import FAMILIES
 from elahpc.features.sample import Replicate, Sample
 from elahpc.features.selection import select_features
-from elahpc.problems.suites import allows, members
-from elahpc.profiling.error_bars import standard_errors
-from elahpc.profiling.resampling import halves, resampled_features, three_quarters
+from elahpc.problems.catalogue import allows, members
+from elahpc.profiling.error_bars import resampled_features, standard_errors
 from elahpc.sampling.designs import draw_design, to_bounds
+from elahpc.sampling.halves import halves, three_quarters
 from elahpc.sampling.schemes import replicate_counts
 
 DIMS, SIZES, DESIGNS = (2, 5, 10), (50, 100, 250), ("lhs", "uniform")

@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster
 
 import elahpc
 from benchmarks.overhead import peak_bytes
-from elahpc.engine.workers import WORKER_SETTINGS, worker_environment
+from elahpc.clusters.workers import WORKER_SETTINGS, worker_environment
 
 
 def cpu_seconds(study: elahpc.Study, client: Client) -> float:

@@ -16,10 +16,10 @@ from numba import njit
 from threadpoolctl import threadpool_limits
 
 import elahpc
-from elahpc.features.kd_rule import first_tested_level
 from elahpc.features.sample import Replicate, Sample
 from elahpc.features.selection import select_features
-from elahpc.features.word_lists import SLACK, count_below, partition
+from elahpc.kernels.entropy.rule import first_tested_level
+from elahpc.kernels.simd.word_lists import SLACK, count_below, partition
 from elahpc.sampling.schemes import replicate_counts
 
 DIM, PAIRS, TURNS = 20, 190, 3

@@ -16,12 +16,12 @@ from threadpoolctl import threadpool_limits
 
 import elahpc
 from benchmarks import plain_munoz
-from elahpc.engine.block_function import compute_block, evaluate
+from elahpc.engine.block_function import compute_block
 from elahpc.sampling.designs import to_bounds
 from elahpc.sampling.schemes import replicate_counts
 from elahpc.study.blocks import Block
 from elahpc.study.costs import forecast
-from elahpc.study.recipe import Recipe
+from elahpc.study.recipe import Recipe, evaluate
 
 PLAIN_PROBLEMS = range(30, 360, 60)
 BLOCK_SECONDS = 1.5

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 import elahpc
 from benchmarks.fresh_samples import Cell
-from elahpc.problems.suites import members
+from elahpc.problems.catalogue import members
 from elahpc.profiling.nearest import FUNCTIONS, Benchmarks
 from elahpc.profiling.preparation import Treatment, prepare
 from elahpc.sampling.designs import draw_design, to_bounds

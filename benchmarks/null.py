@@ -15,7 +15,7 @@ import xarray as xr
 
 import elahpc
 from elahpc import analysis
-from elahpc.analysis.noise import Means, difference_pvalues
+from elahpc.analysis.statistics.noise import Means, difference_pvalues
 
 SCHEMES = ("bootstrap", "subsample", "independent")
 GAPS = [0, 1, 2, 3, 4, 6, np.inf]

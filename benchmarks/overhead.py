@@ -16,8 +16,10 @@ from concurrent.futures import ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
 
 import elahpc
-from elahpc.engine.block_function import compute_block, evaluate
-from elahpc.engine.workers import local_client, worker_environment
+from elahpc.clusters.clients import local_client
+from elahpc.clusters.workers import worker_environment
+from elahpc.engine.block_function import compute_block
+from elahpc.study.recipe import evaluate
 
 
 def compute(study: elahpc.Study) -> None:

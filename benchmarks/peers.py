@@ -21,7 +21,7 @@ import numpy as np
 import elahpc
 from benchmarks.plain_lhs import plain_choice
 from elahpc.features.catalogue import FEATURES, SETS
-from elahpc.problems.suites import members
+from elahpc.problems.catalogue import members
 from elahpc.sampling.designs import draw_design, to_bounds
 
 DIM, SMALL, BIG, LARGE = 10, 500, 8000, 200_000

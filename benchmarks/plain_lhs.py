@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from elahpc.jit import kernel
+from elahpc.kernels.jit import kernel
 from elahpc.sampling.improved_lhs import shuffle_levels
 
 

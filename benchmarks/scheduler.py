@@ -22,13 +22,14 @@ import numpy as np
 from distributed import Client, LocalCluster, Security, Worker
 
 import elahpc
+from elahpc.clusters.workers import SCHEDULER_SETTINGS, WORKER_SETTINGS
 from elahpc.engine import dispatch
-from elahpc.engine.layout import create_store, grown_attributes
 from elahpc.engine.readiness import Readiness
-from elahpc.engine.store import describe_store, read_attributes
 from elahpc.engine.work import Work
-from elahpc.engine.workers import SCHEDULER_SETTINGS, WORKER_SETTINGS
 from elahpc.progress import Progress
+from elahpc.store.folder import describe_store, read_attributes
+from elahpc.store.format.attributes import grown_attributes
+from elahpc.store.format.metadata import create_store
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 SPANS: list[tuple[float, float]] = []

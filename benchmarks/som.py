@@ -10,7 +10,7 @@ from minisom import MiniSom
 from scipy.cluster.vq import vq
 from threadpoolctl import threadpool_limits
 
-from elahpc.analysis.som import Grid, trained_codebook
+from elahpc.analysis.statistics.som import Grid, trained_codebook
 
 SIDE, FUNCTIONS, RUNS, MEASURES = 75, 340, 30, 32
 

@@ -78,7 +78,7 @@ def browser(require):
 @pytest.fixture(scope="session")
 def client():
     """Two real worker processes. It is not the default client, so only those who ask get it."""
-    from elahpc.engine.workers import local_client
+    from elahpc.clusters.clients import local_client
 
     with local_client(2, dashboard="127.0.0.1:0") as started:
         yield started
@@ -101,3 +101,20 @@ def slurm(require, tmp_path_factory):
             yield
         finally:
             subprocess.run([script, "stop", folder], check=True)
+
+
+@pytest.fixture
+def start():
+    """Starts `elahpc ARGUMENTS` as a process group of its own, with its output in the file `log`."""
+    drivers = []
+
+    def start_in(folder, *arguments, **options):
+        with (folder / "log").open("w") as log:
+            options |= {"cwd": folder, "stdout": log, "stderr": log, "start_new_session": True}
+            drivers.append(subprocess.Popen([sys.executable, "-m", "elahpc", *arguments], **options))
+        return drivers[-1]
+
+    yield start_in
+    for driver in drivers:  # those that a failed test leaves
+        driver.terminate()
+        driver.wait()

@@ -4,7 +4,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from tests.engine.jobs import assert_no_job_is_left, cluster_file
+from tests.clusters.jobs import assert_no_job_is_left, cluster_file
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 

@@ -31,10 +31,10 @@ def command(
     if out is not None and out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".npy", ".npz", ".tsv"):
         raise InputError(f"the design is written as CSV; name it {out.with_suffix('.csv')}")
 
-    from elahpc.files import design_table
-    from elahpc.files.csv_text import write_csv
+    from elahpc.files import designs
+    from elahpc.files.write.csv_text import write_csv
 
-    table = design_table.design(variables, rows, design=design, seed=seed, extend=extend)
+    table = designs.design(variables, rows, design=design, seed=seed, extend=extend)
     write_csv(table, out or sys.stdout)
     if out is not None:
         print(f"Wrote {rows:,} rows. Fill in y, then run: elahpc features {out}", file=sys.stderr)

@@ -42,7 +42,7 @@ def command(
     if store.is_file():
         raise InputError(f"{store} is a file; export takes a store, the folder that `elahpc run` wrote")
 
-    from elahpc.files.archive import PARTS, export_archive, export_table
+    from elahpc.files.write.archive import PARTS, export_archive, export_table
 
     results = shared.open_selection(
         [store], replicates, features=features, functions=functions, instances=instances, dims=dims, n=n

@@ -70,9 +70,9 @@ def command(
     """The features of your own samples, with error bars, the rows they need and the nearest benchmarks."""
     from elahpc.features.selection import select_features
     from elahpc.files.profile_batch import Batch, cores, named_samples, sources_in
-    from elahpc.files.profile_output import WRITERS
-    from elahpc.files.sample_file import Reading
-    from elahpc.files.user_table import STANDARD_INPUT
+    from elahpc.files.read.samples import Reading
+    from elahpc.files.read.tables import STANDARD_INPUT
+    from elahpc.files.write.profiles import WRITERS
     from elahpc.profiling.preparation import Treatment
     from elahpc.profiling.summary import Request
 
@@ -107,7 +107,7 @@ def _as_flag(option: str, value: object) -> str:
 
 
 def _say(text: str) -> None:
-    from elahpc.files.profile_output import printable
+    from elahpc.files.write.profiles import printable
 
     print(printable(text), file=sys.stderr)
 
@@ -116,9 +116,9 @@ def _one_sample(named: "Named", batch: "Batch", format: str, report: Path | None
     from contextlib import nullcontext
     from dataclasses import replace
 
-    from elahpc.files import profile_output as output
-    from elahpc.files.output_folder import output_folder
     from elahpc.files.profile_batch import entry_of, examine_sample
+    from elahpc.files.write import profiles as output
+    from elahpc.files.write.output_folder import output_folder
 
     name, sample = named
     with output_folder(report, "features") if report else nullcontext() as folder:
@@ -150,7 +150,7 @@ def _one_sample(named: "Named", batch: "Batch", format: str, report: Path | None
 
 
 def _many_samples(entries: Sequence["Entry"], batch: "Batch", format: str) -> None:
-    from elahpc.files import profile_output as output
+    from elahpc.files.write import profiles as output
 
     output.WRITERS[format](entries, batch.request, True, sys.stdout)
     good, said = [entry for entry in entries if not entry.error], dict[tuple[str, str], list[str]]()

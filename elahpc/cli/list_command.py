@@ -29,8 +29,8 @@ def _features() -> None:
 def _problems() -> None:
     import textwrap
 
+    from elahpc.problems.catalogue import SUITES, members
     from elahpc.problems.definition import Suite
-    from elahpc.problems.suites import SUITES, members
 
     for name, suite in SUITES.items():
         labels = (

@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 import typer
 
-from elahpc.analysis.thresholds import Thresholds
+from elahpc.analysis.reliability.thresholds import Thresholds
 from elahpc.cli import results_options as shared
 from elahpc.cli import study_options as options
 

@@ -8,7 +8,7 @@ import typer
 from elahpc.cli.study_options import items
 
 if TYPE_CHECKING:
-    from elahpc.analysis.results import Results
+    from elahpc.analysis.results.opening import Results
 
 Stores = Annotated[
     list[Path],
@@ -38,8 +38,8 @@ Resamples = Annotated[
 
 def open_selection(stores: list[Path], replicates: int | None = None, **lists: str | None) -> "Results":
     """`lists` are the selections of `open_results`, as typed."""
-    from elahpc.analysis.results import open_results
-    from elahpc.files.feature_table import read_feature_table
+    from elahpc.analysis.results.opening import open_results
+    from elahpc.files.read.features import read_feature_table
 
     sources = [read_feature_table(path) if path.is_file() else path for path in stores]
     labels: dict[str, Any] = {axis: items(text) for axis, text in lists.items()}

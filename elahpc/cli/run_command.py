@@ -49,14 +49,14 @@ def command(
         study, replicates, dims=dims, n=n, functions=functions, instances=instances, features=features
     )
 
+    from elahpc.clusters.clients import connect, local_client
     from elahpc.engine.driver import run_on
-    from elahpc.engine.workers import connect, local_client
     from elahpc.study.planning import worker_count
 
     count = worker_count(workers)
     provide: Any = partial(connect, scheduler) if scheduler else partial(local_client, count)
     if cluster is not None:
-        from elahpc.engine.jobqueue import read_cluster_file
+        from elahpc.clusters.cluster_file import read_cluster_file
 
         settings = read_cluster_file(cluster)
         count, provide = settings.most_workers, partial(_job_client, settings)
@@ -79,7 +79,7 @@ def command(
 def _job_client(settings: Any) -> Iterator[Any]:
     from distributed import Client
 
-    from elahpc.engine.jobqueue import start_cluster
+    from elahpc.clusters.cluster_file import start_cluster
 
     with start_cluster(settings) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
@@ -88,7 +88,7 @@ def _job_client(settings: Any) -> Iterator[Any]:
 def _print_overview(dataset: "xr.Dataset", study: "Study", out: Path) -> None:
     import shlex
 
-    from elahpc.engine.overview import overview
+    from elahpc.analysis.reliability.overview import overview
 
     cell = study._cells()[-1]
     table = overview(dataset, cell)

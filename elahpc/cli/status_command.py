@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from elahpc.engine.reading import StoredStudy
-    from elahpc.engine.repairs import Repair
+    from elahpc.store.integrity.repairs import Repair
+    from elahpc.store.reading import StoredStudy
 
 _NAMED_FILES = 10
 
@@ -23,10 +23,10 @@ def command(
     ] = False,
 ) -> None:
     """Show how far a store is. It works during a run."""
-    from elahpc.engine import status
-    from elahpc.engine.locking import is_busy
-    from elahpc.engine.reading import open_store
-    from elahpc.engine.store import read_attributes, store_path
+    from elahpc.store.completion import status
+    from elahpc.store.folder import read_attributes, store_path
+    from elahpc.store.locking import is_busy
+    from elahpc.store.reading import open_store
 
     path = store_path(store)
     if not read_attributes(path)["layout"]["dim"] and is_busy(path):
@@ -70,8 +70,8 @@ def command(
 
 
 def _print_damage(stored: "StoredStudy", damage: list["Repair"], verify: bool) -> None:
-    from elahpc.engine.damage import lost_calls
-    from elahpc.engine.status import values_without_checksums
+    from elahpc.store.completion.status import values_without_checksums
+    from elahpc.store.integrity.damage import lost_calls
 
     for damaged in filter(None, (repair.damaged for repair in damage[: None if verify else _NAMED_FILES])):
         print(f"damaged: {damaged.file.relative_to(stored.path)} {damaged.fault}")

@@ -12,7 +12,7 @@ def command(
     n: options.Sizes = None,
 ) -> None:
     """Give up a store's unfinished work, or that at some dims and sizes. Nothing computed is deleted."""
-    from elahpc.engine.withdrawal import withdraw
+    from elahpc.store.completion.withdrawal import withdraw
 
     given_up = withdraw(store, options.items(dims), options.items(n))
     for dim, size in sorted({(block.dim, block.n) for block in given_up}):

@@ -1,1 +1,1 @@
-"""Computing a study: the block function, the lazy dataset, the store, the resumable run, clusters."""
+"""Computing a study: the block function, the lazy dataset, and the resumable run."""

@@ -1,6 +1,6 @@
 """The one pure function behind local runs, clusters and the lazy dataset."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,26 +9,8 @@ from elahpc.features.sample import Replicate, Sample
 from elahpc.features.selection import Selection, Vectors
 from elahpc.sampling.designs import to_bounds
 from elahpc.sampling.schemes import replicate_counts
-from elahpc.study.blocks import ESTIMATE, Block, Key
-from elahpc.study.recipe import Recipe
-
-
-class Evaluated(NamedTuple):
-    """A design (rows, dim) in the unit cube, raw y (problems, rows), and bounds (problems, dim, 2)."""
-
-    unit: np.ndarray
-    y: np.ndarray
-    bounds: np.ndarray
-
-
-def evaluate(recipe: Recipe, problems: Sequence[Key], unit: np.ndarray) -> Evaluated:
-    rows, dim = unit.shape
-    evaluated = Evaluated(unit, np.empty((len(problems), rows)), np.empty((len(problems), dim, 2)))
-    for place, key in enumerate(problems):
-        problem = recipe.problem(key, dim)
-        evaluated.y[place] = problem(to_bounds(unit, problem.bounds))
-        evaluated.bounds[place] = problem.bounds
-    return evaluated
+from elahpc.study.blocks import ESTIMATE, Block
+from elahpc.study.recipe import Evaluated, Recipe
 
 
 class _Group(NamedTuple):

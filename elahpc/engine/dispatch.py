@@ -13,17 +13,17 @@ from heapq import heappop, heappush
 from itertools import count
 from queue import Empty, SimpleQueue
 
-from dask import task_spec
 from distributed import Client, Future, KilledWorker
 
-from elahpc.engine.disk import is_passing
+from elahpc.clusters.dask_internals import root_task
 from elahpc.engine.readiness import Readiness
-from elahpc.engine.records import Damaged
-from elahpc.engine.store import Store
 from elahpc.engine.work import Task
-from elahpc.engine.workers import order, perform
+from elahpc.engine.worker_checks import order, perform
 from elahpc.errors import InputError, RunError, Waiting
 from elahpc.progress import Progress
+from elahpc.store.disk import is_passing
+from elahpc.store.folder import Store
+from elahpc.store.records import Damaged
 from elahpc.user_code import describe
 
 _LOOK_SECONDS = 2.0
@@ -81,8 +81,7 @@ class Dispatcher:
             graph = {}
             for task in group:
                 key, ordered = f"{task.name}-0{next(self._names)}", order(task.function, task.arguments)
-                # The scheduler keeps a producer until a thread is free. Others it deals out at once, blindly.
-                graph[key] = task_spec.Task(key, perform, ordered, _data_producer=True)
+                graph[key] = root_task(key, perform, ordered)
             futures = self._client.get(graph, list(graph), sync=False, priority=priority)
             for future, task in zip(futures, group, strict=True):
                 self._running[future] = task

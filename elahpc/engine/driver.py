@@ -13,25 +13,29 @@ import cloudpickle
 import xarray as xr
 from distributed import Client
 
-from elahpc.engine import evaluations, ledger, repairs
-from elahpc.engine.conflicts import warn_of_unchecked_settings
-from elahpc.engine.coordinates import feature_attributes
-from elahpc.engine.damage import find_damage, lost_calls
+from elahpc.clusters.clients import local_client
 from elahpc.engine.dispatch import Dispatcher
-from elahpc.engine.layout import grown_attributes, layout_damage, mend_layout, write_layout
-from elahpc.engine.locking import held_for
+from elahpc.engine.evaluation import evaluations
+from elahpc.engine.evaluation.tally import RunProgress
 from elahpc.engine.readiness import Readiness
-from elahpc.engine.reading import StoredStudy, open_store
-from elahpc.engine.records import Damaged
-from elahpc.engine.status import losses
-from elahpc.engine.store import read_attributes, store_path
-from elahpc.engine.tally import RunProgress
 from elahpc.engine.work import Work, task_name
-from elahpc.engine.workers import local_client
 from elahpc.errors import InputError, RunError
-from elahpc.problems.suites import check_installed
+from elahpc.problems.catalogue import check_installed
 from elahpc.progress import Progress, duration
 from elahpc.sampling.designs import check_design_size
+from elahpc.store.completion import calls, ledger
+from elahpc.store.completion.status import losses
+from elahpc.store.folder import read_attributes, store_path
+from elahpc.store.format.attributes import grown_attributes
+from elahpc.store.format.conflicts import warn_of_unchecked_settings
+from elahpc.store.format.coordinates import feature_attributes
+from elahpc.store.format.metadata import write_layout
+from elahpc.store.integrity import repairs
+from elahpc.store.integrity.damage import find_damage, lost_calls
+from elahpc.store.integrity.metadata_damage import layout_damage, mend_layout
+from elahpc.store.locking import held_for
+from elahpc.store.reading import StoredStudy, open_store
+from elahpc.store.records import Damaged
 from elahpc.study.description import Study
 from elahpc.study.planning import worker_count
 from elahpc.user_code import describe
@@ -205,7 +209,7 @@ class _Run:
     def _dispatch(self, client: Client, readiness: Readiness, work: Work) -> None:
         store, tallies = work.store, work.tallies.values()
         for tally in (tally for tally in tallies if not tally.reused):
-            evaluations.forget_if_never_successful(store, tally.label)
+            calls.forget_if_never_successful(store, tally.label)
         if readiness.watch:
             readiness.watch.expected_tasks = 0
         total = work.seconds_done + sum(task.seconds for task in work.tasks)

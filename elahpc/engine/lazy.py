@@ -13,16 +13,18 @@ import xarray as xr
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 
-from elahpc.engine.block_function import Evaluated, compute_block, evaluate
-from elahpc.engine.coordinates import DIMS, coordinates, feature_attributes, method_attributes
-from elahpc.engine.origins import feature_origins
+from elahpc.engine.block_function import compute_block
 from elahpc.engine.work import task_name
 from elahpc.errors import InputError, unknown
-from elahpc.problems.suites import check_installed
+from elahpc.problems.catalogue import check_installed
 from elahpc.sampling.designs import DESIGNS
-from elahpc.study.blocks import Block, Grid
+from elahpc.store.format.attributes import method_attributes
+from elahpc.store.format.coordinates import DIMS, coordinates, feature_attributes
+from elahpc.store.format.origins import feature_origins
+from elahpc.study.blocks import Block
+from elahpc.study.chunking import Grid
 from elahpc.study.description import Study
-from elahpc.study.recipe import Recipe
+from elahpc.study.recipe import Evaluated, Recipe, evaluate
 
 _CHUNKS = {"function": 1, "instance": -1, "dim": 1, "n": 1, "replicate": 250}
 _MAX_CHUNKS = 500_000

@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from elahpc.engine import ledger
 from elahpc.engine.block_function import compute_block
-from elahpc.engine.chunks import FeatureChunk, feature_chunks
-from elahpc.engine.disk import locked
-from elahpc.engine.samples import Draw, load_samples
-from elahpc.engine.store import Store
 from elahpc.errors import RunError
 from elahpc.features.selection import Vectors
-from elahpc.study.blocks import Block, Chunk
+from elahpc.store.chunks import FeatureChunk, feature_chunks
+from elahpc.store.completion import ledger
+from elahpc.store.disk import locked
+from elahpc.store.folder import Store
+from elahpc.store.samples import load_samples
+from elahpc.study.blocks import Block
+from elahpc.study.chunking import Chunk
+from elahpc.study.inputs import Draw
 from elahpc.study.recipe import Recipe
 
 

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from distributed import Client
 from distributed.comm import get_address_host
 
-from elahpc.engine.job_watch import JobWatch
-from elahpc.engine.store import Store
-from elahpc.engine.workers import check_workers
+from elahpc.clusters.job_watch import JobWatch
+from elahpc.engine.worker_checks import check_workers
 from elahpc.errors import InputError, RunError
+from elahpc.store.folder import Store
 from elahpc.user_code import describe
 
 

@@ -5,14 +5,18 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from elahpc.engine import evaluations, ledger, samples
+from elahpc.engine.evaluation import evaluations
+from elahpc.engine.evaluation.tally import Tally
 from elahpc.engine.parts import compute_part, pack_chunk
-from elahpc.engine.samples import Draw
-from elahpc.engine.store import Store
-from elahpc.engine.tally import Tally
 from elahpc.sampling.designs import DESIGNS
-from elahpc.study.blocks import Block, Chunk, Key
+from elahpc.store import samples
+from elahpc.store.completion import calls, ledger
+from elahpc.store.folder import Store
+from elahpc.store.samples import kept_y
+from elahpc.study.blocks import Block, Key
+from elahpc.study.chunking import Chunk
 from elahpc.study.costs import cut_in_turn, evaluation_seconds, forecast
+from elahpc.study.inputs import Draw, dear_draws, kept_designs
 from elahpc.study.recipe import Recipe
 
 _SHARED_SECONDS = 0.6
@@ -173,7 +177,7 @@ class Work:
         return task
 
     def _dear_y(self, draw: Draw, label: str) -> Task:
-        tally, done = self.tallies[label], evaluations.journalled(self.store, label, draw)
+        tally, done = self.tallies[label], calls.journalled(self.store, label, draw)
         if self._retry or not tally.reused:  # a function that never worked may have been mended
             done = {row: entry for row, entry in done.items() if "y" in entry}
         after = [*self._design(draw)]
@@ -189,41 +193,8 @@ class Work:
     def _tally(self, label: str, draws: list[Draw]) -> Tally:
         reused = 0
         for draw in draws:
-            if (lost := evaluations.lost_rows(self.store, label, draw)) is None:
-                reused += sum(
-                    "y" in entry for entry in evaluations.journalled(self.store, label, draw).values()
-                )
+            if (lost := calls.lost_rows(self.store, label, draw)) is None:
+                reused += sum("y" in entry for entry in calls.journalled(self.store, label, draw).values())
             else:
                 reused += draw.dim * draw.n - len(lost)
         return Tally(label, min(draw.dim * draw.n for draw in draws), reused)
-
-
-def kept_designs(recipe: Recipe, cells: list[Block]) -> set[Draw]:
-    """The designs that are drawn once and stored."""
-    return {
-        Draw(cell.dim, cell.n, number)
-        for cell in cells
-        if recipe.keeps_design(cell.problems)
-        for number in recipe.draws(cell.replicates)
-    }
-
-
-def kept_y(store: Store, recipe: Recipe, blocks: list[Block]) -> set[tuple[Draw, tuple[int, int]]]:
-    """Each draw and tile of y that is stored for these blocks."""
-    return {
-        (Draw(block.dim, block.n, number), tile)
-        for block in blocks
-        for tile in samples.tiles(store, (key for key in block.problems if recipe.keeps_y(key[0])))
-        for number in recipe.draws(block.replicates)
-    }
-
-
-def dear_draws(recipe: Recipe, cells: list[Block]) -> dict[str, list[Draw]]:
-    """The designs on which each dear function is evaluated."""
-    draws: dict[str, list[Draw]] = {}
-    for cell in cells:
-        for label in (label for label, _ in cell.problems if recipe.is_dear(label)):
-            draws.setdefault(label, []).extend(
-                Draw(cell.dim, cell.n, k) for k in recipe.draws(cell.replicates)
-            )
-    return draws

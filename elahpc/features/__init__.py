@@ -1,1 +1,1 @@
-"""Arrays in, numbers out: one module for each family of features, and the catalogue."""
+"""What a feature and a family must declare, the catalogue of families, and how they are run on a sample."""

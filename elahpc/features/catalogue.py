@@ -1,7 +1,7 @@
 """Every built-in feature, by family and by set."""
 
 from elahpc.errors import unknown
-from elahpc.features import (
+from elahpc.features.families import (
     best_rows,
     disp,
     ela_distr,

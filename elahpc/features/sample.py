@@ -7,30 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from elahpc.kernels.order_statistics import stable_order
+from elahpc.kernels.scaling import extreme_factors
 from elahpc.sampling.seeds import stream
 
 Result = TypeVar("Result")
-
-_MODERATE_EXPONENT = 300  # 2**300 is 2e90
-
-
-def _stable_order(values: np.ndarray) -> np.ndarray:
-    """Sort each line of `values`; ties go to the earlier row. The unstable sort is several times faster."""
-    orders = np.empty(values.shape, dtype=np.uint32)
-    for line, order in zip(values, orders, strict=True):
-        order[:] = np.argsort(line)
-        if not np.diff(line[order]).all():
-            order[:] = np.argsort(line, kind="stable")
-    return orders
-
-
-def extreme_factors(sizes: np.ndarray) -> np.ndarray:
-    """What to divide numbers of these sizes by before they are squared: 1, unless they are huge or tiny.
-
-    The factors are powers of two, so the division changes no digit.
-    """
-    exponents = np.frexp(sizes)[1] - 1
-    return np.ldexp(1.0, np.where(np.abs(exponents) > _MODERATE_EXPONENT, exponents, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +48,12 @@ class Sample:
     @cached_property
     def x_order(self) -> np.ndarray:
         """(dim, rows): the rows by rising value of each variable."""
-        return _stable_order(self.x.T)
+        return stable_order(self.x.T)
 
     @cached_property
     def y_order(self) -> np.ndarray:
         """(problems, rows): the rows from best to worst."""
-        return _stable_order(self.y)
+        return stable_order(self.y)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +97,11 @@ class Replicate:
     @cached_property
     def weights(self) -> np.ndarray:
         return self.counts[self.distinct_rows].astype(np.float64)
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """The `weights`, scaled to sum to 1."""
+        return self.weights / self.size
 
     @cached_property
     def x(self) -> np.ndarray:

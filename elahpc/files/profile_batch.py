@@ -17,8 +17,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from elahpc.errors import InputError, RunError
-from elahpc.files.sample_file import FileSample, Reading, file_samples
-from elahpc.files.user_table import STANDARD_INPUT, SUFFIXES
+from elahpc.files.read.samples import FileSample, Reading, file_samples
+from elahpc.files.read.tables import STANDARD_INPUT, SUFFIXES
 from elahpc.profiling.cautions import Spelling
 from elahpc.profiling.nearest import Resemblance
 from elahpc.profiling.summary import Profile, Request, examine

@@ -9,8 +9,8 @@ import numpy as np
 from elahpc.features.family import Feature
 from elahpc.features.inputs import rounding_warning
 from elahpc.profiling.crowding import CROWDED, crowded_share
-from elahpc.profiling.evenness import looks_logarithmic
 from elahpc.profiling.preparation import Prepared
+from elahpc.sampling.evenness import looks_logarithmic
 
 Spelling = Callable[[str, object], str]
 """How the user would write an option with a value."""

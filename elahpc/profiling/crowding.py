@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from elahpc.profiling.evenness import STRATIFIED, imbalance, looks_logarithmic
+from elahpc.sampling.evenness import STRATIFIED, imbalance, looks_logarithmic
 from elahpc.sampling.seeds import stream
 
 CROWDED = 0.3

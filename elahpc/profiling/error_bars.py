@@ -4,13 +4,15 @@ Rows are never repeated, as the bootstrap's are: that distorts whatever rests on
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import compress
 
 import numpy as np
 from scipy.special import stdtrit
 
 from elahpc.features.catalogue import FAMILY_OF
+from elahpc.features.sample import Replicate
+from elahpc.features.selection import Selection
 
 RESAMPLES, FEWEST_RESAMPLES = 200, 20
 
@@ -78,3 +80,11 @@ def intervals(
     margins = stdtrit(max(1, resamples // 2), 0.975) * errors
     low, high = np.maximum(values - margins, least), np.minimum(values + margins, most)
     return np.minimum(low, values), np.maximum(high, values)
+
+
+def resampled_features(
+    whole: Replicate, selection: Selection, resamples: Iterable[np.ndarray]
+) -> Iterator[np.ndarray]:
+    """(problems, features) for each vector of counts."""
+    for number, counts in enumerate(resamples):
+        yield selection.compute(Replicate(whole.sample, counts, whole.seed, number, whole.scale_y)).values.T

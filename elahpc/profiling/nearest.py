@@ -8,7 +8,7 @@ import pandas as pd
 
 from elahpc.features.sample import Replicate, Sample
 from elahpc.features.selection import select_features
-from elahpc.problems.suites import members, problem
+from elahpc.problems.catalogue import members, problem
 from elahpc.sampling.seeds import stream
 
 INSTANCES = 15

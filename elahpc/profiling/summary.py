@@ -18,12 +18,18 @@ from elahpc.features.selection import FeatureRequest, Selection, select_features
 from elahpc.limits import MAX_REPLICATES
 from elahpc.profiling.calibration import calibration_of
 from elahpc.profiling.cautions import Spelling, as_keyword, sample_cautions
-from elahpc.profiling.error_bars import FEWEST_RESAMPLES, RESAMPLES, intervals, standard_errors
+from elahpc.profiling.error_bars import (
+    FEWEST_RESAMPLES,
+    RESAMPLES,
+    intervals,
+    resampled_features,
+    standard_errors,
+)
 from elahpc.profiling.forecast import rounded_up, rows_needed, tolerances
 from elahpc.profiling.nearest import Resemblance, resemblance
 from elahpc.profiling.preparation import Prepared, Treatment, prepare
-from elahpc.profiling.resampling import halves, resampled_features, three_quarters
 from elahpc.progress import Progress
+from elahpc.sampling.halves import halves, three_quarters
 
 _LOW_ENTROPY = 0.5
 _QUIET_SECONDS = 5

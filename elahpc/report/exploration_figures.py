@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from elahpc.analysis.exploration import DISPERSION_PERCENTS, FDC_CLASSES
+from elahpc.analysis.reliability.exploration import DISPERSION_PERCENTS, FDC_CLASSES
 from elahpc.report.drawing import (
     BLUE,
     GREY,

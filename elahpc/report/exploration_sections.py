@@ -5,15 +5,15 @@ from functools import partial
 
 import pandas as pd
 
-from elahpc.analysis import experiments
-from elahpc.analysis.exploration import (
+from elahpc.analysis.reliability import experiments
+from elahpc.analysis.reliability.exploration import (
     dispersion_levels,
     fitness_distances,
     instance_ranges,
     pictured_samples,
     y_densities,
 )
-from elahpc.analysis.results import Lacking, Results
+from elahpc.analysis.results.opening import Lacking, Results
 from elahpc.report import exploration_figures as figures
 from elahpc.report.drawing import heat_map, pages
 from elahpc.report.page import Part, Picture, Section, Table, section

@@ -13,8 +13,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from elahpc import __version__
-from elahpc.analysis.results import Lacking
-from elahpc.files.csv_text import write_csv
+from elahpc.analysis.results.opening import Lacking
+from elahpc.files.write.csv_text import write_csv
 from elahpc.progress import Progress
 from elahpc.report.drawing import style
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from elahpc.analysis.joining import origin_cautions
-from elahpc.analysis.results import Results
+from elahpc.analysis.results.joining import origin_cautions
+from elahpc.analysis.results.opening import Results
 
 
 def counted(count: int, noun: str) -> str:

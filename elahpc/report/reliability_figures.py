@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from elahpc.analysis.shares import SOURCES_OF_VARIANCE
+from elahpc.analysis.reliability.shares import SOURCES_OF_VARIANCE
 from elahpc.report.drawing import (
     BLUE,
     GREY,

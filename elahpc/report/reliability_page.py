@@ -8,15 +8,15 @@ from typing import Any
 
 import pandas as pd
 
-from elahpc.analysis.comparisons import differences, similar_pairs
-from elahpc.analysis.effects import correlations, replicate_shifts
-from elahpc.analysis.results import Results
-from elahpc.analysis.rules import QUESTIONS, verdict
-from elahpc.analysis.separation import separation
-from elahpc.analysis.shares import variance_shares
-from elahpc.analysis.spread import summaries, variance_trends, variances
-from elahpc.analysis.thresholds import Thresholds
-from elahpc.files.output_folder import output_folder
+from elahpc.analysis.reliability.comparisons import differences, similar_pairs
+from elahpc.analysis.reliability.effects import correlations, replicate_shifts
+from elahpc.analysis.reliability.rules import QUESTIONS, verdict
+from elahpc.analysis.reliability.separation import separation
+from elahpc.analysis.reliability.shares import variance_shares
+from elahpc.analysis.reliability.spread import summaries, variance_trends, variances
+from elahpc.analysis.reliability.thresholds import Thresholds
+from elahpc.analysis.results.opening import Results
+from elahpc.files.write.output_folder import output_folder
 from elahpc.report import reliability_figures as figures
 from elahpc.report.drawing import LISTED, pages
 from elahpc.report.exploration_sections import exploration_sections

@@ -8,7 +8,7 @@ import numpy as np
 
 from elahpc.features.catalogue import FEATURES
 from elahpc.files.profile_batch import Entry
-from elahpc.files.profile_output import readable_table, rows_in_words, settings_in_words
+from elahpc.files.write.profiles import readable_table, rows_in_words, settings_in_words
 from elahpc.profiling.nearest import INSTANCES, LISTED, Resemblance
 from elahpc.profiling.summary import Profile
 from elahpc.report import sample_figures as figures

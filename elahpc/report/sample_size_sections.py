@@ -8,12 +8,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from elahpc.analysis.comparisons import check_share
-from elahpc.analysis.levene import check_resamples
-from elahpc.analysis.precision import noise_ratios, sizes_for_precision
-from elahpc.analysis.representatives import suite_of
-from elahpc.analysis.results import Lacking, Results
-from elahpc.analysis.robustness import point_distribution, points_of_robustness, robustness_percentiles
+from elahpc.analysis.reliability.comparisons import check_share
+from elahpc.analysis.results.opening import Lacking, Results
+from elahpc.analysis.sample_size.precision import noise_ratios, sizes_for_precision
+from elahpc.analysis.sample_size.robustness import (
+    point_distribution,
+    points_of_robustness,
+    robustness_percentiles,
+)
+from elahpc.analysis.statistics.levene import check_resamples
+from elahpc.analysis.suite.representatives import suite_of
 from elahpc.report.drawing import (
     LISTED,
     ORANGE,

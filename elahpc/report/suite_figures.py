@@ -14,7 +14,7 @@ from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 from scipy import ndimage
 
-from elahpc.analysis.representatives import OWN
+from elahpc.analysis.suite.representatives import OWN
 from elahpc.report.drawing import (
     BLUE,
     GREY,

@@ -8,13 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from elahpc.analysis import measures as rules
-from elahpc.analysis.coverage import FIRST_BBOB, ISOLATED, RANDOM_SUITES
-from elahpc.analysis.representatives import OWN
-from elahpc.analysis.results import Lacking, Results
-from elahpc.analysis.suite_choice import select_suite
-from elahpc.files.output_folder import output_folder
-from elahpc.files.suite_file import write_suite_files
+from elahpc.analysis.results.opening import Lacking, Results
+from elahpc.analysis.suite import measures as rules
+from elahpc.analysis.suite.choice import select_suite
+from elahpc.analysis.suite.coverage import FIRST_BBOB, ISOLATED, RANDOM_SUITES
+from elahpc.analysis.suite.representatives import OWN
+from elahpc.files.write.output_folder import output_folder
+from elahpc.files.write.suite import write_suite_files
 from elahpc.report import suite_figures as figures
 from elahpc.report.drawing import heat_map, pages
 from elahpc.report.page import Names, Note, Part, Picture, Table, section, write_page

@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from elahpc import lanes
-from elahpc.jit import kernel
-from elahpc.lanes import LANES, full, load, minimum, spread
+from elahpc.kernels.jit import kernel
+from elahpc.kernels.simd import lanes
+from elahpc.kernels.simd.lanes import LANES, full, load, minimum, spread
 
 _BAND = 0.015  # of the target, on either side
 _CLOSE = 0.15  # of the target: points this near to a cell are met first

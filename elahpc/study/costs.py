@@ -14,7 +14,7 @@ import numpy as np
 
 from elahpc.features.family import Cost
 from elahpc.features.selection import Selection
-from elahpc.problems import suites
+from elahpc.problems import catalogue
 from elahpc.sampling.designs import DESIGNS
 from elahpc.sampling.schemes import replicate_rows
 from elahpc.study.blocks import Block, Key
@@ -51,7 +51,7 @@ def evaluation_seconds(recipe: Recipe, problems: tuple[Key, ...], dim: int) -> f
         * (
             _FACTORY_SECONDS_PER_POINT
             if label in recipe.custom_problems
-            else suites.seconds_per_point(label, dim)
+            else catalogue.seconds_per_point(label, dim)
         )
         for label, count in Counter(label for label, _ in problems).items()
         if not recipe.is_dear(label)
@@ -63,7 +63,7 @@ def _boxes(recipe: Recipe, problems: tuple[Key, ...], dim: int) -> int:
     labels = {label for label, _ in problems}
     return len(
         {
-            label if label in recipe.custom_problems else suites.bounds_of(label, dim).tobytes()
+            label if label in recipe.custom_problems else catalogue.bounds_of(label, dim).tobytes()
             for label in labels
         }
     )

@@ -15,7 +15,7 @@ from elahpc.features.custom import CustomFeature, Trials
 from elahpc.features.inputs import check_scaling
 from elahpc.features.selection import FeatureRequest, Selection, parse_custom, select_features
 from elahpc.limits import MAX_DIM, MAX_PROBLEMS, MAX_REPLICATES, MAX_ROWS, MAX_VECTORS, check_sample_size
-from elahpc.problems import suites
+from elahpc.problems import catalogue
 from elahpc.sampling.designs import DESIGNS
 from elahpc.sampling.schemes import SCHEMES
 from elahpc.settings import Settings, Whole, listed, one_of, ranged, read_toml, within
@@ -75,7 +75,7 @@ class Study(Settings):
         for entry in self.problems:
             if not any(self._dims_of[label] for label, _ in entry.members):
                 label = entry.members[0][0]
-                raise InputError(f"dims: {label} is defined at dim {suites.dims_in_words(label)} only")
+                raise InputError(f"dims: {label} is defined at dim {catalogue.dims_in_words(label)} only")
         try:
             check_sample_size(self._all_dims[-1] * self.n[-1], self._all_dims[-1])
         except InputError as error:

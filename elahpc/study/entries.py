@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, PlainValidator, StrictBool, model_validato
 from elahpc.errors import InputError
 from elahpc.features.inputs import check_bounds
 from elahpc.limits import MAX_DIM, MAX_PROBLEMS
-from elahpc.problems import suites
+from elahpc.problems import catalogue
 from elahpc.problems.custom import Bounds, CustomProblem
 from elahpc.settings import Settings, Whole, ranged, within
 from elahpc.study.blocks import Key
@@ -80,7 +80,7 @@ class Entry(Settings):
             raise InputError("a callable needs bounds, such as bounds = [[0, 1], [10, 200]]")
         if self.name is not None and not (self.name.strip() and self.name.isprintable()):
             raise InputError(f"name must be printable text, not {self.name!r}")
-        if self.name and "." in self.name and self.name.partition(".")[0] in suites.SUITES:
+        if self.name and "." in self.name and self.name.partition(".")[0] in catalogue.SUITES:
             raise InputError(f"the name {self.name!r} would pass for a benchmark's; choose another")
         if len(self.instances or ()) > MAX_PROBLEMS or len(self.members) > MAX_PROBLEMS:
             raise InputError(f"has more problems than the limit of {MAX_PROBLEMS:,}")
@@ -108,11 +108,11 @@ class Entry(Settings):
     @cached_property
     def members(self) -> list[Key]:
         if self.suite is not None:
-            return suites.members(self.suite, self.functions, self.instances, self.data)
+            return catalogue.members(self.suite, self.functions, self.instances, self.data)
         return [(self.label, instance) for instance in dict.fromkeys(self.instances or (1,))]
 
     def allows(self, label: str, dim: int) -> bool:
-        return self.own_dim in (None, dim) if self.suite is None else suites.allows(label, dim)
+        return self.own_dim in (None, dim) if self.suite is None else catalogue.allows(label, dim)
 
     def custom(self, folders: tuple[str, ...]) -> CustomProblem:
         code = UserCode(self.target, folders)

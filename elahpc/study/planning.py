@@ -9,7 +9,8 @@ import psutil
 from elahpc.errors import InputError
 from elahpc.progress import duration
 from elahpc.sampling.designs import DESIGNS
-from elahpc.study.blocks import Block, Grid
+from elahpc.study.blocks import Block
+from elahpc.study.chunking import Grid
 from elahpc.study.costs import cut_in_turn, evaluation_seconds, forecast
 from elahpc.study.recipe import Recipe
 

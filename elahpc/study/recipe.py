@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from elahpc.features.custom import CustomFeature, trial_sample
 from elahpc.features.sample import Replicate, Sample
-from elahpc.problems import suites
+from elahpc.problems import catalogue
 from elahpc.problems.custom import CustomProblem
 from elahpc.problems.definition import Problem
 from elahpc.sampling.designs import DESIGNS, draw_design, to_bounds
@@ -44,7 +45,7 @@ class Recipe:
         label, instance = key
         if label in self.custom_problems:
             return self.custom_problems[label].make(dim, instance)
-        return suites.problem(label, dim, instance, data=self.data.get(label))
+        return catalogue.problem(label, dim, instance, data=self.data.get(label))
 
     def trial_samples(
         self, problems: Sequence[Key], dim: int, n: int
@@ -83,3 +84,21 @@ class Recipe:
             for label, problem in self.custom_problems.items()
         }
         return replace(self, custom_problems=named)
+
+
+class Evaluated(NamedTuple):
+    """A design (rows, dim) in the unit cube, raw y (problems, rows), and bounds (problems, dim, 2)."""
+
+    unit: np.ndarray
+    y: np.ndarray
+    bounds: np.ndarray
+
+
+def evaluate(recipe: Recipe, problems: Sequence[Key], unit: np.ndarray) -> Evaluated:
+    rows, dim = unit.shape
+    evaluated = Evaluated(unit, np.empty((len(problems), rows)), np.empty((len(problems), dim, 2)))
+    for place, key in enumerate(problems):
+        problem = recipe.problem(key, dim)
+        evaluated.y[place] = problem(to_bounds(unit, problem.bounds))
+        evaluated.bounds[place] = problem.bounds
+    return evaluated

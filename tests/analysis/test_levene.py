@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from elahpc import InputError, analysis
-from elahpc.analysis.levene import count_beyond
+from elahpc.analysis.statistics.levene import count_beyond
 from tests.analysis.synthetic import reference_cases
 
 CASES = reference_cases("levene_trend")

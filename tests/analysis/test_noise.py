@@ -8,8 +8,8 @@ from scipy import stats
 import elahpc
 from benchmarks.null import against_itself, mirror_images
 from elahpc import analysis
-from elahpc.analysis.measures import feature_vectors, scale_measures
-from elahpc.analysis.noise import Means, difference_pvalues
+from elahpc.analysis.statistics.noise import Means, difference_pvalues
+from elahpc.analysis.suite.measures import feature_vectors, scale_measures
 from tests.analysis.synthetic import results
 
 SCHEMES = [("bootstrap", 0.5), ("subsample", 0.5), ("subsample", 0.9), ("independent", 0.5)]

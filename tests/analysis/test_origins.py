@@ -11,8 +11,8 @@ import xarray as xr
 
 import elahpc
 from elahpc import InputError, analysis
-from elahpc.engine.reading import open_store
-from elahpc.engine.store import update_root
+from elahpc.store.folder import update_root
+from elahpc.store.reading import open_store
 from tests.engine.studies import small
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

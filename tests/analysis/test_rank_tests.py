@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from elahpc.analysis.rank_tests import rank_sum_pvalues, signed_rank_pvalues, superiorities
+from elahpc.analysis.statistics.rank_tests import rank_sum_pvalues, signed_rank_pvalues, superiorities
 
 TESTS = [(signed_rank_pvalues, stats.wilcoxon), (rank_sum_pvalues, stats.mannwhitneyu)]
 ONE_PAIR = np.array([0]), np.array([1])

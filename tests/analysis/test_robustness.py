@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from elahpc import analysis
-from elahpc.analysis.robustness import point_distribution
+from elahpc.analysis.sample_size.robustness import point_distribution
 from tests.analysis.synthetic import results
 
 SIZES = [50, *range(100, 1001, 100)]

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from elahpc import InputError, analysis
-from elahpc.analysis.rules import QUESTIONS
+from elahpc.analysis.reliability.rules import QUESTIONS
 from tests.analysis.synthetic import planted, results
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from elahpc.analysis.clusters import adjusted_rand, davies_bouldin, ward_partitions
-from elahpc.analysis.som import Grid, nearest_units, train_steps, trained_codebook
+from elahpc.analysis.statistics.partitions import adjusted_rand, davies_bouldin, ward_partitions
+from elahpc.analysis.statistics.som import Grid, nearest_units, train_steps, trained_codebook
 from tests.analysis.synthetic import reference_cases
 
 CASES = pytest.mark.parametrize("case", reference_cases("som_ward"), ids=lambda case: case["topology"])

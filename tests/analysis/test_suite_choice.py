@@ -4,8 +4,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from elahpc import InputError, analysis
-from elahpc.analysis.clusters import adjusted_rand
-from elahpc.analysis.representatives import pick
+from elahpc.analysis.statistics.partitions import adjusted_rand
+from elahpc.analysis.suite.representatives import pick
 
 CLUSTERS, RUNS = 6, 10
 QUICK = {"passes": 20, "seeds": 2}

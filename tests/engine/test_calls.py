@@ -14,8 +14,8 @@ import xarray as xr
 
 import elahpc
 from elahpc import InputError, Study
-from elahpc.engine.disk import locked
-from elahpc.engine.tally import RunProgress, Tally
+from elahpc.engine.evaluation.tally import RunProgress, Tally
+from elahpc.store.disk import locked
 from tests.engine.studies import assert_same, wait_until
 
 # It hangs without letting go of the interpreter lock, in the manner of compiled code, and has a child.

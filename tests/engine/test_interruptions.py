@@ -8,8 +8,8 @@ import pytest
 import xarray as xr
 
 import elahpc
-from elahpc.engine import ledger
-from elahpc.engine.reading import open_store
+from elahpc.store.completion import ledger
+from elahpc.store.reading import open_store
 from tests.engine.studies import assert_same, calls, has_saved_a_block, paced_study, small, wait_until
 
 RUN = ("run", "study.toml", "--out", "out.zarr", "--workers", "1")

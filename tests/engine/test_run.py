@@ -12,8 +12,8 @@ import xarray as xr
 
 import elahpc
 from elahpc import InputError
-from elahpc.engine.disk import locked
 from elahpc.features.reasons import Reason
+from elahpc.store.disk import locked
 from tests.engine.studies import BBOB, assert_same, small, snapshot
 
 

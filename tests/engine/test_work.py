@@ -1,9 +1,9 @@
 from itertools import permutations
 
 import elahpc
-from elahpc.engine.layout import first_attributes, grown_attributes
-from elahpc.engine.store import describe_store
 from elahpc.engine.work import Work
+from elahpc.store.folder import describe_store
+from elahpc.store.format.attributes import first_attributes, grown_attributes
 
 
 def test_long_blocks_outrank_short_ones_so_that_workers_finish_together(tmp_path):

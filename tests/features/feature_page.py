@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from elahpc.features.catalogue import FAMILIES, SETS
-from elahpc.features.distances import MAX_ROWS
-from elahpc.features.ela_level import MAX_DIM
-from elahpc.features.least_squares import MAX_TERMS
+from elahpc.features.families.ela_level import MAX_DIM
+from elahpc.features.fits import MAX_TERMS
 from elahpc.features.reasons import EXPLANATIONS
+from elahpc.features.shared import MAX_PAIRWISE_ROWS
 
 PAGE = Path(__file__).parents[2] / "docs/features.md"
 
@@ -36,8 +36,9 @@ LIMITS = f"""\
 ## Limits
 
 `disp`, `ic`, `nbc` and the mixture classifier look at all pairs of rows, so their time grows with the
-square of the rows, though their memory does not. They stop at {MAX_ROWS:,} rows. A polynomial model stops
-at {MAX_TERMS:,} terms, and `ela_level` at {MAX_DIM} variables. Past a limit, the features concerned are NaN
+square of the rows, though their memory does not. They stop at {MAX_PAIRWISE_ROWS:,} rows.
+A polynomial model stops at {MAX_TERMS:,} terms, and `ela_level` at {MAX_DIM} variables.
+Past a limit, the features concerned are NaN
 and the rest are computed. X and y may be in any unit, but a variable's range must be from 1e-300 to 1e300
 wide.
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import elahpc
-from elahpc.features import discriminants, mixture, prototypes
-from elahpc.features.distances import neighbours
-from elahpc.features.prototypes import SLOTS, TRIES
-from elahpc.lanes import LANES
+from elahpc.kernels.classifiers import discriminants, mixture, prototypes
+from elahpc.kernels.classifiers.prototypes import SLOTS, TRIES
+from elahpc.kernels.distances import nearest_neighbours
+from elahpc.kernels.simd.lanes import LANES
 from tests.features.flacco_reference import EXPECTED, INTERMEDIATES, read_sample
 
 PERCENTS = (10, 25, 50)
@@ -92,7 +92,7 @@ def test_prototypes_move_as_in_the_plain_loop():
 
 def test_prototypes_start_at_distinct_training_rows_among_their_own_kind():
     folds, low = fixed_folds("f10_d10_i1_n500", 50)
-    near = neighbours(None, read_sample("f10_d10_i1_n500")[0]).rows
+    near = nearest_neighbours(read_sample("f10_d10_i1_n500")[0]).rows
     starts = prototypes.draw_starts(
         folds, low, np.tile([0.75, 0.25], (10, 1)), near, np.random.default_rng(0)
     )

@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 
 import elahpc
-from elahpc.features import ela_distr
 from elahpc.features.catalogue import FEATURES, SETS, expand
-from elahpc.features.distances import MAX_ROWS
 from elahpc.features.reasons import EXPLANATIONS, Reason
 from elahpc.features.sample import Replicate, Sample
 from elahpc.features.selection import select_features
+from elahpc.features.shared import MAX_PAIRWISE_ROWS
+from elahpc.kernels.density import bandwidth, density
 from tests.features import flacco_twins
 from tests.features.flacco_reference import EXPECTED, INTERMEDIATES, read_sample
 
@@ -37,8 +37,8 @@ def test_deterministic_measures_equal_flacco(name):
 @pytest.mark.parametrize("name", EXPECTED)
 def test_bandwidth_and_density_are_those_of_r(name):
     rising, known = np.sort(read_sample(name)[1]), INTERMEDIATES[name]
-    assert ela_distr.bandwidth(rising) == pytest.approx(known["sj_bandwidth"], rel=0.018)  # R stops early
-    heights, _ = ela_distr.density(rising, known["sj_bandwidth"])
+    assert bandwidth(rising) == pytest.approx(known["sj_bandwidth"], rel=0.018)  # R stops early
+    heights, _ = density(rising, known["sj_bandwidth"])
     assert heights.max() / known["sj_bandwidth"] == pytest.approx(known["density_max"], rel=1e-7)
 
 
@@ -154,7 +154,9 @@ def test_quotients_of_rounding_noise_are_nan():
 def test_sizes_past_the_limits_are_nan_at_once():
     found = elahpc.compute_features(*bumpy(5200, 50), "ela_meta.quad_w_interact.adj_r2")
     assert set(found.attrs["reasons"].values()) == {EXPLANATIONS[Reason.MODEL_TOO_LARGE]}
-    found = elahpc.compute_features(*bumpy(MAX_ROWS + 1, 2), ["disp", "ic", "nbc", "ela_level.mmce_mda_10"])
+    found = elahpc.compute_features(
+        *bumpy(MAX_PAIRWISE_ROWS + 1, 2), ["disp", "ic", "nbc", "ela_level.mmce_mda_10"]
+    )
     assert list(found.attrs["reasons"].values()) == [EXPLANATIONS[Reason.TOO_MANY_ROWS]] * len(found)
 
 

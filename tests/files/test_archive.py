@@ -4,7 +4,7 @@ import pytest
 import xarray as xr
 
 import elahpc
-from elahpc.files import table_stream, vector_table
+from elahpc.files.write import stream, vectors
 from tests.analysis.stores import AWKWARD, stored
 
 pytestmark = pytest.mark.filterwarnings("ignore:NaN for")
@@ -95,8 +95,8 @@ def test_independent_runs_are_exported_with_their_own_designs(tmp_path_factory, 
 @pytest.mark.parametrize("format", ["csv", "parquet"])
 def test_a_table_written_in_many_pieces_is_whole(store, cli, tmp_path, monkeypatch, format):
     whole = elahpc.table(elahpc.analysis.open_results(store, features=["fdc", "r2_l"], dims=[2]))
-    monkeypatch.setattr(vector_table, "_PIECE_VALUES", 300)
-    monkeypatch.setattr(table_stream, "_BUFFERED_CELLS", 1000)
+    monkeypatch.setattr(vectors, "_PIECE_VALUES", 300)
+    monkeypatch.setattr(stream, "_BUFFERED_CELLS", 1000)
     cli(
         "export",
         store,

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import elahpc
-from elahpc.files.feature_table import read_feature_table
+from elahpc.files.read.features import read_feature_table
 
 CLEAN = "function,instance,dim,a,b\n10,1,5,0.5,1e3\n10,1,5,0.25,\n2,7,5,-1.5,inf\n"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from elahpc import InputError
-from elahpc.files.output_folder import output_folder
+from elahpc.files.write.output_folder import output_folder
 
 
 def write(path, command, *names):

@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 
 import elahpc
 from elahpc.errors import InputError
-from elahpc.files import cell_grid
-from elahpc.files.sample_file import Reading, file_samples
+from elahpc.files.read.samples import Reading, file_samples
 
 ROWS = 40
 FRAME = elahpc.design({"span": (-5, 5), "load": (1000, 9000), "gap": (0, 1)}, ROWS).drop(columns="id")
@@ -273,7 +272,7 @@ def test_a_file_that_is_wrong_or_ambiguous_is_refused_with_the_cause(read, messa
 
 
 def test_too_many_cells_are_refused_before_the_rows_are_split(read, monkeypatch):
-    monkeypatch.setattr(cell_grid, "_grid", None)
+    monkeypatch.setattr("elahpc.files.read.layouts.text.sheet_from_rows", None)
     with pytest.raises(InputError, match="limit of 10,000,000 cells"):
         read(("1," * 99 + "1\n") * 100_001)
 

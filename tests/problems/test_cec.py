@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import elahpc
-from elahpc.problems import cec2015
-from elahpc.problems.suites import allows, check_installed, members
+from elahpc.problems.catalogue import allows, check_installed, members
+from elahpc.problems.suites import cec2015
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "data/problems/cec_d10.json").read_text())
 POINTS = np.array(REFERENCE["points"])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import elahpc
-from elahpc.problems.suites import allows, members
+from elahpc.problems.catalogue import allows, members
 
 TABLE = pd.read_csv(Path(__file__).parents[1] / "data/problems/classic_d10.csv", index_col="number")
 A = (0.137, 0.862, 0.419, 0.703, 0.281, 0.947, 0.564, 0.073, 0.658, 0.326)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import elahpc
-from elahpc.problems.suites import SUITES, members
+from elahpc.problems.catalogue import SUITES, members
 
 
 @pytest.mark.parametrize(("dim", "instance"), [(2, 1), (7, 15), (20, 4)])

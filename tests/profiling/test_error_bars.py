@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 import elahpc
 from elahpc.features.catalogue import FEATURES, SETS
 from elahpc.profiling.calibration import TABLE, calibration_of
-from elahpc.profiling.resampling import halves, three_quarters
 from elahpc.sampling.designs import draw_design
+from elahpc.sampling.halves import halves, three_quarters
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import elahpc
-from elahpc.study.blocks import Block, Grid
+from elahpc.study.blocks import Block
+from elahpc.study.chunking import Grid
 from elahpc.study.costs import cut
 
 PROBLEMS = list(product("fgh", (1, 2, 3)))

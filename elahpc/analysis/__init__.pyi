@@ -1,0 +1,13 @@
+from .by_name import evidence as evidence
+from .by_name import experiment as experiment
+from .reliability.comparisons import differences as differences
+from .reliability.effects import correlations as correlations
+from .reliability.rules import verdict as verdict
+from .reliability.spread import summaries as summaries
+from .reliability.thresholds import Thresholds as Thresholds
+from .results.opening import open_results as open_results
+from .sample_size.precision import sizes_for_precision as sizes_for_precision
+from .sample_size.robustness import points_of_robustness as points_of_robustness
+from .statistics.levene import levene_trend as levene_trend
+from .statistics.maximal_information import mic as mic
+from .suite.choice import select_suite as select_suite

@@ -1,0 +1,1 @@
+"""Which features can be trusted, after Muñoz, Kirley and Smith-Miles (2021)."""

@@ -1,0 +1,137 @@
+"""Looking before testing: fitness against distance, densities of y, instances, and levels of dispersion."""
+
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from elahpc.analysis.reliability.spread import summaries
+from elahpc.analysis.results.opening import Lacking, Results, ResultsLike, open_results
+from elahpc.analysis.results.sources import SAMPLE
+from elahpc.errors import InputError
+from elahpc.features.one_sample import compute_features
+
+DISPERSION_PERCENTS = {f"dispersion_{percent:02}": percent for percent in (1, 2, 5, 7, 10, 20, 50)}
+FDC_CLASSES = {"little": 0.3, "low": 0.5, "moderate": 0.7, "high": 0.9, "very high": np.inf}
+"""Each class lies below its bound, in size."""
+
+_PICTURED_ROWS = 2000
+_DENSITY_POINTS = 128
+_MAX_RECOMPUTED = 360
+
+
+def pictured_samples(results: Results, dim: int | None = None, n: int | None = None) -> pd.DataFrame:
+    """The samples of each function at one dim and n.
+
+    Unless they are given: its smallest dim, and its largest sample of up to 2,000 rows, or else its smallest.
+    """
+    samples = results.select(dim=[dim] if dim else None, n=[n] if n else None).samples
+    samples = samples[samples["dim"] == samples.groupby("function")["dim"].transform("min")]
+    rows = samples["dim"] * samples["n"]
+    merit = rows.where(rows <= _PICTURED_ROWS, -rows)
+    return samples[merit == merit.groupby(samples["function"]).transform("max")]
+
+
+def _stored_points(results: Results, samples: pd.DataFrame) -> Iterator[tuple]:
+    """The place, X, y and bounds of each sample, without the rows on which its function failed."""
+    for *place, number in samples[[*SAMPLE, "source"]].itertuples(index=False):
+        store = results.sources[number].store
+        if store is None:
+            raise Lacking("This needs the points of the samples, which only a store holds")
+        try:
+            x, y = store.sample(*place)
+        except InputError as error:
+            raise Lacking(f"The points of {place[0]} cannot be had here: {error}") from error
+        if (valid := np.isfinite(y)).sum() > 1:
+            yield tuple(place), x[valid], y[valid], store.bounds(*place)
+
+
+def _stacked(tables: dict[tuple, pd.DataFrame]) -> pd.DataFrame:
+    if not tables:
+        raise Lacking("No sample has two rows with a finite y")
+    return pd.concat(tables, names=SAMPLE).reset_index(SAMPLE).reset_index(drop=True)
+
+
+def fitness_distances(results: ResultsLike, *, dim: int | None = None, n: int | None = None) -> pd.DataFrame:
+    """For the first instance of each function in a store: every point's y and its distance to the best point.
+
+    By default each function is taken at its smallest dim, with its largest sample of up to 2,000 rows.
+    """
+    return open_results(results).kept(_fitness_distances, dim, n).copy()
+
+
+def _fitness_distances(results: Results, dim: int | None, n: int | None) -> pd.DataFrame:
+    samples = pictured_samples(results, dim, n).drop_duplicates("function")
+    return _stacked(
+        {
+            place: pd.DataFrame({"distance": np.linalg.norm(x - x[y.argmin()], axis=1), "y": y})
+            for place, x, y, _ in _stored_points(results, samples)
+        }
+    )
+
+
+def y_densities(results: ResultsLike, *, dim: int | None = None, n: int | None = None) -> pd.DataFrame:
+    """The Gaussian kernel density of y, with bandwidth 1.06·σ·rows^(-1/5), for the samples of
+    `fitness_distances`. A constant y has none."""
+    tables = {}
+    for place, points in fitness_distances(results, dim=dim, n=n).groupby(SAMPLE, sort=False):
+        y = points["y"].to_numpy()
+        span = np.ptp(y)
+        if 0 < span < np.inf:
+            unit = (y - y.min()) / span
+            width = 1.06 * unit.std(ddof=1) * len(y) ** -0.2
+            grid = np.linspace(-3 * width, 1 + 3 * width, _DENSITY_POINTS)
+            sums = np.array([np.exp(-0.5 * ((point - unit) / width) ** 2).mean() for point in grid])
+            densities = sums / (width * np.sqrt(2 * np.pi)) / span
+            tables[place] = pd.DataFrame({"y": y.min() + grid * span, "density": densities})
+    if not tables:
+        raise Lacking("A density needs a y that varies")
+    return _stacked(tables)
+
+
+def instance_ranges(results: ResultsLike) -> pd.DataFrame:
+    """For each feature, function, dim and n: the five numbers of a box plot over its instances.
+
+    `relative_difference` is (maximum - minimum) / |maximum|. For `fdc`, `classes` names the classes of
+    correlation that the instances reach, from little (under 0.3 in size) to very high (from 0.9).
+    """
+    results = open_results(results)
+    results.require("instance", "A range over instances")
+    values = summaries(results).assign(size=lambda table: table["value"].abs())
+    groups = values.groupby(["feature", "function", "dim", "n"], sort=False)
+    shares = {"minimum": 0, "q25": 0.25, "median": 0.5, "q75": 0.75, "maximum": 1}
+    table = pd.DataFrame({name: groups["value"].quantile(share) for name, share in shares.items()})
+    table.insert(0, "instances", groups["value"].count())
+    table["relative_difference"] = (table["maximum"] - table["minimum"]) / table["maximum"].abs()
+    weakest, strongest = (_fdc_classes(sizes) for sizes in (groups["size"].min(), groups["size"].max()))
+    table["classes"] = weakest.where(weakest == strongest, weakest + " to " + strongest)
+    table = table[table["instances"] > 1].reset_index()
+    return table.assign(classes=table["classes"].where(table["feature"] == "fdc", ""))
+
+
+def _fdc_classes(sizes: pd.Series) -> pd.Series:
+    return pd.cut(sizes, [0, *FDC_CLASSES.values()], right=False, labels=list(FDC_CLASSES)).astype(str)
+
+
+def dispersion_levels(results: ResultsLike) -> pd.DataFrame:
+    """Dispersion among the best 1, 2, 5, 7, 10, 20 and 50 % of points, with a row for each sample.
+
+    `.corr()` gives the correlation between levels. Where a store has only some of them, they are computed
+    from its points: at each dim, for up to 360 problems, on their largest sample of up to 2,000 rows.
+    """
+    results, names = open_results(results), list(DISPERSION_PERCENTS)
+    if set(names) <= set(results.features):
+        table = summaries(results).pivot(index=SAMPLE, columns="feature", values="value")
+        return table[names].rename_axis(columns=None)
+    if not set(names) & set(results.features):
+        raise Lacking("The levels of dispersion need the feature dispersion_01 or the set dispersion_levels")
+    samples = pd.concat(
+        pictured_samples(results, dim).sort_values("instance", kind="stable").head(_MAX_RECOMPUTED)
+        for dim in results.samples["dim"].unique()
+    )
+    tables = {}
+    for place, x, y, bounds in _stored_points(results, samples.sort_index()):
+        with warnings.catch_warnings(action="ignore"):  # a NaN shows as a gap
+            tables[place] = pd.DataFrame([compute_features(x, y, names, bounds).to_numpy()], columns=names)
+    return _stacked(tables).set_index(SAMPLE)

@@ -1,0 +1,1 @@
+"""Stores, datasets and users' tables, opened and joined for analysis."""

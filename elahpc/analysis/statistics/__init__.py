@@ -1,0 +1,1 @@
+"""Tests, estimators and clustering that the analyses are built from."""

@@ -1,0 +1,1 @@
+"""Choosing a few problems that cover the landscapes of many."""

@@ -1,0 +1,1 @@
+"""Dask clusters on this machine, on SLURM and on PBS."""

@@ -1,0 +1,43 @@
+"""Every private name of Dask and dask-jobqueue that elahpc uses. Look here first when an upgrade breaks."""
+
+from collections.abc import Callable
+from typing import Any
+
+from dask.task_spec import Task
+from distributed.deploy import Cluster
+
+
+def root_task(key: str, function: Callable[..., Any], *arguments: Any) -> Task:
+    """A task marked as a root task, so that Dask queues it in priority order.
+
+    Dask would otherwise assign all tasks to workers at once.
+    """
+    return Task(key, function, *arguments, _data_producer=True)
+
+
+def template_job(cluster: Any) -> Any:
+    """A job with the cluster's settings that is never submitted."""
+    return cluster._dummy_job
+
+
+async def cancel_job(cluster: Any, job_id: str) -> None:
+    job = template_job(cluster)
+    await job._close_job(job_id, job.cancel_command)
+
+
+def add_job_spec(cluster: Any) -> None:
+    """Plan one more job, under a name that the cluster has never used."""
+    cluster._i += 1
+    cluster.worker_spec.update(cluster.new_worker_spec())
+
+
+async def apply_job_specs(cluster: Any) -> None:
+    """Submit and cancel jobs until they match `cluster.worker_spec`."""
+    await cluster._correct_state()
+
+
+class NoResubmission:
+    """A mixin that skips dask-jobqueue's handling of lost workers, which would resubmit a cancelled job."""
+
+    def _update_worker_status(self, operation: str, message: Any) -> None:
+        Cluster._update_worker_status(self, operation, message)  # type: ignore[arg-type]

@@ -1,0 +1,1 @@
+"""Calling users' expensive functions, in child processes and with a journal."""

@@ -1,0 +1,126 @@
+"""Evaluating a user's dear function: spread over the workers, journalled, and never repeated."""
+
+import shutil
+import signal
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from elahpc.engine.evaluation.caller import BUSY
+from elahpc.engine.evaluation.child import Child
+from elahpc.errors import RunError, Waiting
+from elahpc.problems.custom import CustomProblem
+from elahpc.sampling.designs import to_bounds
+from elahpc.store.completion import journal
+from elahpc.store.completion.calls import (
+    journal_folder,
+    journalled,
+)
+from elahpc.store.folder import Store
+from elahpc.store.samples import load_design, save_y, tile_of, y_marker
+from elahpc.study.inputs import Draw
+from elahpc.study.recipe import Evaluated, Recipe
+
+_OUTSIDE_SIGNALS = (-signal.SIGTERM, -getattr(signal, "SIGHUP", signal.SIGTERM))
+
+# On a worker: the run that may make calls for each store, and the store and run of each call in flight
+_current_runs: dict[Path, str] = {}
+_in_flight: dict[Child, tuple[Path, str]] = {}
+
+
+def stretches(store: Store, problem: CustomProblem, draw: Draw) -> list[range]:
+    """The rows of each task. They do not depend on the workers, so that a resume meets the same journals."""
+    rows = draw.dim * draw.n
+    step = max(32 if problem.batch else 1, -(-rows // (1024 if store.resamples else 32)))
+    return [range(start, min(rows, start + step)) for start in range(0, rows, step)]
+
+
+def set_current_run(store: Path, run: str) -> None:
+    """On a worker: end the calls that other runs are making for this store, and let them begin no more.
+
+    Dask cannot stop a task that has begun, and the workers of a user's cluster outlive an interrupted run.
+    """
+    _current_runs[store] = run
+    for child, (path, owner) in list(_in_flight.items()):
+        if path == store and owner != run:
+            child.kill()
+
+
+def evaluate_rows(
+    store: Store, recipe: Recipe, label: str, draw: Draw, stretch: range, rows: list[int], run: str
+) -> list[journal.Entry]:
+    """Call the function on those of `rows` that the stretch's journal lacks. Returns their entries."""
+    if y_marker(store, draw, tile_of(store, (label, 1))).exists():
+        return []
+    problem, token = recipe.custom_problems[label], f"{run}{label}"
+    path = journal_folder(store, label, draw) / f"{stretch.start}.jsonl"
+    x = to_bounds(load_design(store, recipe, draw)[rows], problem.bounds_at(draw.dim))
+    together, excused = problem.batch, set()
+    while True:
+        child = Child.take(token, problem)
+        request = (path, run, dict(zip(rows, x, strict=True)), together and len(rows) > 1)
+        answer, called = _converse(child, request, problem.timeout, store.path, run)
+        if answer is None or answer == BUSY:
+            child.keep(token)
+            if answer is None:
+                return [entry for row, entry in journal.read([path]).items() if row in rows]
+            raise Waiting(
+                f"waiting for a call of {label!r} that an earlier worker began: its process still locks a "
+                f"journal in {path.parent}. If it hangs, end that process, "
+                "`python -m elahpc.engine.evaluation.caller`"
+            )
+        child.close()
+        if isinstance(answer, OSError):
+            raise answer
+        message, status = child.cause_of_death(), child.process.returncode
+        if child.overdue is not None:
+            message = f"timed out after {problem.timeout:g} s"
+            called = called if called == child.overdue else []  # else it returned just in time
+        elif status in (*_OUTSIDE_SIGNALS, -9):
+            time.sleep(2)  # if the whole job is being ended, this worker goes too, and blames nobody
+        if status in _OUTSIDE_SIGNALS and tuple(called) not in excused:
+            excused.add(tuple(called))
+        elif len(called) > 1:
+            together = False
+        elif called and called[0] not in journal.settled(path, run):
+            seconds = problem.timeout if child.overdue else 0.0
+            journal.append(path, [{"row": called[0], "message": message, "run": run, "seconds": seconds}])
+
+
+def _converse(
+    child: Child, request: Any, timeout: float | None, store: Path, run: str
+) -> tuple[Any, list[int]]:
+    """The child's last answer to a request, and the rows of the last call that it began."""
+    answer, called = False, list[int]()
+    _in_flight[child] = (store, run)
+    try:
+        if _current_runs.get(store, run) == run:
+            child.send(request)
+            answer = child.receive()
+        while isinstance(answer, list):
+            answer = child.receive_within(timeout, called := answer)
+    finally:
+        del _in_flight[child]
+    if _current_runs.get(store, run) != run:
+        child.close()
+        raise RunError("the run that asked for these calls has ended")
+    return answer, called
+
+
+def collect(store: Store, recipe: Recipe, label: str, draw: Draw) -> None:
+    """Move a whole sample from its journals into the store."""
+    if not y_marker(store, draw, tile_of(store, (label, 1))).exists():
+        unit, bounds = load_design(store, recipe, draw), recipe.custom_problems[label].bounds_at(draw.dim)
+        entries, x = journalled(store, label, draw), to_bounds(unit, bounds)
+        if len(entries) < len(x):
+            raise RunError(f"saved evaluations of {label!r} have vanished from {store.progress}; run again")
+        y = np.array([[entries[row].get("y", np.nan) for row in range(len(x))]])
+        lost = [
+            {"row": row, "x": x[row].tolist(), "message": entry["message"]}
+            for row, entry in sorted(entries.items())
+            if "message" in entry
+        ]
+        save_y(store, draw, [(label, 1)], Evaluated(unit, y, bounds[None]), lost)
+    shutil.rmtree(journal_folder(store, label, draw), ignore_errors=True)

@@ -1,0 +1,1 @@
+"""The built-in families of features: one file each, named as the family."""

@@ -1,0 +1,96 @@
+"""Dispersion: how close together the best rows lie, against all rows."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from elahpc.features.family import Cost, Family, Feature, Outcome, failed, outcome
+from elahpc.features.reasons import Reason
+from elahpc.features.sample import Replicate
+from elahpc.features.shared import MAX_PAIRWISE_ROWS, ranked
+from elahpc.kernels.distances import mean_and_median
+from elahpc.kernels.order_statistics import quantile
+
+_PERCENTS = (2, 5, 10, 25)
+_STATISTICS = ("mean", "median")
+
+
+def _wanted(names: Collection[str]) -> list[int]:
+    return sorted({int(name[-2:]) for name in names})
+
+
+def _all_pairs(replicate: Replicate, points: np.ndarray) -> tuple[np.ndarray, tuple[float, float]]:
+    return points, mean_and_median(points)
+
+
+def _best_pairs(replicate: Replicate, problem: int, percents: list[int]) -> list[tuple[float, float]]:
+    """The mean and median distance among the best rows, for each percentage."""
+    points, overall = replicate.shared_between_cubes(_all_pairs)
+    order, rising = ranked(replicate, problem)
+    sizes = np.searchsorted(
+        rising, [quantile(rising, percent / 100) for percent in percents], "right"
+    ).tolist()
+    found = {0: (np.nan, np.nan), 1: (np.nan, np.nan), len(points): overall}
+    for size in set(sizes) - set(found):
+        found[size] = mean_and_median(points.take(order[:size], axis=0))
+    return [found[size] for size in sizes]
+
+
+def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+    if replicate.size > MAX_PAIRWISE_ROWS:
+        return failed(replicate, names, Reason.TOO_MANY_ROWS)
+    percents, results = _wanted(names), {}
+    overall = replicate.shared_between_cubes(_all_pairs)[1]
+    best = np.array([_best_pairs(replicate, problem, percents) for problem in range(replicate.problems)])
+    for statistic, whole, by_percent in zip(_STATISTICS, overall, best.T, strict=True):
+        for percent, part in zip(percents, by_percent, strict=True):
+            one_row = (np.isnan(part) & np.isfinite(whole), Reason.TOO_FEW_ROWS)
+            ratio = outcome(part / (whole or 1.0), one_row, (whole == 0, Reason.CONSTANT_X))
+            results[f"disp.ratio_{statistic}_{percent:02}"] = ratio
+            results[f"disp.diff_{statistic}_{percent:02}"] = outcome(
+                (part - whole) * replicate.scale, one_row
+            )
+    return results
+
+
+def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
+    if rows > MAX_PAIRWISE_ROWS:
+        return Cost(per_y=0.0)
+
+    def seconds(size: float) -> float:
+        return 6e-5 + size ** (4 / 3) * (1e-8 + 5e-10 * dim) + size**2 * (6e-10 + 3e-11 * dim)
+
+    return Cost(
+        per_y=sum(seconds(rows * percent / 100) for percent in _wanted(names)),
+        per_box=3e-4,
+        per_design=seconds(rows),
+        memory=24 * rows ** (4 / 3) + 24 * rows * dim,
+    )
+
+
+def _feature(comparison: str, statistic: str, percent: int) -> Feature:
+    name = f"disp.{comparison}_{statistic}_{percent:02}"
+    return Feature(
+        name,
+        f"{statistic.capitalize()} distance between the rows with y ≤ its {percent} % quantile, "
+        f"{'over' if comparison == 'ratio' else 'minus'} that between all rows",
+        units="" if comparison == "ratio" else "x",
+        pflacco=name,
+        mixes_units=True,
+        uses_size_of_y=False,
+        differences="NaN when one row alone is that good; flacco then measures between its coordinates. "
+        "The zero distance between repeated points counts, as in flacco; pflacco leaves it out.",
+    )
+
+
+FAMILY = Family(
+    "disp",
+    tuple(
+        _feature(how, what, percent)
+        for how in ("ratio", "diff")
+        for what in _STATISTICS
+        for percent in _PERCENTS
+    ),
+    _compute,
+    _cost,
+)

@@ -1,0 +1,124 @@
+"""Meta-models: how well four polynomials fit y, and their coefficients."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from elahpc.features import fits
+from elahpc.features.family import Cost, Family, Feature, Outcome, outcome
+from elahpc.features.fits import MAX_TERMS, Fit
+from elahpc.features.reasons import Reason
+from elahpc.features.sample import Replicate
+from elahpc.features.shared import standard_x, standard_y
+from elahpc.kernels.least_squares import Model
+
+_MODELS = {
+    "ela_meta.lin_simple.adj_r2": Model(),
+    "ela_meta.lin_w_interact.adj_r2": Model(products=True),
+    "ela_meta.quad_simple.adj_r2": Model(squares=True),
+    "ela_meta.quad_w_interact.adj_r2": Model(squares=True, products=True, higher=True),
+}
+_NOISE = 1e-12  # in a coefficient for standardised X and y
+
+
+def _within(model: Model, names: Collection[str]) -> Model:
+    """The model that lends its sums: the one that `regression` uses, so that each fit is done once."""
+    return model if model.higher else Model(squares=True, products="ela_meta.lin_w_interact.adj_r2" in names)
+
+
+def _adjusted_r2(replicate: Replicate, model: Model, fitted: Fit) -> Outcome:
+    """Repeats add no knowledge: a model that passes through every distinct row says nothing."""
+    values, reasons, _ = fits.adjusted_r2(replicate, model, fitted)
+    interpolates = len(replicate.distinct_rows) <= model.terms(replicate.dim)
+    return outcome(values, (reasons > 0, reasons), (interpolates, Reason.TOO_FEW_ROWS))
+
+
+def _coefficients(replicate: Replicate, linear: Fit, with_squares: Fit) -> dict[str, Outcome]:
+    dim, slopes = replicate.dim, fits.slopes(replicate, linear)
+    intercept = replicate.shared(standard_y).mean - slopes @ replicate.shared(standard_x).mean
+    smallest, largest = np.abs(slopes).min(axis=1), np.abs(slopes).max(axis=1)
+    unfit = (linear.failure != Reason.NONE, linear.failure)
+    flat = np.abs(linear.coefficients[:, 1 : 1 + dim]).min(axis=1) < _NOISE
+    straight = np.abs(with_squares.coefficients[:, 1 + dim : 1 + 2 * dim]).min(axis=1) < _NOISE
+    curvature, reasons, _ = fits.curvature_ratio(replicate, linear, with_squares)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spread, condition = largest / smallest, 1 / curvature
+    return {
+        "ela_meta.lin_simple.intercept": outcome(intercept, unfit),
+        "ela_meta.lin_simple.coef.min": outcome(smallest, unfit),
+        "ela_meta.lin_simple.coef.max": outcome(largest, unfit),
+        "ela_meta.lin_simple.coef.max_by_min": outcome(
+            spread, (replicate.constant_y, Reason.CONSTANT_Y), unfit, (flat, Reason.ZERO_COEFFICIENT)
+        ),
+        "ela_meta.quad_simple.cond": outcome(
+            condition, (reasons > 0, reasons), (straight, Reason.ZERO_COEFFICIENT)
+        ),
+    }
+
+
+def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+    def fitted(model: Model) -> Fit:
+        return replicate.shared(fits.fit, model, _within(model, names))
+
+    results = {
+        name: _adjusted_r2(replicate, model, fitted(model))
+        for name, model in _MODELS.items()
+        if name in names
+    }
+    return results | _coefficients(replicate, fitted(Model()), fitted(Model(squares=True)))
+
+
+def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
+    models = {_within(model, names) for name, model in _MODELS.items() if name in names or model == Model()}
+    sizes = [terms for model in models if (terms := model.terms(dim)) <= min(rows, MAX_TERMS)] or [
+        1 + 2 * dim
+    ]
+    return fits.cost(rows, sizes)
+
+
+def _feature(name: str, definition: str, units: str = "", differences: str = "") -> Feature:
+    return Feature(
+        f"ela_meta.{name}",
+        definition,
+        units,
+        f"ela_meta.{name}",
+        differences,
+        mixes_units=".coef." in name or name.endswith(".cond"),
+    )
+
+
+def _fit_feature(model: str, terms: str) -> Feature:
+    return _feature(
+        f"{model}.adj_r2",
+        f"Adjusted R² of least squares on {terms}",
+        differences="The textbook 1 − (1 − R²)(n − 1)/(n − m) for m coefficients, as in pflacco. flacco 1.8 "
+        "has (n − m − 1)/(n − 2m − 1) as the factor. NaN for constant y, where pflacco gives 1; without more "
+        f"distinct rows than coefficients; and with over {MAX_TERMS:,} coefficients.",
+    )
+
+
+_NOISY_DIVISOR = "NaN when the divisor is rounding noise, where flacco and pflacco give an arbitrary number."
+
+FAMILY = Family(
+    "ela_meta",
+    (
+        _fit_feature("lin_simple", "the variables"),
+        _feature("lin_simple.intercept", "Intercept of the linear model", "y"),
+        _feature("lin_simple.coef.min", "Smallest absolute slope of the linear model", "xy"),
+        _feature("lin_simple.coef.max", "Largest absolute slope of the linear model", "xy"),
+        _feature("lin_simple.coef.max_by_min", "Largest over smallest absolute slope", "", _NOISY_DIVISOR),
+        _fit_feature("lin_w_interact", "the variables and the product of every two"),
+        _fit_feature("quad_simple", "the variables and their squares"),
+        _feature(
+            "quad_simple.cond",
+            "Largest over smallest absolute coefficient of the squares",
+            "",
+            _NOISY_DIVISOR,
+        ),
+        _fit_feature(
+            "quad_w_interact", "the variables, their squares, and the product of every two of all those"
+        ),
+    ),
+    _compute,
+    _cost,
+)

@@ -1,0 +1,128 @@
+"""Information content: how the slopes change along a nearest-neighbour tour through the sample."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from elahpc.features.family import Cost, Family, Feature, Outcome, failed, outcome
+from elahpc.features.reasons import Reason
+from elahpc.features.sample import Replicate
+from elahpc.features.shared import MAX_PAIRWISE_ROWS, neighbour_seconds, neighbours
+from elahpc.kernels.distances import nearest_tour
+from elahpc.kernels.slope_changes import count_changes
+
+_EXPONENTS = np.append(-np.inf, np.linspace(-5, 15, 1000))
+_GRID = 10.0**_EXPONENTS
+
+
+def _first_copies(replicate: Replicate, points: np.ndarray) -> np.ndarray:
+    """For each row, the first row at the same point."""
+    near, rows = replicate.shared_between_cubes(neighbours), np.arange(len(points))
+    return np.where(near.distances[:, 0] == 0, np.minimum(rows, near.rows[:, 0]), rows)
+
+
+def tour(replicate: Replicate, points: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows visited, one for each point, and the steps between them."""
+    repeats = replicate.shared_between_cubes(_first_copies) != np.arange(len(points))
+    return nearest_tour(replicate.shared_between_cubes(neighbours), repeats, start)
+
+
+def _merged(y: np.ndarray, firsts: np.ndarray) -> tuple[np.ndarray, int]:
+    """y with the mean of a point's distinct values at its first row, and the row that then comes first.
+
+    As in flacco, points with several values move behind the rest.
+    """
+    if not (differing := y != y[firsts]).any():
+        return y, 0
+    disputed = np.isin(firsts, firsts[differing])
+    points, values = np.unique([firsts[disputed], y[disputed]], axis=1)
+    rows, groups, sizes = np.unique(points.astype(np.int64), return_inverse=True, return_counts=True)
+    merged = y.copy()
+    merged[rows] = np.bincount(groups, values) / sizes
+    return merged, int(np.argmin(disputed))
+
+
+def _measures(slopes: np.ndarray) -> tuple[float, ...]:
+    """In the order of the family's features."""
+    with np.errstate(divide="ignore"):
+        guesses = np.clip((np.log10(np.abs(slopes)) + 5) * (999 / 20) + 1.5, 0, len(_GRID)).astype(np.int64)
+    changes = np.zeros((10, len(_GRID) + 1), dtype=np.int64)
+    count_changes(slopes, guesses, _GRID, changes)
+    counts = changes[[1, 2, 3, 5, 6, 7, 9], :-1].cumsum(axis=1)
+    shares = np.sort(counts[:-1], axis=0) / (len(slopes) - 1)  # sorted, so that equal entropies round alike
+    entropy = (shares * np.log(1 / np.where(shares > 0, shares, 1))).sum(axis=0) / np.log(6)
+    settled, turning = _EXPONENTS[entropy < 0.05], _EXPONENTS[2 * counts[-1] > counts[-1, 0]]
+    return (
+        entropy.max(),
+        settled[0] if len(settled) else np.nan,
+        np.median(_GRID[entropy == entropy.max()]),
+        turning[-1] if len(turning) else np.nan,
+        counts[-1, 0] / (len(slopes) - 1),
+    )
+
+
+def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+    if replicate.size > MAX_PAIRWISE_ROWS:
+        return failed(replicate, names, Reason.TOO_MANY_ROWS)
+    firsts = replicate.shared_between_cubes(_first_copies)
+    too_few = np.sum(firsts == np.arange(len(firsts))) < 3
+    values = np.full((replicate.problems, len(FAMILY.features)), np.nan)
+    for problem, y in enumerate(() if too_few else replicate.y):
+        merged, start = _merged(y, firsts)
+        path, steps = replicate.shared_between_cubes(tour, start)
+        values[problem] = _measures(np.diff(merged[path]) / (steps * replicate.scale))
+    return {
+        feature.name: outcome(
+            line,
+            (too_few, Reason.TOO_FEW_ROWS),
+            (np.isnan(line) & replicate.constant_y, Reason.CONSTANT_Y),
+            (np.isnan(line), Reason.OFF_THE_GRID),
+        )
+        for feature, line in zip(FAMILY.features, values.T, strict=True)
+    }
+
+
+def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
+    if rows > MAX_PAIRWISE_ROWS:
+        return Cost(per_y=0.0)
+    return Cost(
+        per_y=3e-4 + 5e-8 * rows,
+        per_box=2e-4,
+        per_design=1.1 * neighbour_seconds(rows, dim),
+        memory=rows * (700 + 16 * dim),
+    )
+
+
+def _feature(name: str, definition: str, units: str = "") -> Feature:
+    differences = (
+        "The tour starts at the first row; flacco and pflacco start at a random one. A logarithm is −inf at "
+        "ε = 0, as in flacco. Rows at one point are merged into their mean, where pflacco raises an error."
+    )
+    return Feature(
+        f"ic.{name}",
+        definition,
+        units,
+        f"ic.{name.replace('.', '_')}",
+        differences,
+        mixes_units=True,
+        uses_size_of_y=name != "m0",
+    )
+
+
+FAMILY = Family(
+    "ic",
+    (
+        _feature(
+            "h.max",
+            "Largest H(ε), the entropy of changes between rising, falling and flat steps along a "
+            "nearest-neighbour tour; a slope under ε is flat, for ε = 0 and 1,000 values from 1e-5 to 1e15",
+            "xy",
+        ),
+        _feature("eps.s", "log₁₀ of the smallest ε with H(ε) < 0.05", "xy"),
+        _feature("eps.max", "Median of the ε at which H(ε) is largest", "xy"),
+        _feature("eps.ratio", "log₁₀ of the largest ε that keeps over half of the tour's turns", "xy"),
+        _feature("m0", "Turns between rising and falling along the tour, per pair of consecutive steps"),
+    ),
+    _compute,
+    _cost,
+)

@@ -1,0 +1,31 @@
+"""The shape of the distribution of y."""
+
+import math
+from collections.abc import Collection
+
+from elahpc.features.family import Cost, Family, Feature, Outcome, outcome
+from elahpc.features.reasons import Reason
+from elahpc.features.sample import Replicate
+from elahpc.features.shared import standard_y
+
+
+def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+    n, standard = replicate.size, replicate.shared(standard_y)
+    constant = (replicate.constant_y, Reason.CONSTANT_Y)
+    skewness = standard.third * math.sqrt(n * (n - 1)) / max(1, n - 2)
+    kurtosis = 3 + (n - 1) * ((n + 1) * standard.fourth - 3 * (n - 1)) / max(1, (n - 2) * (n - 3))
+    return {
+        "skewness": outcome(skewness, constant, (n < 3, Reason.TOO_FEW_ROWS)),
+        "kurtosis": outcome(kurtosis, constant, (n < 4, Reason.TOO_FEW_ROWS)),
+    }
+
+
+FAMILY = Family(
+    "moments",
+    (
+        Feature("skewness", "Skewness of y, corrected for bias"),
+        Feature("kurtosis", "Kurtosis of y, corrected for bias; 3 for a normal distribution"),
+    ),
+    _compute,
+    lambda rows, dim, names: Cost(per_y=5e-9 * rows, per_box=1e-4),
+)

@@ -1,0 +1,119 @@
+"""Nearest-better clustering: the distance to the nearest row against that to the nearest better row."""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+
+from elahpc.features.family import Cost, Family, Feature, Outcome, failed, outcome
+from elahpc.features.reasons import Reason
+from elahpc.features.sample import Replicate
+from elahpc.features.shared import MAX_PAIRWISE_ROWS, neighbour_seconds, neighbours, ranked
+from elahpc.kernels.distances import nearest_better
+
+_LEAST_ROWS = 21
+
+
+def _link_best_rows(points: np.ndarray, best: np.ndarray, targets: np.ndarray, distances: np.ndarray) -> None:
+    """flacco links rows at the least y to one another, passing over each one's nearest 5 % of all rows."""
+    passed, columns = math.ceil(0.05 * len(points)) - 1, np.ascontiguousarray(points.T)
+    for row in best:
+        gaps = columns - points[row, :, None]
+        squares = np.einsum("ik,ik->k", gaps, gaps)
+        squares[row] = np.inf
+        edge = np.partition(squares, passed - 1)[passed - 1]
+        inside = squares < edge
+        squares[np.flatnonzero(squares == edge)[: passed - np.count_nonzero(inside)]] = np.inf
+        squares[inside] = np.inf
+        target = best[np.argmin(squares[best])]
+        if squares[target] < np.inf:
+            targets[row], distances[row] = target, np.sqrt(squares[target])
+
+
+def _centred(values: np.ndarray) -> tuple[np.ndarray, float]:
+    """The deviations from the mean, and their norm, which is 0 if they are rounding noise."""
+    deviations = values - values.mean()
+    norm = np.sqrt(deviations @ deviations)
+    return deviations, norm * (norm > 1e-12 * np.sqrt(values @ values))
+
+
+def _quotient(above: float, below: float) -> float:
+    return above / below if below else np.nan
+
+
+def _measures(replicate: Replicate, problem: int) -> tuple[float, ...]:
+    """In the order of the family's features."""
+    near, y = replicate.shared_between_cubes(neighbours), replicate.y[problem]
+    order, rising = ranked(replicate, problem)
+    nearest, (targets, better) = near.distances[:, 0].copy(), nearest_better(near, y, order)
+    if rising[1] == rising[0]:
+        _link_best_rows(near.points, np.flatnonzero(y == rising[0]), targets, better)
+    ratios = nearest[better > 0] / better[better > 0]
+    degrees = np.bincount(targets + 1, minlength=len(y) + 1)[1:].astype(np.float64)
+    unit_y = (y - rising[0]) / (rising[-1] - rising[0] or 1.0)
+    (a, a_norm), (b, b_norm), (d, d_norm), (f, f_norm) = map(_centred, (nearest, better, degrees, unit_y))
+    return (
+        _quotient(a_norm, b_norm),
+        _quotient(nearest.sum(), better.sum()),
+        _quotient(a @ b, a_norm * b_norm),
+        _quotient(ratios.std(ddof=1), ratios.mean()) if len(ratios) > 1 else np.nan,
+        _quotient(d @ f, d_norm * f_norm),
+    )
+
+
+def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+    if replicate.size > MAX_PAIRWISE_ROWS:
+        return failed(replicate, names, Reason.TOO_MANY_ROWS)
+    if replicate.dim == 1 or replicate.size < _LEAST_ROWS:
+        return failed(replicate, names, Reason.ONE_VARIABLE if replicate.dim == 1 else Reason.TOO_FEW_ROWS)
+    *spacing, fitness = np.array([_measures(replicate, problem) for problem in range(replicate.problems)]).T
+    outcomes = [outcome(line, (np.isnan(line), Reason.EQUAL_DISTANCES)) for line in spacing]
+    outcomes.append(outcome(fitness, (replicate.constant_y, Reason.CONSTANT_Y)))
+    return {feature.name: found for feature, found in zip(FAMILY.features, outcomes, strict=True)}
+
+
+def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
+    if rows > MAX_PAIRWISE_ROWS:
+        return Cost(per_y=0.0)
+    return Cost(
+        per_y=2e-4 + rows * (1e-7 + 5e-9 * dim) + 3e-13 * rows**2 * dim,
+        per_box=1e-4,
+        per_design=neighbour_seconds(rows, dim),
+        memory=rows * (700 + 24 * dim),
+    )
+
+
+def _feature(name: str, definition: str) -> Feature:
+    differences = (
+        "Of two rows at the same distance the earlier one is nearer; flacco and pflacco draw lots. As in "
+        "both, rows that share the least y count as better for one another, beyond the nearest 5 % of rows. "
+        f"NaN with fewer than {_LEAST_ROWS} rows or with one variable, where flacco fails."
+    )
+    return Feature(
+        f"nbc.{name}",
+        definition,
+        pflacco=f"nbc.{name}",
+        differences=differences,
+        mixes_units=True,
+        uses_size_of_y=name == "nb_fitness.cor",
+    )
+
+
+FAMILY = Family(
+    "nbc",
+    (
+        _feature(
+            "nn_nb.sd_ratio",
+            "Standard deviation of the distance to the nearest row, over that of the distance to the nearest "
+            "better row",
+        ),
+        _feature("nn_nb.mean_ratio", "Mean distance to the nearest row, over that to the nearest better row"),
+        _feature("nn_nb.cor", "Correlation between the distances to the nearest and the nearest better row"),
+        _feature("dist_ratio.coeff_var", "Coefficient of variation of nearest over nearest-better distance"),
+        _feature(
+            "nb_fitness.cor", "Correlation between a row's y and how many rows have it as nearest better"
+        ),
+    ),
+    _compute,
+    _cost,
+)

@@ -1,0 +1,62 @@
+"""How well linear and quadratic models fit, and what their coefficients say."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from elahpc.features.family import Cost, Family, Feature, Outcome, outcome
+from elahpc.features.fits import MAX_TERMS, Fit, adjusted_r2, cost, curvature_ratio, fit, slopes
+from elahpc.features.reasons import Reason
+from elahpc.features.sample import Replicate
+from elahpc.kernels.least_squares import Model
+
+_MODELS = {
+    "r2_l": Model(),
+    "r2_li": Model(products=True),
+    "r2_q": Model(squares=True),
+    "r2_qi": Model(squares=True, products=True),
+}
+
+
+def _largest(names: Collection[str]) -> Model:
+    return Model(squares=True, products="r2_li" in names or "r2_qi" in names)
+
+
+def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+    def fitted(model: Model) -> Fit:
+        return replicate.shared(fit, model, _largest(names))
+
+    results = {
+        name: adjusted_r2(replicate, model, fitted(model)) for name, model in _MODELS.items() if name in names
+    }
+    linear = fitted(Model())
+    sizes, unfit = np.abs(slopes(replicate, linear)), (linear.failure != Reason.NONE, linear.failure)
+    return results | {
+        "beta_min": outcome(sizes.min(axis=1), unfit),
+        "beta_max": outcome(sizes.max(axis=1), unfit),
+        "cn": curvature_ratio(replicate, linear, fitted(Model(squares=True))),
+    }
+
+
+def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
+    return cost(rows, [min(_largest(names).terms(dim), MAX_TERMS)])
+
+
+FAMILY = Family(
+    "regression",
+    (
+        Feature("r2_l", "Adjusted R² of the linear model"),
+        Feature("r2_li", "Adjusted R² of the linear model with products of pairs of variables"),
+        Feature("r2_q", "Adjusted R² of the linear model with squares"),
+        Feature("r2_qi", "Adjusted R² of the linear model with squares and products"),
+        Feature("beta_min", "Smallest absolute slope of the linear model", units="xy", mixes_units=True),
+        Feature("beta_max", "Largest absolute slope of the linear model", units="xy", mixes_units=True),
+        Feature(
+            "cn",
+            "Smallest over largest absolute coefficient of the squares in the model of r2_q",
+            mixes_units=True,
+        ),
+    ),
+    _compute,
+    _cost,
+)

@@ -1,0 +1,137 @@
+"""A design as a table to fill in: an id, the variables, and an empty column for y."""
+
+import os
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from elahpc.errors import InputError, unknown
+from elahpc.files.read.column_roles import named_columns
+from elahpc.files.read.header import spelled
+from elahpc.files.read.tables import read_table
+from elahpc.files.read.user_table import Column, UserTable, from_frame
+from elahpc.limits import check_sample_size
+from elahpc.sampling.designs import DESIGNS, draw_design, to_bounds
+from elahpc.sampling.seeds import stream
+
+_ROUNDING = 0.005  # of a variable's range: a spreadsheet saves the digits that it shows
+
+
+def design(
+    variables: Mapping[str, Sequence[float]],
+    rows: int,
+    *,
+    design: str | None = None,
+    seed: int = 1,
+    extend: pd.DataFrame | str | os.PathLike[str] | None = None,
+) -> pd.DataFrame:
+    """Points to evaluate, with the columns `id`, one for each variable, and an empty `y`.
+
+    `variables` gives (low, high) by name. `design` is "lhs" (the default), "improved_lhs", "sobol" or
+    "uniform". The points are those of a study with this design, seed and number of rows.
+
+    `extend` is a Sobol design, as a table or a file, that was made with the same variables and seed. The
+    result then has its rows, with their results, and the next points of its sequence up to `rows` in all.
+    """
+    names, bounds = _check_variables(variables)
+    for name, number, least in (("rows", rows, 1), ("seed", seed, 0)):
+        if isinstance(number, bool) or not isinstance(number, Integral) or number < least:
+            raise InputError(f"{name} must be a whole number from {least} up, not {number!r}")
+    check_sample_size(rows, len(names))
+    if design is not None and design not in DESIGNS:
+        raise unknown("design", design, DESIGNS)
+    if extend is None:
+        return _table(names, to_bounds(draw_design(design or "lhs", rows, len(names), seed), bounds))
+    if design not in (None, "sobol"):
+        raise InputError(f"only a Sobol design can be extended, not {design!r}")
+    earlier = from_frame(extend) if isinstance(extend, pd.DataFrame) else _read(extend)
+    return _extended(earlier, names, bounds, rows, seed)
+
+
+def _check_variables(variables: Any) -> tuple[list[str], np.ndarray]:
+    if not isinstance(variables, Mapping) or not variables:
+        raise InputError("variables must give (low, high) by name, such as {'span': (8, 14)}")
+    taken, bounds = {"id", "y"}, []
+    for name, pair in variables.items():
+        if not (isinstance(name, str) and name.strip() and name.isprintable()):
+            raise InputError(f"a variable's name must be one line of text, not {name!r}")
+        if name.casefold() in taken:
+            raise InputError(f"the name {name!r} is taken; the table has id, y and each variable once")
+        taken.add(name.casefold())
+        try:
+            low, high = map(float, pair)
+        except (TypeError, ValueError):
+            raise InputError(f"the bounds of {name} must be (low, high), not {pair!r}") from None
+        if not 0 < high - low < np.inf:
+            raise InputError(f"the bounds of {name} must be finite with low < high, not {low:g} and {high:g}")
+        bounds.append((low, high))
+    return list(variables), np.array(bounds)
+
+
+def _table(names: list[str], x: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame({"id": np.arange(1, len(x) + 1), **dict(zip(names, x.T, strict=True)), "y": np.nan})
+
+
+def _read(path: str | os.PathLike[str]) -> UserTable:
+    try:
+        return read_table(path)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _sequence(first_rows: int, rows: int, dim: int, seed: int) -> np.ndarray:
+    """`rows` points of the Sobol sequence that starts with the design of `first_rows`."""
+    return DESIGNS["sobol"].draw(rows, dim, stream(seed, "design", dim, first_rows, 0))
+
+
+def _first_rows(ids: np.ndarray, unit: np.ndarray, seed: int) -> int:
+    """The size that a design began with, which keys its scrambling. It may have gained or lost rows since."""
+    last, earliest = int(ids.max()), np.argsort(ids)[:4]
+    for size in (last, *range(1, 2 * last)):
+        if all(
+            np.allclose(
+                _sequence(size, int(ids[tried].max()), unit.shape[1], seed)[ids[tried] - 1],
+                unit[tried],
+                rtol=0,
+                atol=_ROUNDING,
+            )
+            for tried in (earliest, slice(None))
+        ):
+            return size
+    raise InputError(
+        f"the table to extend is not a Sobol design with the seed {seed} and these bounds; give the "
+        "variables, in their order, and the seed that it was made with. Other designs cannot be extended"
+    )
+
+
+def _cells(column: Column) -> pd.Series:
+    """Numbers, and the text that stands in place of one, such as "failed"."""
+    if column.doubt:
+        raise InputError(f"in the column {column.name} of the table to extend, {column.doubt}")
+    cells = pd.Series(column.numbers)
+    texts = {row: column.text(row) for row in cells.index[cells.isna()]}
+    if texts := {row: text for row, text in texts.items() if text not in ("", "nan")}:
+        cells = pd.Series([texts.get(row, np.nan) if np.isnan(n) else spelled(n) for row, n in cells.items()])
+    return cells
+
+
+def _extended(earlier: UserTable, names: list[str], bounds: np.ndarray, rows: int, seed: int) -> pd.DataFrame:
+    id_column, *columns = named_columns(earlier.columns, ["id", *names], "in the table to extend,")
+    ids = id_column.numbers
+    if not np.all((ids >= 1) & (ids % 1 == 0)):
+        raise InputError("in the table to extend, every id must be a whole number from 1 up")
+    if rows <= ids.max():
+        raise InputError(
+            f"the table has ids up to {ids.max():,.0f} already, and rows is the total; ask for more"
+        )
+    ids = ids.astype(np.int64)
+    unit = (np.column_stack([column.numbers for column in columns]) - bounds[:, 0]) / np.ptp(bounds, axis=1)
+    x = to_bounds(_sequence(_first_rows(ids, unit, seed), rows, len(names), seed), bounds)
+    spelling = dict(zip(["id", *names], (column.name for column in (id_column, *columns)), strict=True))
+    added = _table(names, x).iloc[ids.max() :].drop(columns="y").rename(columns=spelling)
+    kept = pd.DataFrame({column.name: _cells(column) for column in earlier.columns} | {id_column.name: ids})
+    kept = kept.sort_values(id_column.name, kind="stable")
+    return pd.concat([kept, added], ignore_index=True)

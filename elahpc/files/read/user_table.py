@@ -1,0 +1,123 @@
+"""A user's table as named columns of numbers, made from a `Sheet` or a DataFrame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from elahpc.errors import InputError
+from elahpc.files.read.header import find_table, spelled
+from elahpc.files.read.number_text import MARKS, NO_VALUE, Cell, Number, marks_shown, read_number
+from elahpc.files.read.sheet import Grid
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    numbers: np.ndarray
+    """NaN where a cell holds no number."""
+    cells: Sequence[Cell]
+    named: bool = True
+    doubt: str = ""
+    """Why its numbers cannot be trusted. That is an error only if the column is used."""
+
+    def text(self, row: int) -> str:
+        cell = self.cells[row]
+        return spelled(cell if isinstance(cell, str) else float(cell))
+
+    def words(self) -> dict[int, str]:
+        """By row, the text that is neither a number nor a usual sign for a missing one."""
+        return self._words
+
+    @cached_property
+    def _words(self) -> dict[int, str]:
+        texts = {row: self.text(row) for row in np.flatnonzero(np.isnan(self.numbers)).tolist()}
+        return {row: text for row, text in texts.items() if text and not NO_VALUE.fullmatch(text)}
+
+    @cached_property
+    def is_text(self) -> bool:
+        return len(self.words()) > int(np.count_nonzero(~np.isnan(self.numbers)))
+
+
+@dataclass(frozen=True, eq=False)
+class UserTable:
+    columns: list[Column]
+    lines: np.ndarray
+    """Where each row stands in the file, counted from 1."""
+    form: str
+    remarks: list[str] = field(default_factory=list)
+
+
+def from_frame(frame: pd.DataFrame, form: str = "a DataFrame") -> UserTable:
+    lines, columns = np.arange(1, len(frame) + 1), []
+    if not len(frame):
+        raise InputError("the table has no rows")
+    headings = [str(name) for name in frame.columns]
+    for name, heading, (_, series) in zip(_names(headings), headings, frame.items(), strict=True):
+        if series.dtype.kind in "iuf":
+            numbers = series.to_numpy(dtype=np.float64, na_value=np.nan)
+            columns.append(Column(name, numbers, numbers, bool(heading)))  # type: ignore[arg-type]
+        else:
+            cells = [
+                "" if gap else str(cell).strip() for cell, gap in zip(series, series.isna(), strict=True)
+            ]
+            columns.append(_column(name, bool(heading), cells, list(map(read_number, cells)), lines, "."))
+    return UserTable(columns, lines, form)
+
+
+def _names(headings: list[str]) -> list[str]:
+    """A column without a heading is named by its place, and so is the second one with the same heading."""
+    names: list[str] = []
+    for place, heading in enumerate(headings, start=1):
+        name = " ".join(heading.split()) or f"column {place}"
+        names.append(f"{name} (column {place})" if name in names else name)
+    return names
+
+
+def from_sheet(grid: Grid, decimal: str | None) -> UserTable:
+    layout = find_table(grid)
+    lines, cells = np.array(layout.lines), list(zip(*layout.rows, strict=True))
+    shown = {mark for column in cells for mark, _ in marks_shown(list(map(read_number, column[:1000])))}
+    usual = shown.pop() if len(shown) == 1 else "." if grid.separator == "," else None
+    columns = [
+        _column(name, bool(heading), column, list(map(read_number, column)), lines, usual, decimal)
+        for name, heading, column in zip(_names(layout.names), layout.names, cells, strict=True)
+        if heading or any(cell != "" for cell in column)
+    ]
+    commas = " with decimal commas" if (decimal or usual) == "," else ""
+    return UserTable(
+        columns, lines, grid.form + commas + ("" if layout.has_header else ", no header"), layout.remarks
+    )
+
+
+def _column(
+    name: str,
+    named: bool,
+    cells: Sequence[Cell],
+    numbers: list[Number | None],
+    lines: np.ndarray,
+    usual: str | None,
+    decimal: str | None = None,
+) -> Column:
+    """The decimal mark is the user's, or else the one that the column shows, or else the file's `usual`."""
+
+    def at(place: int) -> str:
+        return f"{cells[place]!r} on line {lines[place]}"
+
+    shown, doubt = dict(marks_shown(numbers)), ""
+    mark = decimal or (next(iter(shown)) if len(shown) == 1 else usual)
+    if mark is None or (len(shown) == 2 and not decimal):
+        twofold = (place for place, n in enumerate(numbers) if n and None not in n[:2] and n.point != n.comma)
+        place = next(twofold, None)
+        if place is not None and (shown or "," in str(cells[place])):
+            doubt = f"{at(place)} can be read in two ways; give --decimal . or --decimal ,"
+    elif other := set(shown) - {mark}:
+        doubt = f"{at(shown[other.pop()])} does not have the decimal mark {mark!r}"
+    units = {number.unit: place for place, number in enumerate(numbers) if number}
+    if len(units) > 1 and not any(set(units) == {"", sign} for sign in "$€£¥"):
+        doubt = f"{' and '.join(map(at, list(units.values())[:2]))} differ in their unit; convert them to one"
+    side = MARKS.index(mark or ".")
+    values = [np.nan if not n else n[1 - side] if n[side] is None else n[side] for n in numbers]
+    return Column(name, np.array(values, dtype=np.float64), cells, named, doubt)

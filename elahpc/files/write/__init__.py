@@ -1,0 +1,1 @@
+"""Writing tables, archives and profiles."""

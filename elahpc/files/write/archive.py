@@ -1,0 +1,152 @@
+"""A store as plain tables: the samples, the resampled rows, the features and their summaries."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from elahpc.analysis.reliability.spread import summaries
+from elahpc.analysis.results.opening import Results
+from elahpc.analysis.results.sources import PROBLEM
+from elahpc.errors import InputError, unknown
+from elahpc.files.write.archive_description import write_description
+from elahpc.files.write.output_folder import output_folder
+from elahpc.files.write.stream import SUFFIXES, parquet_module, table_stream
+from elahpc.files.write.vectors import Gaps, Values, column_names, table_pieces, warn_if_unfinished
+from elahpc.progress import Progress
+from elahpc.sampling.schemes import replicate_counts
+from elahpc.store.reading import StoredStudy
+
+PARTS = ("samples", "resamples", "features", "replicates", "summaries")
+
+
+def export_archive(
+    results: Results, out: str | os.PathLike[str], *, parts: Collection[str] = PARTS, format: str = "csv"
+) -> None:
+    """Write the `parts` of one store into the folder `out`, holding only a piece of each in memory."""
+    _check_format(format)
+    for part in parts:
+        if part not in PARTS:
+            raise unknown("part", part, PARTS)
+    store = results.sources[0].store
+    if store is None or len(results.sources) > 1:
+        raise InputError("an archive is written from one store")
+    with output_folder(out, "export") as folder:
+        if "features" in parts:
+            _write_vectors(results, folder / "features", format, "estimates")
+        if "replicates" in parts:
+            _write_vectors(results, folder / "replicates", format, "replicates")
+        if "summaries" in parts:
+            _write(folder / "summaries", format, [summaries(results).drop(columns="value")])
+        _write_cells(results, store, folder, format, parts)
+        write_description(folder, results, results.features)
+    warn_if_unfinished(results)
+
+
+def export_table(
+    results: Results,
+    out: str | os.PathLike[str],
+    *,
+    values: Values = "replicates",
+    pflacco_names: bool = False,
+    format: str = "csv",
+) -> None:
+    """Write `elahpc.table` into the folder `out`, piece by piece."""
+    _check_format(format)
+    with output_folder(out, "export") as folder:
+        gaps = _write_vectors(results, folder / "table", format, values, pflacco_names)
+        write_description(folder, results, column_names(results.features, pflacco_names), values, gaps)
+    gaps.warn()
+    warn_if_unfinished(results)
+
+
+def _check_format(format: str) -> None:
+    if format not in SUFFIXES:
+        raise unknown("format", format, SUFFIXES)
+    if format == "parquet":
+        parquet_module()
+
+
+def _write(stem: Path, format: str, pieces: Iterable[pd.DataFrame]) -> None:
+    with table_stream(stem, format) as append:
+        for piece in pieces:
+            append(piece)
+
+
+def _write_vectors(
+    results: Results, stem: Path, format: str, values: Values, pflacco_names: bool = False
+) -> Gaps:
+    gaps = Gaps()
+    rows = (
+        results.places["finished"].sum() / len(results.features)
+        if values == "replicates"
+        else len(results.samples)
+    )
+    with (
+        Progress(f"Writing {stem.name}", rows, enabled=results.progress) as shown,
+        table_stream(stem, format) as append,
+    ):
+        for piece in table_pieces(results, values, pflacco_names):
+            append(gaps.count(piece))
+            shown.advance(len(piece))
+    return gaps
+
+
+def _write_cells(
+    results: Results, store: StoredStudy, folder: Path, format: str, parts: Collection[str]
+) -> None:
+    """The points and resampled rows of each dim and n."""
+    resamples = store.study.replicates.scheme != "independent"
+    samples = results.samples.assign(count=results.places.groupby("sample")["finished"].max())
+    samples["designs"] = 1 if resamples else samples["count"]
+    if "samples" in parts:
+        total = (samples["designs"] * samples["dim"] * samples["n"]).sum()
+        with Progress("Writing samples", total, enabled=results.progress) as shown:
+            for (dim, n), cell in samples.groupby(["dim", "n"]):
+                _write_points(store, cell, folder / f"dim{dim}_n{n}", format, shown)
+    if "resamples" in parts and resamples:
+        counts = samples.groupby(["dim", "n"])["count"].max()
+        total = sum(dim * n * count for (dim, n), count in counts.items())
+        with Progress("Writing resamples", total, enabled=results.progress) as shown:
+            for (dim, n), count in counts.items():
+                _write(
+                    folder / f"dim{dim}_n{n}" / "resamples", format, _resamples(store, dim, n, count, shown)
+                )
+
+
+def _write_points(store: StoredStudy, cell: pd.DataFrame, folder: Path, format: str, shown: Progress) -> None:
+    """Problems with the same bounds have the same X, which is written once, as that of a numbered box."""
+    dim, n = int(cell["dim"].iloc[0]), int(cell["n"].iloc[0])
+    variables, rows = [f"x{axis}" for axis in range(1, dim + 1)], np.arange(dim * n)
+    boxes: dict[bytes, int] = {}
+    written = set()
+    with ExitStack() as stack:
+        append = {
+            name: stack.enter_context(table_stream(folder / name, format)) for name in ("bounds", "x", "y")
+        }
+        for function, instance, designs in cell[[*PROBLEM, "designs"]].itertuples(index=False):
+            bounds = store.bounds(function, instance, dim, n)
+            if bounds.tobytes() not in boxes:
+                boxes[bounds.tobytes()] = len(boxes)
+                limits = {"variable": variables, "low": bounds[:, 0], "high": bounds[:, 1]}
+                append["bounds"](pd.DataFrame({"box": len(boxes) - 1, **limits}))
+            for design in range(designs):
+                x, y = store.sample(function, instance, dim, n, design)
+                keys = {"box": boxes[bounds.tobytes()], "design": design, "row": rows}
+                if (keys["box"], design) not in written:
+                    written.add((keys["box"], design))
+                    append["x"](pd.DataFrame({**keys, **dict(zip(variables, x.T, strict=True))}))
+                append["y"](pd.DataFrame({"function": function, "instance": instance, **keys, "y": y}))
+                shown.advance(len(rows))
+
+
+def _resamples(store: StoredStudy, dim: int, n: int, count: int, shown: Progress) -> Iterator[pd.DataFrame]:
+    scheme = store.study.replicates
+    for replicate in range(count):
+        counts = replicate_counts(scheme.scheme, dim * n, dim, store.study.seed, replicate, scheme.fraction)
+        rows = np.flatnonzero(counts)
+        yield pd.DataFrame({"replicate": replicate, "row": rows, "count": counts[rows]})
+        shown.advance(dim * n)

@@ -1,0 +1,1 @@
+"""Linear, quadratic and mixture discriminant analysis, with cross-validation."""

@@ -1,0 +1,75 @@
+"""A Gaussian kernel density of sorted values, as R estimates it, and its peaks."""
+
+import numpy as np
+from scipy.optimize import brentq
+
+from elahpc.kernels.order_statistics import quantile
+from elahpc.kernels.scaling import extreme_factors
+
+_NODES = 512
+_ROOT_2PI = np.sqrt(2 * np.pi)
+
+
+def _pairs_by_lag(rising: np.ndarray, width: float) -> np.ndarray:
+    """How many ordered pairs of rows lie 0, 1, 2, ... bins apart."""
+    bins = np.trunc(rising / width)
+    counts = np.bincount((bins - bins[0]).astype(np.int64)).astype(np.float64)
+    pairs = 2 * np.correlate(counts, counts, "full")[len(counts) - 1 :]
+    pairs[0] /= 2
+    return pairs
+
+
+def bandwidth(rising: np.ndarray) -> float:
+    """Sheather and Jones's, binned as in R's `bw.SJ`; NaN if there is none. Works in units of one bin."""
+    n, width = len(rising), 1.01 * (rising[-1] - rising[0]) / 1000
+    quartiles = quantile(rising, 0.75) - quantile(rising, 0.25)
+    if not quartiles > 1e-40 * width > 0:
+        return np.nan
+    spread = min(np.std((rising - rising[0]) / width, ddof=1), quartiles / width / 1.349)
+    pairs = _pairs_by_lag(rising, width) / (n * (n - 1) * _ROOT_2PI)
+
+    def roughness(order: int, pilot: float) -> float:
+        near = pairs[: int(32 * pilot) + 1]
+        u = (np.arange(len(near)) / pilot) ** 2
+        hermite = (u - 6) * u + 3 if order == 4 else ((u - 15) * u + 45) * u - 15
+        return near @ (hermite * np.exp(-u / 2)) / pilot ** (order + 1)
+
+    ratio = roughness(4, 1.24 * spread * n ** (-1 / 7)) / -roughness(6, 1.23 * spread * n ** (-1 / 9))
+
+    def excess(h: float) -> float:
+        return (2 * np.sqrt(np.pi) * n * roughness(4, 1.357 * ratio ** (1 / 7) * h ** (5 / 7))) ** -0.2 - h
+
+    high = 1.144 * spread * n**-0.2
+    low = high / 10
+    for step in range(100 if ratio > 0 else 0):
+        if excess(low) * excess(high) <= 0:
+            return width * brentq(excess, low, high, xtol=1e-10 * low)
+        low, high = (low / 1.2, high) if step % 2 else (low, high * 1.2)
+    return np.nan
+
+
+def density(rising: np.ndarray, h: float) -> tuple[np.ndarray, float]:
+    """R's binned Gaussian estimate at 512 points, and their spacing, both for y in units of `h`."""
+    y = (rising - rising[0]) / h
+    nodes, gap = np.linspace(-7, y[-1] + 7, _NODES, retstep=True)
+    places = (y + 7) / gap
+    left = np.minimum(places.astype(np.int64), _NODES - 2)
+    to_right = np.bincount(left, places - left, _NODES)
+    masses = np.bincount(left, minlength=_NODES) - to_right + np.roll(to_right, 1)
+    reach = min(_NODES - 1, int(12 / gap))  # beyond it, R's Fourier transform leaves only rounding noise
+    bell = np.exp(-((np.arange(-reach, reach + 1) * gap) ** 2) / 2) / (_ROOT_2PI * len(y))
+    smooth = np.convolve(masses, bell)[reach : reach + _NODES]
+    points, spacing = np.linspace(-3, y[-1] + 3, _NODES, retstep=True)
+    return np.interp(points, nodes, smooth), float(spacing)
+
+
+def count_peaks(rising: np.ndarray) -> float:
+    rising = rising / extreme_factors(max(rising[-1], -rising[0]))
+    if np.isnan(h := bandwidth(rising)):
+        return np.nan
+    heights, spacing = density(rising, h)
+    inner = heights[1:-1]
+    valleys = (inner < heights[:-2]) & ((inner < heights[2:]) | (inner == 0))
+    starts = np.append(0, 1 + np.flatnonzero(valleys))
+    lengths = np.diff(starts, append=_NODES)
+    return np.sum(np.add.reduceat(heights, starts) / lengths * (lengths - 1) * spacing > 0.01)

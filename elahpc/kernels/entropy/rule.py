@@ -1,0 +1,39 @@
+"""Differential entropy by k-d partitioning (Stowell and Plumbley 2009): the rule that every kernel follows.
+
+The root cell is the bounding box of n rows. At level l a cell of m rows looks at axis l mod d, where it spans
+[lo, hi] and its rows have the median c. It is a leaf if m = 1, or if l ≥ ⌈log₂(n)/2⌉ and
+|√m (2c − lo − hi)/(hi − lo)| < 1.96; otherwise its lower ⌊m/2⌋ rows go left of c. A leaf of positive volume v
+adds (m/n) ln(v n/m). Nothing here is reordered or fused by the compiler, so all processors grow one tree.
+"""
+
+import math
+
+import numpy as np
+from numba.extending import register_jitable
+
+from elahpc.kernels.simd.intrinsics import INLINED
+
+
+@register_jitable(**INLINED)
+def first_tested_level(size: int) -> int:
+    return math.ceil(0.5 * math.log2(size))
+
+
+@register_jitable(**INLINED)
+def looks_uniform(root_of_count: float, median: float, low: float, high: float) -> bool:
+    return abs(root_of_count * (2.0 * median - low - high) / (high - low)) < 1.96
+
+
+@register_jitable(**INLINED)
+def leaf_term(count: int, size: int, lows: np.ndarray, highs: np.ndarray) -> float:
+    """m ln(v n/m), or 0 for a flat leaf. The volume may be beyond the range of a float."""
+    logarithm, product = 0.0, size / count
+    for axis in range(len(lows)):
+        width = highs[axis] - lows[axis]
+        if not width > 0:
+            return 0.0
+        if 1e-200 < product * width < 1e200:
+            product *= width
+        else:
+            logarithm += math.log(width)
+    return count * (logarithm + math.log(product))

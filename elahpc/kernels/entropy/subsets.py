@@ -1,0 +1,153 @@
+"""The k-d entropies of one resample, for many y and many sets of variables.
+
+Each axis is ranked once, and each entropy goes to the kernel that suits its axes and rows.
+Axis 0 is y and axis v + 1 is variable v. A subset is a tuple of variables.
+"""
+
+import math
+from collections import defaultdict
+from functools import lru_cache
+
+import numpy as np
+
+from elahpc.kernels.entropy.narrow import MOST_ROWS, empty_scratch, narrow_entropy
+from elahpc.kernels.entropy.packed import empty_words, packed_entropy
+from elahpc.kernels.entropy.rank_walk import STEP
+from elahpc.kernels.entropy.wide import empty_lists, wide_entropy
+from elahpc.kernels.jit import kernel
+
+Subset = tuple[int, ...]
+_Tile = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+TABLE_BYTES = 150e6  # for each axis's ranks in the order of each other axis
+_CACHED = 4  # variables whose tables stay in the cache while the others pass by
+
+
+@kernel()
+def _rank_axis(
+    line: np.ndarray,
+    sample_order: np.ndarray,
+    counts: np.ndarray,
+    rows: np.ndarray,
+    order: np.ndarray,
+    ranks: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    """Fill `order`, `ranks` and sorted `values` for one axis of a resample, from the sample's own order."""
+    next_rank = np.empty(len(counts), dtype=np.uint32)
+    placed = 0
+    for row in sample_order:
+        next_rank[row] = placed
+        placed += counts[row]
+    previous = repeat = 0
+    for k in range(len(rows)):
+        row = np.uint64(rows[k])
+        repeat = (repeat + 1) * ((k > 0) & (rows[k] == previous))
+        previous = rows[k]
+        rank = np.uint64(next_rank[row] + repeat)
+        ranks[k], order[rank], values[rank] = rank, k, line[row]
+
+
+@kernel(_nrt=False, forceinline=True)
+def _gather(out: np.ndarray, source: np.ndarray, order: np.ndarray) -> None:
+    for k in range(len(order)):
+        out[k] = source[order[k]]
+
+
+@kernel()
+def _tile_entropies(
+    y: np.ndarray,
+    y_order: np.ndarray,
+    counts: np.ndarray,
+    rows: np.ndarray,
+    orders: np.ndarray,
+    ranks: np.ndarray,
+    values: np.ndarray,
+    members: np.ndarray,
+    slots: np.ndarray,
+    axes: np.ndarray,
+    ends: np.ndarray,
+    lists: np.ndarray,
+) -> np.ndarray:
+    """Subset s is `axes[ends[s]:ends[s + 1]]`, with y's axis first. The axes of X come ranked.
+
+    `members` lists y's axis and every axis in a subset of up to three variables; `slots` is its inverse.
+    """
+    size, scratch = len(rows), empty_scratch(len(rows))
+    tables = np.empty(len(members) ** 2 * size + 2 * STEP, dtype=np.uint16)
+    starts = STEP + size * (len(members) * slots.reshape(-1, 1) + slots)
+    for a in members[1:]:
+        for b in members[1:]:
+            if a != b:
+                _gather(tables[starts[a, b] :], ranks[b], orders[a])
+    tops = np.zeros((len(ranks), len(ranks), 2, 2), dtype=np.uint16)
+    entropies = np.zeros((1 + len(y), len(ends) - 1))
+    for line in range(len(entropies)):
+        if line:
+            tops[0] = 0
+            _rank_axis(y[line - 1], y_order[line - 1], counts, rows, orders[0], ranks[0], values[0])
+            for a in members[1:]:
+                _gather(tables[starts[0, a] :], ranks[a], orders[0])
+                _gather(tables[starts[a, 0] :], ranks[0], orders[a])
+        for s in range(len(ends) - 1):
+            subset = axes[ends[s] + (line == 0) : ends[s + 1]]
+            if len(subset) > 3:
+                entropies[line, s] = wide_entropy(subset, ranks, values, lists)
+            elif len(subset):
+                entropies[line, s] = narrow_entropy(subset, values, tables, starts, tops, scratch)
+    return entropies
+
+
+@lru_cache(maxsize=16)
+def _tiles(subsets: tuple[Subset, ...], dim: int, most: int) -> list[_Tile]:
+    """Groups of subsets that tabulate about `most` axes each, as (places, members, slots, axes, ends)."""
+    tiles = defaultdict(list)
+    for place, subset in enumerate(subsets):
+        tile = () if dim <= most or len(subset) > 3 else tuple(sorted({v // (most // 2) for v in subset}))
+        tiles[tile].append(place)
+    groups = []
+    for places in tiles.values():
+        places.sort(key=lambda place: (min(subsets[place], default=0) // _CACHED, subsets[place][::-1]))
+        lists = [[0, *(v + 1 for v in subsets[place])] for place in places]
+        members = np.array(sorted({0}.union(*(axes for axes in lists if len(axes) <= 4))))
+        slots, ends = np.searchsorted(members, np.arange(dim + 1)), np.cumsum([0, *map(len, lists)])
+        groups.append((np.array(places), members, slots, np.concatenate(lists), ends))
+    return groups
+
+
+def subset_entropies(
+    x: np.ndarray,
+    x_order: np.ndarray,
+    y: np.ndarray,
+    y_order: np.ndarray,
+    counts: np.ndarray,
+    subsets: tuple[Subset, ...],
+) -> np.ndarray:
+    """Of shape (1 + problems, subsets): first H(X_V), then H(y, X_V) for each y.
+
+    `x` is (rows, dim) and `y` (problems, rows). The orders sort each variable and each y.
+    """
+    resample = (counts, np.repeat(np.arange(len(counts)), counts))
+    size, dim = len(resample[1]), x.shape[1]
+    orders, ranks = np.empty((2, dim + 1, size), dtype=np.uint16 if size <= MOST_ROWS else np.uint32)
+    values, lists = np.empty(ranks.shape), empty_lists(ranks)
+    for axis in range(1, dim + 1) if any(subsets) else ():
+        column = np.ascontiguousarray(x[:, axis - 1])
+        _rank_axis(column, x_order[axis - 1], *resample, orders[axis], ranks[axis], values[axis])
+    entropies = np.zeros((1 + len(y), len(subsets)))
+    if size <= MOST_ROWS:
+        ranked = (y, y_order, *resample, orders, ranks, values)
+        for tile in _tiles(subsets, dim, max(2, math.isqrt(int(TABLE_BYTES / 2 / size)) - 1)):
+            entropies[:, tile[0]] = _tile_entropies(*ranked, *tile[1:], lists)
+        return entropies
+    words = empty_words(size)
+    for line in range(len(entropies)):
+        if line:
+            _rank_axis(y[line - 1], y_order[line - 1], *resample, orders[0], ranks[0], values[0])
+        for place, subset in enumerate(subsets):
+            axes = np.array([0] * (line > 0) + [v + 1 for v in subset], dtype=np.int64)
+            if len(axes) > 3:
+                entropies[line, place] = wide_entropy(axes, ranks, values, lists)
+            elif len(axes):
+                entropies[line, place] = packed_entropy(axes, ranks, values, words)
+    return entropies

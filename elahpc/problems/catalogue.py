@@ -1,0 +1,152 @@
+"""The table of suites, and the way from a label to a problem."""
+
+from collections.abc import Iterable
+from numbers import Integral
+
+import numpy as np
+
+from elahpc.errors import InputError, unknown
+from elahpc.problems.definition import Benchmark, Folder, Problem, Selection, Suite
+from elahpc.problems.suites import bbob, cec, cec2015, classic
+
+_LANG2021_CLASSIC = (
+    "schwefel_1 ripple_25 exponential needle_eye drop_wave step_3 giunta paviani bonyadi_michalewicz brown "
+    "cosine_mixture mishra_7 mishra_1 discus price_2 egg_crate elliptic rosenbrock pinter_2 qing"
+)
+_LANG2021_BBOB = (("bbob.f02", 1), ("bbob.f06", 1), ("bbob.f16", 1), ("bbob.f17", 2))
+
+SUITES: dict[str, Suite | Selection] = {
+    "bbob": bbob.BBOB,
+    "mabbob": bbob.MABBOB,
+    "cec2013": cec.CEC2013,
+    "cec2014": cec.CEC2014,
+    "cec2015": cec2015.CEC2015,
+    "cec2015_seeded": cec2015.CEC2015_SEEDED,
+    "cec2017": cec.CEC2017,
+    "classic": classic.CLASSIC,
+    "lang2021_suite": Selection(
+        "The 24 functions that Lang and Engelbrecht (2021) chose",
+        (*((f"classic.{name}", 1) for name in _LANG2021_CLASSIC.split()), *_LANG2021_BBOB),
+    ),
+}
+
+_BENCHMARKS = {
+    f"{name}.{short}": benchmark
+    for name, suite in SUITES.items()
+    if isinstance(suite, Suite)
+    for short, benchmark in suite.benchmarks.items()
+}
+
+
+def problem(label: str, dim: int, instance: int = 1, *, data: Folder = None) -> Problem:
+    """A benchmark problem, such as `problem("bbob.f08", dim=10)`.
+
+    Call the result with one point or with an array of shape (rows, dim). It has `bounds` of shape (dim, 2)
+    and can be pickled. `data` is the folder that holds the organisers' files for the `cec2015` labels.
+    """
+    benchmark = _benchmark(label)
+    if not (_is_integer(dim) and allows(label, dim)):
+        raise InputError(f"{label} is defined at dim {dims_in_words(label)}, not at {dim!r}")
+    _check_instance(label, instance)
+    benchmark.check(data)
+    return Problem(
+        label, int(instance), bounds_of(label, dim), benchmark.build(int(dim), int(instance), data)
+    )
+
+
+def members(
+    suite: str,
+    functions: Iterable[int | str] | None = None,
+    instances: Iterable[int] | None = None,
+    data: Folder = None,
+) -> list[tuple[str, int]]:
+    """The (label, instance) pairs of a suite. `functions` are numbers, short names or labels."""
+    if suite not in SUITES:
+        raise unknown("suite", suite, SUITES)
+    if data is not None and suite != "cec2015":
+        raise InputError(f"only the suite 'cec2015' reads a data folder, and {suite!r} does not")
+    if suite == "cec2015" and data is None:
+        suite = "cec2015_seeded"
+    entry = SUITES[suite]
+    if isinstance(entry, Selection):
+        return _selected(suite, entry, functions, instances)
+    shorts = entry.benchmarks if functions is None else [_short_name(suite, entry, f) for f in functions]
+    wanted = [1] if instances is None else list(instances)
+    pairs = [(f"{suite}.{short}", instance) for short in shorts for instance in wanted]
+    for pair in pairs:
+        _check_instance(*pair)
+    return list(dict.fromkeys((label, int(instance)) for label, instance in pairs))
+
+
+def allows(label: str, dim: int) -> bool:
+    """Whether the function is defined at this dimension."""
+    return int(dim) in _benchmark(label).dims
+
+
+def dims_in_words(label: str) -> str:
+    dims = _benchmark(label).dims
+    return f"{dims[0]} to {dims[-1]:,}" if isinstance(dims, range) else ", ".join(map(str, dims))
+
+
+def bounds_of(label: str, dim: int) -> np.ndarray:
+    return np.full((dim, 2), _benchmark(label).interval(dim), dtype=np.float64)
+
+
+def seconds_per_point(label: str, dim: int) -> float:
+    return _benchmark(label).seconds(dim)
+
+
+def check_installed(label: str, data: Folder = None) -> None:
+    """Refuse a function whose package or data files are missing."""
+    _benchmark(label).check(data)
+
+
+def _benchmark(label: str) -> Benchmark:
+    if not isinstance(label, str) or label not in _BENCHMARKS:
+        raise unknown("function", label, _BENCHMARKS)
+    return _BENCHMARKS[label]
+
+
+def _is_integer(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def _check_instance(label: str, instance: int) -> None:
+    last = _BENCHMARKS[label].instances
+    if not (_is_integer(instance) and 1 <= instance <= last):
+        offered = "only instance 1" if last == 1 else f"instances 1 to {last:,}"
+        raise InputError(f"{label} has {offered}, not {instance!r}")
+
+
+def _short_name(name: str, suite: Suite, function: int | str) -> str:
+    short = str(function).removeprefix(f"{name}.").removeprefix(f"{name.removesuffix('_seeded')}.")
+    if short in suite.benchmarks:
+        return short
+    digits = short.removeprefix("f")
+    if not digits.isdecimal():
+        raise unknown(f"{name} function", function, suite.benchmarks)
+    if int(digits) not in suite.numbers:
+        nearest = min(suite.numbers, key=lambda number: abs(number - int(digits)))
+        raise InputError(f"{name} has no function {function}; the nearest is {nearest}")
+    return suite.numbers[int(digits)]
+
+
+def _selected(
+    name: str, selection: Selection, functions: Iterable[int | str] | None, instances: Iterable[int] | None
+) -> list[tuple[str, int]]:
+    if instances is not None:
+        raise InputError(f"the suite {name!r} fixes its own instances; leave `instances` out")
+    if functions is None:
+        return list(selection.members)
+    by_label = {pair[0]: pair for pair in selection.members}
+    by_any_name = {
+        key: pair
+        for number, pair in enumerate(selection.members, start=1)
+        for key in (pair[0], pair[0].partition(".")[2], str(number))
+    }
+    pairs = []
+    for function in functions:
+        if str(function) not in by_any_name:
+            raise unknown(f"{name} function", function, by_label)
+        pairs.append(by_any_name[str(function)])
+    return list(dict.fromkeys(pairs))

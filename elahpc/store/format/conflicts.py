@@ -1,0 +1,59 @@
+"""Whether a study may go into a store that holds another."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from elahpc.errors import InputError
+from elahpc.store.format.attributes import method_attributes
+from elahpc.store.format.origins import differing_features, differing_problems, feature_origins, revisions
+from elahpc.study.description import Study
+
+
+def _differences(study: Study, attributes: dict[str, Any]) -> Iterator[str]:
+    for key, value in method_attributes(study).items():
+        if value != attributes[key]:
+            yield f"its {key} is {attributes[key]!r}, and the study's {value!r}"
+    known = set(Study._stored(attributes["study"])._members)
+    if new := [key for key in study._members if key not in known]:
+        more = f" and {len(new) - 1:,} more" if len(new) > 1 else ""
+        yield f"its list of problems lacks {new[0][0]} (instance {new[0][1]}){more}"
+    for label, key, had, asked in differing_problems(attributes, {"study": study._plain()}):
+        yield f"its {label!r} has {key} {had}, and the study's {asked}"
+
+
+def refuse_conflicts(path: Path, study: Study, attributes: dict[str, Any]) -> None:
+    if differences := list(_differences(study, attributes)):
+        raise InputError(
+            f"the study conflicts with the store {path}: {'; '.join(differences)}. "
+            "Run it into a new store; reports can join several"
+        )
+    origins = feature_origins(study)
+    for name in differing_features(attributes, origins):
+        if note := origins["custom_features"].get(name):
+            raise InputError(
+                f"the feature {name!r} in {path} was computed by other source code or with other settings. "
+                "To add the new version beside it, rename the function or write "
+                f"'{name.split('.')[0]}_v2={note['reference']}'"
+            )
+        raise InputError(
+            f"the feature {name!r} in {path} is of revision {revisions(attributes).get(name)}, and this "
+            f"elahpc computes revision {origins['revisions'][name]}, with other values. Leave the feature "
+            "out, or run the study into a new store"
+        )
+
+
+def warn_of_unchecked_settings(path: Path, study: Study, attributes: dict[str, Any]) -> None:
+    """Format 1 did not hash lists and objects, so it cannot show that they are the same."""
+    stored = attributes["custom_features"]
+    if unchecked := [
+        name
+        for name, note in feature_origins(study)["custom_features"].items()
+        if "full_hash" not in stored.get(name, note) and note["full_hash"] != note["source_hash"]
+    ]:
+        warnings.warn(
+            f"{path} has no record of the lists, dicts and objects that {', '.join(unchecked)} used; "
+            "they are taken to be those of this run",
+            stacklevel=1,
+        )

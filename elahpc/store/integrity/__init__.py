@@ -1,0 +1,1 @@
+"""Finding damaged files in a store, and repairing it."""

@@ -1,0 +1,124 @@
+"""Turning stored work back into work that is left, so that a run computes it anew.
+
+That mends damage, and it is how failed calls are made again.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from elahpc.features.reasons import Reason
+from elahpc.store import samples
+from elahpc.store.chunks import feature_chunks
+from elahpc.store.completion import calls, journal, ledger
+from elahpc.store.disk import locked
+from elahpc.store.folder import Store
+from elahpc.store.reading import StoredStudy
+from elahpc.store.records import Damaged
+from elahpc.study.blocks import Block, Key
+from elahpc.study.chunking import Chunk
+from elahpc.study.inputs import Draw, dear_draws
+
+
+@dataclass(frozen=True)
+class Repair:
+    damaged: Damaged | None
+    files: tuple[Path, ...] = ()
+    """To delete, in this order."""
+    results: tuple[Block, ...] = ()
+    """To compute anew."""
+    journals: dict[Path, list[journal.Entry]] = field(default_factory=dict)
+    """To write first, so that no call is repeated that need not be."""
+    lost_calls: dict[str, int] = field(default_factory=dict)
+    """By dear function."""
+
+
+def results_of(stored: StoredStudy, draw: Draw, problems: Iterable[Key]) -> Block:
+    """All that may have been computed from these problems' y on one design."""
+    count = stored.study.replicates.count
+    replicates = (
+        (stored.store.first_replicate, count) if stored.store.resamples else (draw.number, draw.number + 1)
+    )
+    return Block(draw.dim, draw.n, tuple(stored.features), tuple(problems), *replicates)
+
+
+def saved_calls(store: Store, label: str, draw: Draw) -> dict[int, journal.Entry]:
+    """By row: whatever can still be trusted of a dear function's sample, in the store and in journals."""
+    tile, marker, entries = samples.tile_of(store, (label, 1)), None, {}
+    with suppress(Damaged):
+        marker = samples.read_y_marker(store, draw, tile)
+    with suppress(Damaged):
+        if marker:
+            entries = {call["row"]: {"row": call["row"], "message": call["message"]} for call in marker.lost}
+            y = samples.read_y(store, draw, tile, samples.design_checksum(store, draw))
+        else:  # the chunk's own checksum has to do
+            y = store.read_chunk(*samples.chunk_of("y", draw, tile))[0, :, 0]
+        own = y[store.grid.place((label, 1))[1] % samples.INSTANCE_STEP]
+        entries |= {
+            int(row): {"row": int(row), "y": float(own[row])} for row in np.flatnonzero(np.isfinite(own))
+        }
+    return calls.journalled(store, label, draw) | entries
+
+
+def reopened_sample(stored: StoredStudy, label: str, draw: Draw, damaged: Damaged | None) -> Repair:
+    """Moves a dear function's sample back into a journal. Without damage, that is to retry its failures."""
+    store, tile = stored.store, samples.tile_of(stored.store, (label, 1))
+    entries = saved_calls(store, label, draw)
+    lost = draw.dim * draw.n - len(entries)
+    return Repair(
+        damaged,
+        files=(store.chunk_path(*samples.chunk_of("y", draw, tile)), samples.y_marker(store, draw, tile)),
+        # A call may give another y the second time, and results must be those of the y that is stored.
+        results=(results_of(stored, draw, [(label, 1)]),) if lost or damaged is None else (),
+        journals={calls.restored_journal(store, label, draw): list(entries.values())},
+        lost_calls={label: lost},
+    )
+
+
+def retries(stored: StoredStudy, cells: list[Block]) -> Iterator[Repair]:
+    """For each stored sample of these cells in which a call failed."""
+    for label, draws in dear_draws(stored.recipe, cells).items():
+        for draw in draws:
+            with suppress(Damaged):  # then it is reopened anyway
+                if calls.lost_rows(stored.store, label, draw):
+                    yield reopened_sample(stored, label, draw, None)
+
+
+def apply(stored: StoredStudy, repairs: list[Repair]) -> None:
+    """Only the holder of the store's lock may. After a kill at any step, the next run finds what is left."""
+    store = stored.store
+    for path, entries in (item for repair in repairs for item in repair.journals.items()):
+        journal.rewrite(path, entries)
+    dropped: dict[Chunk, list[Block]] = defaultdict(list)
+    for block in (block for repair in repairs for block in repair.results):
+        for chunk, share in store.grid.split(block):
+            dropped[chunk].append(share)
+    for chunk, blocks in dropped.items():
+        with locked(store.progress / "locks" / ledger.chunk_name(chunk)):
+            _drop(store, chunk, stored.markers.get(chunk), blocks)
+    for path in (path for repair in repairs for path in repair.files):
+        path.unlink(missing_ok=True)
+    if not ledger.requests_path(store).exists():
+        ledger.write_requests(store, stored.packed)
+
+
+def _drop(store: Store, chunk: Chunk, marker: ledger.Marker | None, dropped: list[Block]) -> None:
+    parts = ledger.parts(store, chunk, lambda damaged: None)
+    ledger.remove_parts([path for path, block in parts.items() if block.without(dropped) != [block]])
+    if marker is None:
+        return
+    kept = [piece for block in marker.blocks for piece in block.without(dropped)]
+    checksums: dict[str, int] = {}
+    messages = {}
+    for piece in feature_chunks(store, chunk, kept):
+        if np.array_equal(piece.covered(kept), piece.covered(marker.blocks)):
+            checksums |= {name: marker.checksums[name] for name in piece.arrays if name in marker.checksums}
+        else:
+            checksums |= piece.checksums(*piece.read(marker), kept)
+        if piece.feature in marker.messages and Reason.RAISED in piece.read(marker)[1][piece.covered(kept)]:
+            messages[piece.feature] = marker.messages[piece.feature]
+    ledger.write_marker(store, chunk, ledger.Marker(kept, messages, checksums))

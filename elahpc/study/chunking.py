@@ -1,0 +1,58 @@
+"""How a store's arrays are cut into chunks, which bounds the blocks that work is cut into."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from elahpc.study.blocks import ESTIMATE, Block, Key
+
+Chunk = tuple[int, int, int, int, int]
+"""A stored chunk: its place along function and instance, its dim, its n, and its place along replicate."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The problem axes of a store, and how its arrays are chunked. No block crosses a chunk's border."""
+
+    functions: tuple[str, ...]
+    instances: tuple[int, ...]
+    function_step: int
+    instance_step: int
+    replicate_step: int
+
+    @classmethod
+    def holding(cls, problems: Iterable[Key], replicates: int) -> Self:
+        """Chunks of up to 90,000 values: (24, 15, 1, 1, 250) for `munoz2021`."""
+        labels, numbers = zip(*problems, strict=True)
+        functions, instances = tuple(dict.fromkeys(labels)), tuple(sorted(set(numbers)))
+        replicate_step = 250 if replicates > 50 else 50
+        instance_step = min(len(instances), 90_000 // replicate_step)
+        function_step = min(len(functions), 90_000 // replicate_step // instance_step)
+        return cls(functions, instances, function_step, instance_step, replicate_step)
+
+    @cached_property
+    def _places(self) -> tuple[dict[str, int], dict[int, int]]:
+        return {key: k for k, key in enumerate(self.functions)}, {
+            key: k for k, key in enumerate(self.instances)
+        }
+
+    def place(self, problem: Key) -> tuple[int, int]:
+        return self._places[0][problem[0]], self._places[1][problem[1]]
+
+    def split(self, block: Block) -> Iterator[tuple[Chunk, Block]]:
+        """The block's share of each chunk. Estimates go with the first replicates."""
+        tiles: dict[tuple[int, int], list[Key]] = {}
+        for problem in block.problems:
+            function, instance = self.place(problem)
+            tiles.setdefault((function // self.function_step, instance // self.instance_step), []).append(
+                problem
+            )
+        step, groups = self.replicate_step, {tile: tuple(problems) for tile, problems in tiles.items()}
+        for k in range(max(0, block.start) // step, max(0, block.stop - 1) // step + 1):
+            start, stop = max(block.start, k * step if k else ESTIMATE), min(block.stop, (k + 1) * step)
+            for tile, problems in groups.items():
+                yield (
+                    (*tile, block.dim, block.n, k),
+                    replace(block, problems=problems, start=start, stop=stop),
+                )
