@@ -25,13 +25,13 @@ from elahpc.store.chunks import feature_chunks
 from elahpc.store.completion import ledger
 from elahpc.store.folder import Store, describe_store, read_attributes
 from elahpc.store.format.attributes import grown_attributes
-from elahpc.store.format.metadata import create_store, write_layout
+from elahpc.store.format.metadata import create_store, write_metadata
 
 
 def synthetic_store(path: Path, study: Study) -> Store:
     """Effects of function, instance and size, and noise that falls with n."""
     create_store(path, study)
-    write_layout(path, attributes := grown_attributes(read_attributes(path), study), {})
+    write_metadata(path, attributes := grown_attributes(read_attributes(path), study), {})
     store, generator = describe_store(path, attributes), np.random.default_rng(1)
     for name in study._selection.names:
         array = store.array(name, "r+")
@@ -45,7 +45,7 @@ def synthetic_store(path: Path, study: Study) -> Store:
         array[...], store.array(f"estimates/{name}", "r+")[...] = centres[..., None] + noise, centres
     ledger.add_requests(store, study._cells())
     for cell in study._cells():
-        for chunk, block in store.grid.split(cell):
+        for chunk, block in store.chunking.split(cell):
             marker = ledger.Marker([block], {}, {})
             for piece in feature_chunks(store, chunk, [block]):
                 marker.checksums.update(piece.checksums(*piece.read(marker), [block]))

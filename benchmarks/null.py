@@ -51,12 +51,12 @@ def against_itself(first: xr.Dataset, second: xr.Dataset) -> list[xr.Dataset]:
 def single_tests(pairs: xr.Dataset | list[xr.Dataset]) -> pd.DataFrame:
     """By feature and instance: the p-value between its two functions, with no correction for many tests."""
 
-    def test(block):
-        means, pairing = Means.of(block.finite(), block.places), block.places["pairing"].to_numpy()
-        groups = block.places.groupby("instance").indices.values()
-        return block.key["feature"], [difference_pvalues(means, rows, pairing)[0] for rows in groups]
+    def test(slab):
+        means, pairing = Means.of(slab.finite(), slab.inventory), slab.inventory["pairing"].to_numpy()
+        groups = slab.inventory.groupby("instance").indices.values()
+        return slab.key["feature"], [difference_pvalues(means, rows, pairing)[0] for rows in groups]
 
-    return pd.DataFrame(dict(analysis.open_results(pairs).map_blocks(test, "")))
+    return pd.DataFrame(dict(analysis.open_results(pairs).map_slabs(test, "")))
 
 
 def level(cases: list) -> dict[str, float]:
@@ -87,8 +87,8 @@ def power(datasets: list[xr.Dataset], fresh: xr.Dataset) -> pd.Series:
         gaps = [abs(np.mean(a - b)) / (np.std(a - b) or np.nan) for a, b in combinations(runs, 2)]
         for dataset in datasets:
             results = analysis.open_results(dataset[[name]].sel(function=["plain"]))
-            (block,) = results.map_blocks(lambda block: block, "")
-            pvalues = difference_pvalues(Means.of(block.finite(), block.places), np.arange(24), np.zeros(24))
+            (slab,) = results.map_slabs(lambda slab: slab, "")
+            pvalues = difference_pvalues(Means.of(slab.finite(), slab.inventory), np.arange(24), np.zeros(24))
             lines.append(pd.DataFrame({"gap": gaps, "found": 100.0 * (pvalues <= 0.05)}))
     table = pd.concat(lines)
     return table.groupby(pd.cut(table["gap"], GAPS))["found"].mean()

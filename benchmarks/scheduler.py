@@ -35,8 +35,8 @@ LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 SPANS: list[tuple[float, float]] = []
 
 
-def sleep(ordered: bytes) -> None:
-    _, seconds, _ = pickle.loads(ordered)
+def sleep(serialised: bytes) -> None:
+    _, seconds, _ = pickle.loads(serialised)
     started = time.time()
     time.sleep(seconds)
     SPANS.append((started, started + seconds))
@@ -66,7 +66,7 @@ def serve(address: str, security: Security, workers: int, threads: int) -> None:
 
 def measure(client: Client, cores: int) -> None:
     study = elahpc.Study.load("munoz2021")
-    module = import_module("benchmarks.scheduler")  # whose functions travel by name, as `perform` does
+    module = import_module("benchmarks.scheduler")  # whose functions travel by name, as `run_task` does
     with tempfile.TemporaryDirectory() as folder:
         create_store(path := Path(folder), study)
         store = describe_store(path, grown_attributes(read_attributes(path), study))
@@ -75,7 +75,7 @@ def measure(client: Client, cores: int) -> None:
         print(f"cutting {len(tasks):,} tasks, before any job starts: {time.perf_counter() - started:.1f} s")
         for task in tasks:
             task.function = task.seconds
-        dispatch.perform = module.sleep
+        dispatch.run_task = module.sleep
         started, used = time.perf_counter(), time.process_time()
         dispatch.Dispatcher(client, store, tasks, Readiness(client, store, print)).run(
             Progress("", 1, enabled=False)

@@ -10,7 +10,7 @@ from minisom import MiniSom
 from scipy.cluster.vq import vq
 from threadpoolctl import threadpool_limits
 
-from elahpc.analysis.statistics.som import Grid, trained_codebook
+from elahpc.analysis.statistics.som import Lattice, trained_codebook
 
 SIDE, FUNCTIONS, RUNS, MEASURES = 75, 340, 30, 32
 
@@ -19,11 +19,11 @@ def main() -> None:
     generator = np.random.default_rng(1)
     data = generator.random((FUNCTIONS, 1, MEASURES)) + generator.normal(0, 0.03, (FUNCTIONS, RUNS, MEASURES))
     data = data.reshape(-1, MEASURES)
-    trained_codebook(data[:50], Grid(3, 3), 1, 1, lambda _: None)  # compiles
+    trained_codebook(data[:50], Lattice(3, 3), 1, 1, lambda _: None)  # compiles
     print("| Grid | MiniSom, s | elahpc, s | Ratio | Mean distance to the winner: MiniSom | elahpc |")
     print("|---|--:|--:|--:|--:|--:|")
     for topology in ("rectangular", "hexagonal"):
-        radius = Grid(SIDE, SIDE, topology).start_radius
+        radius = Lattice(SIDE, SIDE, topology).start_radius
         peer = MiniSom(
             SIDE, SIDE, MEASURES, sigma=radius, learning_rate=0.1, topology=topology, random_seed=1
         )
@@ -32,7 +32,7 @@ def main() -> None:
         peer.train_random(data, len(data))
         theirs = time.process_time() - started
         started = time.process_time()  # ours includes drawing the first codebook
-        trained = trained_codebook(data, Grid(SIDE, SIDE, topology), 1, 1, lambda _: None)
+        trained = trained_codebook(data, Lattice(SIDE, SIDE, topology), 1, 1, lambda _: None)
         ours = time.process_time() - started
         codebooks = peer.get_weights().reshape(-1, MEASURES), trained
         errors = " | ".join(f"{vq(data, codebook)[1].mean():.2f}" for codebook in codebooks)

@@ -11,7 +11,7 @@ from elahpc.cli.study_options import Workers
 from elahpc.errors import InputError, unknown
 
 if TYPE_CHECKING:
-    from elahpc.files.profile_batch import Batch, Entry, Named
+    from elahpc.files.profile_batch import Batch, Named, SampleResult
 
 _NAMED_SAMPLES = 3
 
@@ -32,7 +32,7 @@ def command(
     y: Annotated[
         list[str] | None, _reading("--y", "COLUMNS", "The result. Several give a sample each.")
     ] = None,
-    x: Annotated[list[str] | None, _reading("--x", "COLUMNS", "The variables: names, places or x*.")] = None,
+    x: Annotated[list[str] | None, _reading("--x", "COLUMNS", "The variables: names, numbers or x*.")] = None,
     by: Annotated[
         list[str] | None, _reading("--by", "COLUMNS", "One sample for each value of these.")
     ] = None,
@@ -87,7 +87,7 @@ def command(
         select_features(request.features)  # a wrong name is one error, not one for each file
     reading, sources = Reading(y or (), x or (), by or (), sheet, decimal), sources_in(files)
 
-    # Workers read the files themselves if there are enough to go round.
+    # Workers read the files themselves if there are more files than workers.
     plenty, tasks = len(sources) > (workers or cores()), list[Any]()
     for source in sources:
         here = not plenty or source == STANDARD_INPUT
@@ -116,7 +116,7 @@ def _one_sample(named: "Named", batch: "Batch", format: str, report: Path | None
     from contextlib import nullcontext
     from dataclasses import replace
 
-    from elahpc.files.profile_batch import entry_of, examine_sample
+    from elahpc.files.profile_batch import examine_sample, result_of
     from elahpc.files.write import profiles as output
     from elahpc.files.write.output_folder import output_folder
 
@@ -128,45 +128,45 @@ def _one_sample(named: "Named", batch: "Batch", format: str, report: Path | None
             profile = examine_sample(sample, batch.request, batch.spell, progress=True)
         except InputError as error:
             raise InputError(output.printable(f"{name}: {error}")) from None
-        entry = entry_of(name, sample, profile, None)
-        _say(f"{name}: {output.rows_in_words(entry.record)}")
+        result = result_of(name, sample, profile, None)
+        _say(f"{name}: {output.rows_in_words(result.record)}")
         _say(" ".join(sample.remarks))
-        _say(output.settings_in_words(entry.record, batch.request.treatment))
-        for warning in entry.record["warnings"]:
+        _say(output.settings_in_words(result.record, batch.request.treatment))
+        for warning in result.record["warnings"]:
             _say(f"warning: {warning}")
         if format != "json":  # before the benchmarks are evaluated
-            output.WRITERS[format]([entry], batch.request, False, sys.stdout)
+            output.WRITERS[format]([result], batch.request, False, sys.stdout)
         if batch.nearest:
-            entry = replace(entry, resemblance=(near := profile.resemblance()))
+            result = replace(result, resemblance=(near := profile.resemblance()))
             print(f"\n{near.verdict}", file=sys.stdout if format == "table" else sys.stderr)
         if format == "json":
-            output.WRITERS[format]([entry], batch.request, False, sys.stdout)
+            output.WRITERS[format]([result], batch.request, False, sys.stdout)
         if folder:
             from elahpc.report.sample_page import write_sample_page
 
-            write_sample_page(folder, entry, profile)
+            write_sample_page(folder, result, profile)
     if report:
         _say(f"Written: {report / 'index.html'}")
 
 
-def _many_samples(entries: Sequence["Entry"], batch: "Batch", format: str) -> None:
+def _many_samples(results: Sequence["SampleResult"], batch: "Batch", format: str) -> None:
     from elahpc.files.write import profiles as output
 
-    output.WRITERS[format](entries, batch.request, True, sys.stdout)
-    good, said = [entry for entry in entries if not entry.error], dict[tuple[str, str], list[str]]()
-    for entry in good:
-        record = entry.record
+    output.WRITERS[format](results, batch.request, True, sys.stdout)
+    good, said = [result for result in results if not result.error], dict[tuple[str, str], list[str]]()
+    for result in good:
+        record = result.record
         lines = [("", output.rows_in_words(record)), ("", " ".join(record["remarks"]))]
         lines.append(("", output.settings_in_words(record, batch.request.treatment)))
-        lines += [("", entry.resemblance.verdict)] if entry.resemblance else []
+        lines += [("", result.resemblance.verdict)] if result.resemblance else []
         for line in (*lines, *(("warning: ", warning) for warning in record["warnings"])):
-            said.setdefault(line, []).append(entry.name)
+            said.setdefault(line, []).append(result.name)
     for (lead, text), names in sorted(said.items(), key=lambda item: item[0][0]):
         more = f" and {len(names) - _NAMED_SAMPLES:,} more" * (len(names) > _NAMED_SAMPLES)
         who = "Each sample" if len(names) == len(good) > 1 else "; ".join(names[:_NAMED_SAMPLES]) + more
         _say(f"{lead}{who}: {text}")
-    for entry in entries:
-        if entry.error:
-            _say(f"error: {entry.name}: {entry.error}")
-    if len(good) < len(entries):
-        raise InputError(f"{len(entries) - len(good):,} of {len(entries):,} samples gave no features")
+    for result in results:
+        if result.error:
+            _say(f"error: {result.name}: {result.error}")
+    if len(good) < len(results):
+        raise InputError(f"{len(results) - len(good):,} of {len(results):,} samples gave no features")

@@ -40,7 +40,7 @@ def command(
         bool, typer.Option("--retry-failed", help="Call your own functions again where they failed.")
     ] = False,
 ) -> None:
-    """Compute a study into a store. Running it again resumes, mends, or adds what is new."""
+    """Compute a study into a store. Running it again resumes, repairs, or adds what is new."""
     if sum(way is not None for way in (workers, cluster, scheduler)) > 1:
         raise InputError("give only one of --workers, --cluster and --scheduler")
     if out is None and not dry_run:

@@ -33,15 +33,15 @@ def command(
         return print(f"{store}: 0% of values computed, a run is under way and waits for its first worker")
     stored = open_store(store)
     if failures:
-        for line in status.failures(stored).to_dict("records"):
-            print(json.dumps(line))
+        for failure in status.failures(stored).to_dict("records"):
+            print(json.dumps(failure))
         return
     cells, study = status.cell_progress(stored), stored.study
     total, damage = cells.sum(), status.damage(stored, quick=not verify)
     if is_busy(path):
         state = "a run is under way"
     elif damage:
-        state = "damaged; the same `elahpc run` mends it"
+        state = "damaged; the same `elahpc run` repairs it"
     elif cells.empty:
         state = "nothing is asked of it"
     elif cells["complete"].all():

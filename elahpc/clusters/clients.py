@@ -23,7 +23,7 @@ _IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
 
 @contextmanager
 def _main_not_imported_again() -> Iterator[None]:
-    """A spawned worker would run a user's script anew, unless it is guarded or its spec has this name."""
+    """Keep spawned workers from running a user's unguarded script: they skip a spec with this name."""
     main = sys.modules["__main__"]
     spec, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
     try:

@@ -119,7 +119,7 @@ def _complete(file: _ClusterFile) -> ClusterSettings:
     if not any("--dashboard-address" in argument for argument in arguments):
         arguments += ["--dashboard-address", "127.0.0.1:0"]
     if (lifetime := queues.option_seconds(arguments, "--lifetime")) is None:
-        # Workers retire before the queue kills them, which Dask would hold against their tasks.
+        # Workers retire before the walltime. Dask would count a kill as a failure of their tasks.
         walltime = queues.walltime_seconds(options["walltime"] or "00:30:00", file.kind)
         lifetime = walltime - min(300, walltime / 4)
         arguments += ["--lifetime", f"{lifetime:.0f}s"]

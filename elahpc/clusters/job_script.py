@@ -19,7 +19,7 @@ _KEY_FILES = ("tls_ca_file", "tls_worker_cert", "tls_worker_key")
 
 
 def _quoted_but_for_variables(path: str) -> str:
-    """A node's own scratch folder is known only by a name such as $TMPDIR."""
+    """Variables stay unquoted: a node's scratch folder is known only by a name such as $TMPDIR."""
     pieces = _VARIABLE.split(os.path.expanduser(path))
     return "".join(f'"{piece}"' if k % 2 else shlex.quote(piece) for k, piece in enumerate(pieces) if piece)
 
@@ -33,7 +33,7 @@ def _prologue(log: Path, lines: list[str]) -> list[str]:
 
 
 class _Job:
-    """Comes before a job class of dask-jobqueue, which joins its arguments into a command as they are."""
+    """A mixin for dask-jobqueue's job classes, which put their arguments into a command unquoted."""
 
     own_output: tuple[str, ...]
     """Directives for the scheduler's own output files, which the log replaces."""
@@ -58,7 +58,7 @@ class _Job:
         super().__init__(scheduler, name, security=security, **options)  # type: ignore[call-arg]
 
     async def start(self) -> None:
-        """A refusal is kept for the watch to report; raised, it would only be logged."""
+        """Keep a refusal for the `JobWatch` to report. If it were raised, Dask would only log it."""
         try:
             await super().start()  # type: ignore[misc]
         except (RuntimeError, ValueError, OSError) as error:

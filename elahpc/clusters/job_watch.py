@@ -24,7 +24,7 @@ logger = logging.getLogger("elahpc")
 _IDLE_SECONDS = 10.0  # before a job without work is released
 _EMPTY_SECONDS = 30.0  # before a job whose workers have all gone is ended
 _RETRY_SECONDS = 60.0  # after a refusal, such as a limit on submitted jobs, while other jobs work
-_STILLBORN_LIMIT = 2
+_MOST_FAILED_STARTS = 2
 
 
 @dataclass
@@ -52,7 +52,7 @@ class JobWatch:
         self.note = ""
         """Why jobs wait."""
         self.expected_tasks = 0
-        """Those that a run holds back until a first worker has passed its checks."""
+        """Tasks that a run holds back until a first worker has passed its checks."""
         self._cluster, self._ask_queue, self._slots, self._job_name = (
             cluster,
             ask_queue,
@@ -60,7 +60,7 @@ class JobWatch:
             job.job_name,
         )
         self._seen: dict[str, _Seen] = {}
-        self._stillborn, self._refused_at, self._changed_at, self._asked_at = 0, -math.inf, 0.0, 0.0
+        self._failed_starts, self._refused_at, self._changed_at, self._asked_at = 0, -math.inf, 0.0, 0.0
         self._needed_at = 0.0  # when there was last work for every job
         self._store: Store | None = None
         self._recorded: list[str] = []
@@ -71,10 +71,10 @@ class JobWatch:
 
     @contextmanager
     def serving(self, store: Store) -> Iterator[None]:
-        """Cancel the jobs that a killed driver left for this store, and keep a list of ours in case."""
+        """Cancel the jobs that a killed driver left for this store, and record ours in case we are killed."""
         record = store.progress / "jobs.json"
         self._cluster.sync(self._cancel_strays, read_json(record, []))
-        self.failure, self._stillborn, self._recorded, self._store = "", 0, [], store
+        self.failure, self._failed_starts, self._recorded, self._store = "", 0, [], store
         try:
             yield
         finally:
@@ -83,15 +83,15 @@ class JobWatch:
 
     async def _cancel_strays(self, ids: list[str]) -> None:
         for number, queued in ((await self._ask_queue(ids) if ids else None) or {}).items():
-            if queued.name == self._job_name and queued.phase != "ended":  # ids are used again in time
+            if queued.name == self._job_name and queued.phase != "ended":  # job ids are reused
                 await cancel_job(self._cluster, number)
 
     async def keep_watching(self) -> None:
         while self._cluster.status.name == "running":
             try:
                 await self._look()
-            except OSError as error:  # the queue's commands or the store, for the moment
-                self.note = f"cannot look after the jobs: {error}"
+            except OSError as error:  # the queue's commands or the store may fail for a moment
+                self.note = f"cannot manage the jobs: {error}"
             await asyncio.sleep(0.5)
 
     async def _look(self) -> None:
@@ -101,7 +101,7 @@ class JobWatch:
             seen = self._seen.setdefault(name, _Seen())
             if name in workers:
                 if seen.connected_at is None:
-                    self._stillborn, seen.busy_at = 0, now
+                    self._failed_starts, seen.busy_at = 0, now
                 seen.connected_at = now
                 if any(worker.processing or worker.has_what for worker in workers[name]):
                     seen.busy_at = now
@@ -115,7 +115,7 @@ class JobWatch:
         tasks = max(self.expected_tasks, len(scheduler.queued) + len(scheduler.unrunnable))
         tasks += sum(len(worker.processing) for worker in scheduler.workers.values())
         if not tasks and not self.min_jobs and self._store is None:
-            self.failure, self._stillborn = "", 0
+            self.failure, self._failed_starts = "", 0
         await self._scale(
             0 if self.failure else min(self.max_jobs, max(self.min_jobs, math.ceil(tasks / self._slots)))
         )
@@ -155,8 +155,8 @@ class JobWatch:
             elif queued.phase == "waiting":
                 reasons[queued.reason] += 1
             elif queued.phase == "ended" and seen.connected_at is None and queued.reason != "CANCELLED":
-                self._stillborn += 1
-                if self._stillborn >= _STILLBORN_LIMIT and not others_work:
+                self._failed_starts += 1
+                if self._failed_starts >= _MOST_FAILED_STARTS and not others_work:
                     self._fail(
                         f"job {job.job_id} ended ({queued.reason}) before a worker connected. "
                         f"{_log_tail(job)}"

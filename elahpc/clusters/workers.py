@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 ENVIRONMENT = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"),
-    # Under Dask's own setting glibc hands back every freed array, and each replicate faults it in anew.
+    # With Dask's default, glibc returns every freed array to the system, which costs page faults.
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
 }

@@ -16,7 +16,7 @@ from elahpc.study.recipe import Evaluated, Recipe
 class _Group(NamedTuple):
     """Problems that have the same bounds and the same valid rows, and so share all work on X."""
 
-    places: list[int]
+    indices: list[int]
     valid: np.ndarray
     sample: Sample
 
@@ -24,17 +24,17 @@ class _Group(NamedTuple):
 def _groups(evaluated: Evaluated, signs: np.ndarray) -> list[_Group]:
     finite = np.isfinite(evaluated.y)
     alike: dict[tuple[bytes, bytes], list[int]] = {}
-    for place, bounds in enumerate(evaluated.bounds):
-        alike.setdefault((bounds.tobytes(), finite[place].tobytes()), []).append(place)
+    for index, bounds in enumerate(evaluated.bounds):
+        alike.setdefault((bounds.tobytes(), finite[index].tobytes()), []).append(index)
     groups = []
-    for places in alike.values():
-        valid, bounds = finite[places[0]], evaluated.bounds[places[0]]
+    for indices in alike.values():
+        valid, bounds = finite[indices[0]], evaluated.bounds[indices[0]]
         unit = evaluated.unit if valid.all() else evaluated.unit[valid]
-        y = evaluated.y[places] if valid.all() else evaluated.y[places].compress(valid, axis=1)
-        y *= signs[places, None]
+        y = evaluated.y[indices] if valid.all() else evaluated.y[indices].compress(valid, axis=1)
+        y *= signs[indices, None]
         is_cube = np.ptp(bounds[:, 1] - bounds[:, 0]) == 0
         groups.append(
-            _Group(places, valid, Sample(to_bounds(unit, bounds), y, bounds, unit if is_cube else None))
+            _Group(indices, valid, Sample(to_bounds(unit, bounds), y, bounds, unit if is_cube else None))
         )
     return groups
 
@@ -56,12 +56,12 @@ def compute_block(recipe: Recipe, block: Block, load: Callable[[int], Evaluated]
                 recipe.scheme, block.rows, block.dim, recipe.seed, number, recipe.fraction
             )
         between_cubes: dict[bytes, dict[Hashable, Any]] = {}
-        for places, valid, sample in groups:
+        for indices, valid, sample in groups:
             shared = {} if sample.unit is None else between_cubes.setdefault(valid.tobytes(), {})
             found = selection.compute(
                 Replicate(sample, counts[valid], recipe.seed, number, recipe.scale_y, shared)
             )
-            vectors.values[:, places, column], vectors.reasons[:, places, column] = (
+            vectors.values[:, indices, column], vectors.reasons[:, indices, column] = (
                 found.values,
                 found.reasons,
             )

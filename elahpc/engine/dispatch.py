@@ -18,16 +18,16 @@ from distributed import Client, Future, KilledWorker
 from elahpc.clusters.dask_internals import root_task
 from elahpc.engine.readiness import Readiness
 from elahpc.engine.work import Task
-from elahpc.engine.worker_checks import order, perform
+from elahpc.engine.worker_checks import run_task, serialise_task
 from elahpc.errors import InputError, RunError, Waiting
 from elahpc.progress import Progress
-from elahpc.store.disk import is_passing
+from elahpc.store.disk import is_transient
 from elahpc.store.folder import Store
 from elahpc.store.records import Damaged
 from elahpc.user_code import describe
 
 _LOOK_SECONDS = 2.0
-_RETRY_SECONDS = (1.0, 3.0, 9.0)  # the pauses before a task is tried again after a passing error
+_RETRY_SECONDS = (1.0, 3.0, 9.0)  # the pauses before a task is tried again after a transient error
 
 
 class Dispatcher:
@@ -66,7 +66,7 @@ class Dispatcher:
                 future.release()
 
     def _submit(self, tasks: list[Task]) -> None:
-        """Tasks that others wait for go at once. Blocks wait here until the scheduler runs low on them."""
+        """Submit urgent tasks at once. Blocks are held back until the scheduler runs low on them."""
         by_priority = defaultdict(list)
         for task in tasks:
             if task.is_urgent:
@@ -80,8 +80,11 @@ class Dispatcher:
         for priority, group in sorted(by_priority.items(), reverse=True):
             graph = {}
             for task in group:
-                key, ordered = f"{task.name}-0{next(self._names)}", order(task.function, task.arguments)
-                graph[key] = root_task(key, perform, ordered)
+                key, serialised = (
+                    f"{task.name}-0{next(self._names)}",
+                    serialise_task(task.function, task.arguments),
+                )
+                graph[key] = root_task(key, run_task, serialised)
             futures = self._client.get(graph, list(graph), sync=False, priority=priority)
             for future, task in zip(futures, group, strict=True):
                 self._running[future] = task
@@ -99,7 +102,7 @@ class Dispatcher:
         """Returns the tasks that are ready now."""
         task = self._running.pop(future)
         try:
-            # A result that went with its worker times out. Run again, its task returns at once.
+            # If the result was lost with its worker, this times out and the task is retried.
             result = (
                 future.result(timeout=10)
                 if future.status in ("error", "cancelled") or task.on_result
@@ -118,10 +121,10 @@ class Dispatcher:
         return [follower for follower in self._followers.pop(task) if not self._waits[follower]]
 
     def _try_again_later(self, task: Task, error: BaseException, progress: Progress) -> None:
-        """Or raise, if that cannot help."""
+        """Schedule a retry, or raise if a retry cannot help."""
         if isinstance(error, Waiting):
             note, pause = str(error), _RETRY_SECONDS[0]
-        elif is_passing(error) and self._retries[task] < len(_RETRY_SECONDS):
+        elif is_transient(error) and self._retries[task] < len(_RETRY_SECONDS):
             note, pause = (
                 f"trying {task.name} again after {describe(error)}",
                 _RETRY_SECONDS[self._retries[task]],
@@ -139,7 +142,7 @@ class Dispatcher:
 def _explained(task: Task, error: BaseException, store: Store, retries: int) -> Exception:
     if isinstance(error, Damaged):
         return RunError(str(error))
-    if is_passing(error):
+    if is_transient(error):
         cause = f"{task.name} failed {retries + 1} times, the last with {describe(error)}"
     elif isinstance(error, (InputError, RunError)):
         return type(error)(str(error))

@@ -29,10 +29,10 @@ from elahpc.store.folder import read_attributes, store_path
 from elahpc.store.format.attributes import grown_attributes
 from elahpc.store.format.conflicts import warn_of_unchecked_settings
 from elahpc.store.format.coordinates import feature_attributes
-from elahpc.store.format.metadata import write_layout
+from elahpc.store.format.metadata import write_metadata
 from elahpc.store.integrity import repairs
 from elahpc.store.integrity.damage import find_damage, lost_calls
-from elahpc.store.integrity.metadata_damage import layout_damage, mend_layout
+from elahpc.store.integrity.metadata_damage import find_metadata_damage, repair_metadata
 from elahpc.store.locking import held_for
 from elahpc.store.reading import StoredStudy, open_store
 from elahpc.store.records import Damaged
@@ -59,7 +59,7 @@ def run(
 
     It runs on `client`, else on the active Dask client, else on `workers` local processes (by default one
     for each core). Progress goes to standard error. What the store holds of the study is checked first, and
-    what is damaged is computed anew. `retry_failed` makes the calls of your own functions that failed again.
+    what is damaged is computed again. `retry_failed` makes the calls of your own functions that failed again.
     """
     if client is not None and not isinstance(client, Client):
         raise InputError(f"client must be a distributed.Client, such as Client(cluster), not {client!r:.60}")
@@ -123,9 +123,9 @@ class _Run:
         self._say = Progress("", 0, enabled=show).say
         self._described = feature_attributes(study._selection)
         warn_of_unchecked_settings(path, study, attributes)
-        if broken := layout_damage(path, attributes):
+        if broken := find_metadata_damage(path, attributes):
             _warn_of_damage(broken)
-            mend_layout(path, attributes, broken, self._described)
+            repair_metadata(path, attributes, broken, self._described)
             _note_finished(path, is_final=False)
         self._attributes, self._stored = attributes, StoredStudy.of(path, grown_attributes(attributes, study))
         cells = [(cell.dim, cell.n) for cell in self._cells]
@@ -201,7 +201,7 @@ class _Run:
         stored = self._stored
         ledger.sweep(stored.store)
         if stored.attributes != self._attributes:
-            write_layout(stored.path, stored.attributes, self._described)
+            write_metadata(stored.path, stored.attributes, self._described)
         repairs.apply(stored, self._repairs)
         ledger.add_requests(stored.store, self._cells)
         _note_finished(stored.path, is_final=False)
@@ -249,6 +249,6 @@ def _warn_of_damage(damage: list[Damaged]) -> None:
     if faults := list(dict.fromkeys(f"{damaged.file} {damaged.fault}" for damaged in damage)):
         more = f"; and {len(faults) - _NAMED_FILES:,} more files" * (len(faults) > _NAMED_FILES)
         warnings.warn(
-            f"the store is damaged, and this run mends it: {'; '.join(faults[:_NAMED_FILES])}{more}",
+            f"the store is damaged, and this run repairs it: {'; '.join(faults[:_NAMED_FILES])}{more}",
             stacklevel=1,
         )

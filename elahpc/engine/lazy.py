@@ -22,7 +22,7 @@ from elahpc.store.format.attributes import method_attributes
 from elahpc.store.format.coordinates import DIMS, coordinates, feature_attributes
 from elahpc.store.format.origins import feature_origins
 from elahpc.study.blocks import Block
-from elahpc.study.chunking import Grid
+from elahpc.study.chunking import Chunking
 from elahpc.study.description import Study
 from elahpc.study.recipe import Evaluated, Recipe, evaluate
 
@@ -39,20 +39,20 @@ def dataset(study: Study | str | os.PathLike[str], chunks: Mapping[str, int] | N
     study = Study.load(study).model_copy()  # a user's feature may have changed since a `plan`
     recipe, cells = study._recipe, study._cells()
     for label in study._entries:
-        if recipe.is_dear(label):
+        if recipe.is_expensive(label):
             raise InputError(
-                f"{label!r} is your own function, and a lazy dataset would call it anew at every compute; "
+                f"{label!r} is your own function, and a lazy dataset would call it again at every compute; "
                 "use elahpc.run(study, 'out.zarr'), which saves each evaluation"
             )
         if label not in recipe.custom_problems:
             check_installed(label, recipe.data.get(label))
-    grid = Grid.holding(study._members, study.replicates.count)
-    labels = coordinates(study, grid, study._all_dims, study.n, study.replicates.count)
+    chunking = Chunking.holding(study._members, study.replicates.count)
+    labels = coordinates(study, chunking, study._all_dims, study.n, study.replicates.count)
     shape = tuple(len(labels[name][1]) for name in DIMS)
-    cube = _cube(recipe, grid, cells, shape, _steps(chunks or {}, shape))
+    cube = _cube(recipe, chunking, cells, shape, _steps(chunks or {}, shape))
     variables = {
-        name: (DIMS, cube[place], attributes)
-        for place, (name, attributes) in enumerate(feature_attributes(study._selection).items())
+        name: (DIMS, cube[position], attributes)
+        for position, (name, attributes) in enumerate(feature_attributes(study._selection).items())
     }
     origin = method_attributes(study) | {"study": study._plain()} | feature_origins(study)
     return xr.Dataset(variables, coords=labels, attrs=origin)
@@ -75,7 +75,9 @@ def _steps(chunks: Mapping[str, int], shape: tuple[int, ...]) -> list[int]:
     return steps
 
 
-def _cube(recipe: Recipe, grid: Grid, cells: list[Block], shape: tuple[int, ...], steps: list[int]) -> Any:
+def _cube(
+    recipe: Recipe, chunking: Chunking, cells: list[Block], shape: tuple[int, ...], steps: list[int]
+) -> Any:
     """One array (feature, function, instance, dim, n, replicate), whole along its first axis."""
     token, features, graph = uuid.uuid4().hex, cells[0].features, {}
     ranges = [
@@ -91,7 +93,7 @@ def _cube(recipe: Recipe, grid: Grid, cells: list[Block], shape: tuple[int, ...]
         return TaskRef(key)
 
     def features_of(block: Block, index: tuple[int, ...]) -> TaskRef:
-        draws = recipe.draws(block.replicates) if recipe.resamples or DESIGNS[recipe.design].dear else ()
+        draws = recipe.draws(block.replicates) if recipe.resamples or DESIGNS[recipe.design].expensive else ()
         inputs = [once("draw", block, (draw,), recipe.draw, block.dim, block.n, draw) for draw in draws]
         if recipe.resamples:
             inputs = [once("eval", block, index[:2], evaluate, recipe, block.problems, *inputs)]
@@ -102,21 +104,21 @@ def _cube(recipe: Recipe, grid: Grid, cells: list[Block], shape: tuple[int, ...]
             axis[k] for axis, k in zip(ranges, index, strict=True)
         )
         keys = [
-            (grid.functions[function], grid.instances[instance])
+            (chunking.functions[function], chunking.instances[instance])
             for function in functions
             for instance in instances
         ]
-        places, pieces = [], []
-        for place, (dim, n) in enumerate(product(dims, sizes)):
+        positions, pieces = [], []
+        for position, (dim, n) in enumerate(product(dims, sizes)):
             cell = cells[dim * shape[3] + n]
             if present := [k for k, key in enumerate(keys) if key in exists[cell.dim]]:
                 problems = tuple(keys[k] for k in present)
                 block = replace(cell, problems=problems, start=replicates.start, stop=replicates.stop)
-                places.append((present, place))
+                positions.append((present, position))
                 pieces.append(features_of(block, (*index[:2], index[4])))
         key = (f"arrange-{token}", 0, *index)
         size = (len(features), *map(len, (functions, instances, dims, sizes, replicates)))
-        graph[key] = Task(key, _arrange, size, places, *pieces)
+        graph[key] = Task(key, _arrange, size, positions, *pieces)
     chunks = ((len(features),), *(tuple(map(len, axis)) for axis in ranges))
     layers = HighLevelGraph.from_collections(f"arrange-{token}", graph)  # type: ignore[arg-type]
     return dask.array.Array(layers, f"arrange-{token}", chunks, meta=np.empty((0,) * 6))
@@ -134,8 +136,10 @@ def _features(recipe: Recipe, block: Block, *inputs: Any) -> np.ndarray:
     return compute_block(recipe, block, load).values
 
 
-def _arrange(shape: tuple[int, ...], places: list[tuple[list[int], int]], *pieces: np.ndarray) -> np.ndarray:
+def _arrange(
+    shape: tuple[int, ...], positions: list[tuple[list[int], int]], *pieces: np.ndarray
+) -> np.ndarray:
     chunk = np.full((shape[0], shape[1] * shape[2], shape[3] * shape[4], shape[5]), np.nan)
-    for (problems, cell), values in zip(places, pieces, strict=True):
+    for (problems, cell), values in zip(positions, pieces, strict=True):
         chunk[:, problems, cell] = values
     return chunk.reshape(shape)

@@ -29,12 +29,12 @@ def compute_part(store: Store, recipe: Recipe, chunk: Chunk, block: Block) -> No
 
 def pack_chunk(store: Store, chunk: Chunk, asked: Block) -> None:
     """Move all of a chunk's parts into the arrays. With the marker, they must cover `asked`."""
-    # A worker given up for lost may be here too.
+    # A worker that Dask counts as lost may still be running this same task.
     with locked(store.progress / "locks" / ledger.chunk_name(chunk)):
         marker, parts = ledger.read_marker(store, chunk), ledger.parts(store, chunk)
         if asked.without([*marker.blocks, *parts.values()]):
             raise RunError(
-                f"saved blocks have vanished from {store.progress}; run again to compute them anew"
+                f"saved blocks have vanished from {store.progress}; run again to compute them again"
             )
         new = {block: ledger.read_part(path) for path, block in parts.items() if block.without(marker.blocks)}
         if new:
@@ -57,9 +57,9 @@ def _joined(
     is_stored = piece.covered(marker.blocks)
     for block, vectors in new.items():
         for share in piece.shares([block]):
-            at, line = piece.places(share), block.features.index(piece.feature)
+            at, row = piece.positions(share), block.features.index(piece.feature)
             columns = slice(share.start - block.start, share.stop - block.start)
             for whole, found in ((values, vectors.values), (reasons, vectors.reasons)):
-                whole[at] = np.where(is_stored[at], whole[at], found[line, :, columns])
+                whole[at] = np.where(is_stored[at], whole[at], found[row, :, columns])
     values[np.isnan(values)] = np.nan  # the same bits as the fill value, which stands in for an absent file
     return values, reasons

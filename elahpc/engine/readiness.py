@@ -1,4 +1,4 @@
-"""Whether a client's workers can do a run: that there are some, that they are fit, and large enough."""
+"""Whether a client's workers can do a run: that some exist, pass their checks and have enough memory."""
 
 import math
 import time
@@ -53,7 +53,7 @@ class Readiness:
             raise RunError(
                 f"lost the connection to the Dask scheduler ({describe(error)}); run again"
             ) from error
-        # One worker speaks for its host here; every task checks its own.
+        # One worker is checked for each host here. Every task checks its own worker again.
         by_host = {get_address_host(address): address for address in threads}
         if new := [address for host, address in by_host.items() if host not in self._checked_hosts]:
             check_workers(self._client, self._store, new)

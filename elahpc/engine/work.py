@@ -16,11 +16,11 @@ from elahpc.store.samples import kept_y
 from elahpc.study.blocks import Block, Key
 from elahpc.study.chunking import Chunk
 from elahpc.study.costs import cut_in_turn, evaluation_seconds, forecast
-from elahpc.study.inputs import Draw, dear_draws, kept_designs
+from elahpc.study.inputs import Draw, expensive_draws, kept_designs
 from elahpc.study.recipe import Recipe
 
 _SHARED_SECONDS = 0.6
-# The priorities of tasks that others wait for: short ones, then dear calls
+# The priorities of tasks that others wait for: short ones, then expensive calls
 _FIRST, _SECOND = 1_000_000, 999_999
 _LENGTH_CLASSES = 8
 
@@ -30,13 +30,13 @@ def task_name(kind: str, cell: Block | Draw) -> str:
     return f"{kind}_d{cell.dim}_n{cell.n}"
 
 
-def _block_priority(order: int, seconds: float) -> int:
+def _block_priority(chunk_number: int, seconds: float) -> int:
     """Chunks in their order, and in each the longer blocks first.
 
     Dask takes tasks of one priority in an order of its own. Each priority costs a call to the scheduler,
     so lengths within a power of two share one.
     """
-    return min(int(seconds).bit_length(), _LENGTH_CLASSES - 1) - order * _LENGTH_CLASSES
+    return min(int(seconds).bit_length(), _LENGTH_CLASSES - 1) - chunk_number * _LENGTH_CLASSES
 
 
 @dataclass(eq=False)
@@ -70,12 +70,12 @@ class Work:
         self.blocks = 0
         self.run = uuid.uuid4().hex
         self.tallies = {
-            label: self._tally(label, draws) for label, draws in dear_draws(recipe, cells).items()
+            label: self._tally(label, draws) for label, draws in expensive_draws(recipe, cells).items()
         }
         self._retry, self._light_recipe = retry, recipe.without_problem_code()
         self._once: dict[Hashable, list[Task]] = {}
         self._filling: dict[Draw, tuple[Task, list[tuple[Key, ...]]]] = {}
-        self._tiles = samples.tiles(store, stored_problems)
+        self._y_chunks = samples.by_y_chunk(store, stored_problems)
         self._left: list[tuple[Chunk, Block, list[Block]]] = []
         designs = kept_designs(recipe, cells)
         self._designs_left = sorted(
@@ -85,7 +85,7 @@ class Work:
             y for y in kept_y(store, recipe, cells) if not samples.y_marker(store, *y).exists()
         )
         self.seconds_done: float = sum(map(self._design_seconds, designs.difference(self._designs_left)))
-        for chunk, asked in (share for cell in cells for share in store.grid.split(cell)):
+        for chunk, asked in (share for cell in cells for share in store.chunking.split(cell)):
             packed, parts = ledger.read_marker(store, chunk).blocks, ledger.parts(store, chunk)
             missing = asked.without([*packed, *parts.values()])
             self.seconds_done += max(0.0, self._seconds([asked]) - self._seconds(missing))
@@ -100,17 +100,17 @@ class Work:
         """Tasks for this many workers, with blocks of at most about `longest` seconds. Call it once."""
         pieces = [piece for _, _, missing in self._left for piece in missing]
         cuts = cut_in_turn(self.recipe, pieces, workers, longest)
-        for order, (chunk, asked, missing) in enumerate(self._left):
+        for chunk_number, (chunk, asked, missing) in enumerate(self._left):
             blocks = [block for _ in missing for block in next(cuts)]
-            computed = [self._features(chunk, block, order) for block in blocks]
+            computed = [self._features(chunk, block, chunk_number) for block in blocks]
             arguments = (self.store, chunk, asked)
             self._task("pack", asked, pack_chunk, arguments, 0.015 * len(asked.features), _FIRST, computed)
             self.blocks += len(blocks)
         # A sample that was damaged is wanted although no block waits for it.
         for draw in self._designs_left:
             self._design(draw)
-        for draw, tile in self._y_left:
-            self._y(draw, tile)
+        for draw, y_chunk in self._y_left:
+            self._y(draw, y_chunk)
         return self.tasks
 
     def _seconds(self, blocks: list[Block]) -> float:
@@ -123,12 +123,16 @@ class Work:
         self.tasks.append(Task(task_name(kind, cell), *fields, **more))
         return self.tasks[-1]
 
-    def _features(self, chunk: Chunk, block: Block, order: int) -> Task:
-        tiles = {samples.tile_of(self.store, key) for key in block.problems if self.recipe.keeps_y(key[0])}
+    def _features(self, chunk: Chunk, block: Block, chunk_number: int) -> Task:
+        y_chunks = {
+            samples.y_chunk_of(self.store, key) for key in block.problems if self.recipe.keeps_y(key[0])
+        }
         after = []
         for number in self.recipe.draws(block.replicates) if self.recipe.keeps_design(block.problems) else ():
             draw = Draw(block.dim, block.n, number)
-            after += self._design(draw) + [task for tile in sorted(tiles) for task in self._y(draw, tile)]
+            after += self._design(draw) + [
+                task for y_chunk in sorted(y_chunks) for task in self._y(draw, y_chunk)
+            ]
         cost, arguments = forecast(self.recipe, block), (self.store, self._light_recipe, chunk, block)
         seconds = cost.seconds(block)
         return self._task(
@@ -137,7 +141,7 @@ class Work:
             compute_part,
             arguments,
             seconds,
-            _block_priority(order, seconds),
+            _block_priority(chunk_number, seconds),
             list(dict.fromkeys(after)),
             cost.memory,
         )
@@ -152,38 +156,38 @@ class Work:
                 ]
         return self._once[draw]
 
-    def _y(self, draw: Draw, tile: tuple[int, int]) -> list[Task]:
-        if (draw, tile) not in self._once:
-            problems = tuple(self._tiles[tile])
-            if samples.y_marker(self.store, draw, tile).exists():
-                self._once[draw, tile] = []
-            elif self.recipe.is_dear(problems[0][0]):
-                self._once[draw, tile] = [self._dear_y(draw, problems[0][0])]
+    def _y(self, draw: Draw, y_chunk: tuple[int, int]) -> list[Task]:
+        if (draw, y_chunk) not in self._once:
+            problems = tuple(self._y_chunks[y_chunk])
+            if samples.y_marker(self.store, draw, y_chunk).exists():
+                self._once[draw, y_chunk] = []
+            elif self.recipe.is_expensive(problems[0][0]):
+                self._once[draw, y_chunk] = [self._expensive_y(draw, problems[0][0])]
             else:
-                self._once[draw, tile] = [self._cheap_y(draw, problems)]
-        return self._once[draw, tile]
+                self._once[draw, y_chunk] = [self._cheap_y(draw, problems)]
+        return self._once[draw, y_chunk]
 
     def _cheap_y(self, draw: Draw, problems: tuple[Key, ...]) -> Task:
         """Tiles of one design share a task while that stays short."""
         seconds = 0.02 + draw.dim * draw.n * evaluation_seconds(self.recipe, problems, draw.dim)
-        task, tiles = self._filling.get(draw, (None, []))
+        task, y_chunks = self._filling.get(draw, (None, []))
         if task is None or task.seconds + seconds > _SHARED_SECONDS:
-            tiles = []
-            fields = ((self.store, self.recipe, draw, tiles), 0.0, _FIRST, self._design(draw))
+            y_chunks = []
+            fields = ((self.store, self.recipe, draw, y_chunks), 0.0, _FIRST, self._design(draw))
             task = self._task("eval", draw, samples.evaluate_and_save, *fields)
-            self._filling[draw] = task, tiles
-        tiles.append(problems)
+            self._filling[draw] = task, y_chunks
+        y_chunks.append(problems)
         task.seconds += seconds
         return task
 
-    def _dear_y(self, draw: Draw, label: str) -> Task:
+    def _expensive_y(self, draw: Draw, label: str) -> Task:
         tally, done = self.tallies[label], calls.journalled(self.store, label, draw)
-        if self._retry or not tally.reused:  # a function that never worked may have been mended
-            done = {row: entry for row, entry in done.items() if "y" in entry}
+        if self._retry or not tally.reused:  # a function that never worked may have been fixed
+            done = {row: record for row, record in done.items() if "y" in record}
         after = [*self._design(draw)]
-        for stretch in evaluations.stretches(self.store, self.recipe.custom_problems[label], draw):
-            if rows := [row for row in stretch if row not in done]:
-                arguments = (self.store, self.recipe, label, draw, stretch, rows, self.run)
+        for row_range in evaluations.row_ranges(self.store, self.recipe.custom_problems[label], draw):
+            if rows := [row for row in row_range if row not in done]:
+                arguments = (self.store, self.recipe, label, draw, row_range, rows, self.run)
                 fields = (evaluations.evaluate_rows, arguments, 0.0, _SECOND, self._design(draw))
                 after.append(self._task("eval", draw, *fields, on_result=tally.count))
                 tally.planned += len(rows)
@@ -194,7 +198,7 @@ class Work:
         reused = 0
         for draw in draws:
             if (lost := calls.lost_rows(self.store, label, draw)) is None:
-                reused += sum("y" in entry for entry in calls.journalled(self.store, label, draw).values())
+                reused += sum("y" in record for record in calls.journalled(self.store, label, draw).values())
             else:
                 reused += draw.dim * draw.n - len(lost)
         return Tally(label, min(draw.dim * draw.n for draw in draws), reused)

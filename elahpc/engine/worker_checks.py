@@ -13,11 +13,14 @@ from elahpc.errors import RunError
 from elahpc.store.folder import Store
 
 
-def complaint_function(store: Store, version: str) -> Callable[[], str]:
-    """What is wrong with the process that calls the result. It travels by value, so it needs no elahpc."""
+def worker_check(store: Store, version: str) -> Callable[[], str]:
+    """A function that says why its process cannot serve as a worker, or else returns "".
+
+    It is pickled by value, so it also runs where elahpc is not installed.
+    """
     path, identity = str(store.path), store.identity
 
-    def complaint() -> str:
+    def check() -> str:
         import socket
 
         worker = f"a worker on {socket.gethostname()}"
@@ -38,24 +41,24 @@ def complaint_function(store: Store, version: str) -> Callable[[], str]:
             else f"{worker} cannot see the store {path}; put it on a file system that all nodes share"
         )
 
-    return complaint
+    return check
 
 
 def check_workers(client: Client, store: Store, addresses: list[str]) -> None:
-    """Raises if one of them is unfit. One that has gone since is no longer anybody's concern."""
-    answers = client.run(complaint_function(store, __version__), workers=addresses, on_error="ignore")
-    for complaint in filter(None, answers.values()):
-        raise RunError(complaint)
+    """Raises if one of these workers fails its check. Workers that have left are ignored."""
+    answers = client.run(worker_check(store, __version__), workers=addresses, on_error="ignore")
+    for failure in filter(None, answers.values()):
+        raise RunError(failure)
 
 
-def order(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
-    """A task as it travels, with the store as first argument. As bytes, it costs the scheduler nothing."""
+def serialise_task(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
+    """The first of `arguments` is the store. The scheduler passes bytes on without looking into them."""
     return cloudpickle.dumps((__version__, function, arguments))
 
 
-def perform(ordered: bytes) -> Any:
-    version, function, arguments = cloudpickle.loads(ordered)
-    if complaint := complaint_function(arguments[0], version)():
-        raise RunError(complaint)
+def run_task(serialised: bytes) -> Any:
+    version, function, arguments = cloudpickle.loads(serialised)
+    if failure := worker_check(arguments[0], version)():
+        raise RunError(failure)
     with threadpool_limits(1):
         return function(*arguments)

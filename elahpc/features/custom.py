@@ -107,8 +107,8 @@ class CustomFeature:
                     "was tried to learn the keys; let it return NaN under the same keys where it has no value"
                 )
         return {
-            name: outcome(line, (raised, Reason.RAISED))._replace(message=message)
-            for name, line in zip(self.outputs, values, strict=True)
+            name: outcome(row, (raised, Reason.RAISED))._replace(message=message)
+            for name, row in zip(self.outputs, values, strict=True)
         }
 
     @cached_property

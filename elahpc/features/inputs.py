@@ -39,7 +39,9 @@ def _check_finite(values: np.ndarray, name: str) -> None:
     if len(rows):
         listed = ", ".join(map(str, rows[:10])) + (f" and {len(rows) - 10:,} more" if len(rows) > 10 else "")
         noun = "row" if len(rows) == 1 else "rows"
-        raise InputError(f"{name} is not finite in {noun} {listed} (counted from 0); drop or mend them first")
+        raise InputError(
+            f"{name} is not finite in {noun} {listed} (counted from 0); drop or correct them first"
+        )
 
 
 def check_widths(box: np.ndarray) -> None:

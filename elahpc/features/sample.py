@@ -1,4 +1,4 @@
-"""What a family is given: one X, many y, a vector of counts, and places to keep shared work."""
+"""What a family is given: one X, many y, a vector of counts, and caches for shared work."""
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
@@ -67,7 +67,7 @@ class Replicate:
     counts: np.ndarray
     seed: int = 0
     number: int = -1
-    """Its place along the replicate axis; -1 for the sample itself."""
+    """Its index along the replicate axis; -1 for the sample itself."""
     scale_y: str = "none"
     between_cubes: dict[Hashable, Any] = field(default_factory=dict)
     """One dictionary serves all replicates that have the same rows of one `Sample.unit`."""

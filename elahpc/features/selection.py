@@ -63,16 +63,16 @@ class Selection:
         """Arrays of shape (features, problems)."""
         shape = (len(self.names), replicate.problems)
         vectors = Vectors(np.full(shape, np.nan), np.full(shape, Reason.TOO_FEW_ROWS, dtype=np.uint8), {})
-        place = {name: line for line, name in enumerate(self.names)}
+        index = {name: row for row, name in enumerate(self.names)}
         for family, names in self.families if replicate.size >= 2 else ():
             outcomes = family.compute(replicate, names)
             for name in names:
-                vectors.values[place[name]], vectors.reasons[place[name]], message = outcomes[name]
+                vectors.values[index[name]], vectors.reasons[index[name]], message = outcomes[name]
                 if message:
                     vectors.messages[name] = message
         if replicate.size >= 2 and len(problems := replicate.sample.overflowing_y):
-            lines = [place[name] for name in self.names if name in FEATURES and FEATURES[name].uses_size_of_y]
-            at = np.ix_(np.array(lines, int), problems)
+            rows = [index[name] for name in self.names if name in FEATURES and FEATURES[name].uses_size_of_y]
+            at = np.ix_(np.array(rows, int), problems)
             vectors.values[at], vectors.reasons[at] = np.nan, Reason.OVERFLOW
         return vectors
 

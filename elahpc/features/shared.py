@@ -30,10 +30,10 @@ def neighbour_seconds(rows: int, dim: int) -> float:
 
 
 def ranked(replicate: Replicate, problem: int) -> tuple[np.ndarray, np.ndarray]:
-    """The places in `replicate.y[problem]` by rising value, and those values."""
+    """The positions in `replicate.y[problem]` by rising value, and those values."""
     order = replicate.sample.y_order[problem].astype(np.int64)
     if not replicate.size == len(replicate.distinct_rows) == len(order):
         counts = replicate.counts[order]
-        first_places = (np.cumsum(replicate.counts) - replicate.counts)[order]
-        order = np.repeat(first_places - np.cumsum(counts) + counts, counts) + np.arange(replicate.size)
+        starts = (np.cumsum(replicate.counts) - replicate.counts)[order]
+        order = np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(replicate.size)
     return order, replicate.y[problem][order]

@@ -107,15 +107,17 @@ def _first_rows(ids: np.ndarray, unit: np.ndarray, seed: int) -> int:
     )
 
 
-def _cells(column: Column) -> pd.Series:
+def _fields(column: Column) -> pd.Series:
     """Numbers, and the text that stands in place of one, such as "failed"."""
     if column.doubt:
         raise InputError(f"in the column {column.name} of the table to extend, {column.doubt}")
-    cells = pd.Series(column.numbers)
-    texts = {row: column.text(row) for row in cells.index[cells.isna()]}
+    fields = pd.Series(column.numbers)
+    texts = {row: column.text(row) for row in fields.index[fields.isna()]}
     if texts := {row: text for row, text in texts.items() if text not in ("", "nan")}:
-        cells = pd.Series([texts.get(row, np.nan) if np.isnan(n) else spelled(n) for row, n in cells.items()])
-    return cells
+        fields = pd.Series(
+            [texts.get(row, np.nan) if np.isnan(n) else spelled(n) for row, n in fields.items()]
+        )
+    return fields
 
 
 def _extended(earlier: UserTable, names: list[str], bounds: np.ndarray, rows: int, seed: int) -> pd.DataFrame:
@@ -132,6 +134,6 @@ def _extended(earlier: UserTable, names: list[str], bounds: np.ndarray, rows: in
     x = to_bounds(_sequence(_first_rows(ids, unit, seed), rows, len(names), seed), bounds)
     spelling = dict(zip(["id", *names], (column.name for column in (id_column, *columns)), strict=True))
     added = _table(names, x).iloc[ids.max() :].drop(columns="y").rename(columns=spelling)
-    kept = pd.DataFrame({column.name: _cells(column) for column in earlier.columns} | {id_column.name: ids})
+    kept = pd.DataFrame({column.name: _fields(column) for column in earlier.columns} | {id_column.name: ids})
     kept = kept.sort_values(id_column.name, kind="stable")
     return pd.concat([kept, added], ignore_index=True)

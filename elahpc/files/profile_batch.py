@@ -30,7 +30,7 @@ Named = tuple[str, FileSample | InputError]
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class SampleResult:
     """One sample's results without its rows, or else why there are none."""
 
     name: str
@@ -40,12 +40,14 @@ class Entry:
     resemblance: Resemblance | None = None
 
 
-def entry_of(name: str, sample: FileSample, profile: Profile, resemblance: Resemblance | None) -> Entry:
+def result_of(
+    name: str, sample: FileSample, profile: Profile, resemblance: Resemblance | None
+) -> SampleResult:
     record = {"y": sample.y.name, "x": list(sample.x), "remarks": sample.remarks, "failures": sample.failures}
     record |= profile.record() | {"warnings": sample.doubts + profile.cautions}
     doubt = "the choice of variables is in doubt" if sample.doubts else ""
     notes = ["; ".join(filter(None, (doubt, note))) for note in profile.table["note"]]
-    return Entry(name, "", profile.table.assign(note=notes), record, resemblance)
+    return SampleResult(name, "", profile.table.assign(note=notes), record, resemblance)
 
 
 def sources_in(paths: Sequence[str]) -> list[str]:
@@ -85,25 +87,25 @@ class Batch:
     spell: Spelling
     nearest: bool
 
-    def entries(self, task: str | Named) -> list[Entry]:
+    def results(self, task: str | Named) -> list[SampleResult]:
         """A task is a file to read, or a sample that has been read."""
         samples = named_samples(task, self.reading, alone=False) if isinstance(task, str) else [task]
-        return [self._entry(*named) for named in samples]
+        return [self._result(*named) for named in samples]
 
-    def _entry(self, name: str, sample: FileSample | InputError) -> Entry:
+    def _result(self, name: str, sample: FileSample | InputError) -> SampleResult:
         if isinstance(sample, InputError):
-            return Entry(name, str(sample))
+            return SampleResult(name, str(sample))
         try:
             profile = examine_sample(sample, self.request, self.spell)
         except InputError as error:
-            return Entry(name, str(error))
-        return entry_of(name, sample, profile, profile.resemblance() if self.nearest else None)
+            return SampleResult(name, str(error))
+        return result_of(name, sample, profile, profile.resemblance() if self.nearest else None)
 
-    def run(self, tasks: Sequence[str | Named], workers: int | None) -> Iterator[Entry]:
+    def run(self, tasks: Sequence[str | Named], workers: int | None) -> Iterator[SampleResult]:
         """In the order of the tasks. By default, workers start only once the first tasks show a need."""
         with Progress("Samples", len(tasks)) as shown:
-            for entries in _mapped(self.entries, tasks, workers):
-                yield from entries
+            for results in _mapped(self.results, tasks, workers):
+                yield from results
                 shown.advance(1)
 
 
@@ -116,7 +118,9 @@ def _start_worker() -> None:
     threadpool_limits(1)
 
 
-def _mapped(work: Callable[[Any], list[Entry]], tasks: Sequence[Any], workers: int | None) -> Iterator[Any]:
+def _mapped(
+    work: Callable[[Any], list[SampleResult]], tasks: Sequence[Any], workers: int | None
+) -> Iterator[Any]:
     """The first task runs here, so that kernels are compiled once and not by every worker."""
     done, seconds, most = 0, 0.0, workers or cores()
     while done < len(tasks):
@@ -129,7 +133,9 @@ def _mapped(work: Callable[[Any], list[Entry]], tasks: Sequence[Any], workers: i
         done, seconds = done + 1, time.monotonic() - started
 
 
-def _in_workers(work: Callable[[Any], list[Entry]], tasks: Sequence[Any], workers: int) -> Iterator[Any]:
+def _in_workers(
+    work: Callable[[Any], list[SampleResult]], tasks: Sequence[Any], workers: int
+) -> Iterator[Any]:
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
     try:
         yield from pool.map(work, tasks)

@@ -11,9 +11,9 @@ def _distances(columns: np.ndarray, point: np.ndarray, out: np.ndarray) -> None:
     for k in range(len(out)):
         out[k] = 0.0
     for axis in range(len(columns)):
-        line, centre = columns[axis], point[axis]
+        column, centre = columns[axis], point[axis]
         for k in range(len(out)):
-            out[k] += (line[k] - centre) ** 2
+            out[k] += (column[k] - centre) ** 2
     for k in range(len(out)):
         out[k] = np.sqrt(out[k])
 
@@ -39,10 +39,10 @@ def distance_correlations(
     correlations = np.empty(len(z))
     distances, weighted = np.empty(len(shares)), np.empty(len(shares))
     for problem in range(len(z)):
-        place = 0
-        while counts[y_order[problem, place]] == 0:
-            place += 1
-        _distances(columns, x[y_order[problem, place]], distances)
+        index = 0
+        while counts[y_order[problem, index]] == 0:
+            index += 1
+        _distances(columns, x[y_order[problem, index]], distances)
         mean = _dot(distances, shares)
         for k in range(len(shares)):
             distances[k] -= mean

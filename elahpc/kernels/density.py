@@ -52,9 +52,9 @@ def density(rising: np.ndarray, h: float) -> tuple[np.ndarray, float]:
     """R's binned Gaussian estimate at 512 points, and their spacing, both for y in units of `h`."""
     y = (rising - rising[0]) / h
     nodes, gap = np.linspace(-7, y[-1] + 7, _NODES, retstep=True)
-    places = (y + 7) / gap
-    left = np.minimum(places.astype(np.int64), _NODES - 2)
-    to_right = np.bincount(left, places - left, _NODES)
+    indices = (y + 7) / gap
+    left = np.minimum(indices.astype(np.int64), _NODES - 2)
+    to_right = np.bincount(left, indices - left, _NODES)
     masses = np.bincount(left, minlength=_NODES) - to_right + np.roll(to_right, 1)
     reach = min(_NODES - 1, int(12 / gap))  # beyond it, R's Fourier transform leaves only rounding noise
     bell = np.exp(-((np.arange(-reach, reach + 1) * gap) ** 2) / 2) / (_ROOT_2PI * len(y))

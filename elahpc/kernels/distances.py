@@ -13,7 +13,7 @@ from elahpc.kernels.simd import lanes
 from elahpc.kernels.simd.lanes import LANES, load, store, where
 
 NEIGHBOURS = 16
-_PLACES = np.arange(LANES, dtype=np.float64)
+_LANE_NUMBERS = np.arange(LANES, dtype=np.float64)
 _FEW_PAIRS = 20_000
 
 
@@ -38,7 +38,7 @@ def _survey_pairs(tiles: np.ndarray, points: np.ndarray, low: float, high: float
         for other in range(tile + 1):
             for row in range(first, min(first + LANES, len(points))):
                 squares = _squared(tiles, other, points, row)
-                earlier = load(_PLACES) < row - other * LANES
+                earlier = load(_LANE_NUMBERS) < row - other * LANES
                 sums += lanes.sqrt(where(earlier, squares, 0.0))
                 squares = where(earlier, squares, np.inf)
                 inside = (squares > low) & (squares < high)
@@ -105,19 +105,19 @@ def mean_and_median(points: np.ndarray) -> tuple[float, float]:
 
 @kernel()
 def _fill_lists(tiles: np.ndarray, points: np.ndarray, squares: np.ndarray, rows: np.ndarray) -> None:
-    """Sorted lists (tiles, neighbours, LANES). Sixteen lists take a newcomer at once, with no branch."""
+    """Sorted lists (tiles, neighbours, LANES). A row is inserted into sixteen lists at once, branch-free."""
     last = squares.shape[1] - 1
     for tile in range(len(tiles)):
         for row in range(len(points)):
-            new = where(load(_PLACES) == row - tile * LANES, np.inf, _squared(tiles, tile, points, row))
+            new = where(load(_LANE_NUMBERS) == row - tile * LANES, np.inf, _squared(tiles, tile, points, row))
             if lanes.count(new < load(squares, tile, last)) == 0:
                 continue
             carried, carried_row = new, lanes.full(float(row))
-            for place in range(last + 1):
-                old, old_row = load(squares, tile, place), load(rows, tile, place)
+            for index in range(last + 1):
+                old, old_row = load(squares, tile, index), load(rows, tile, index)
                 displaced = new < old
-                store(where(displaced, carried, old), squares, tile, place)
-                store(where(displaced, carried_row, old_row), rows, tile, place)
+                store(where(displaced, carried, old), squares, tile, index)
+                store(where(displaced, carried_row, old_row), rows, tile, index)
                 carried, carried_row = where(displaced, old, new), where(displaced, old_row, carried_row)
 
 
@@ -161,23 +161,23 @@ def _walk(
     for step in range(length - 1):
         here = path[step]
         flags[here] = 1.0
-        for place in range(near.rows.shape[1]):
-            if flags[near.rows[here, place]] == 0:
-                path[step + 1], steps[step] = near.rows[here, place], near.distances[here, place]
+        for index in range(near.rows.shape[1]):
+            if flags[near.rows[here, index]] == 0:
+                path[step + 1], steps[step] = near.rows[here, index], near.distances[here, index]
                 break
         else:
             path[step + 1], steps[step] = _nearest(tiles, labels, visited, 1.0, near.points, here)
     return path, steps
 
 
-def _tiled_line(values: np.ndarray) -> np.ndarray:
+def _tiled_column(values: np.ndarray) -> np.ndarray:
     return lanes.tiled(values[:, None], np.inf)
 
 
 def nearest_tour(near: Neighbours, left_out: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows in the order of a walk that always goes to the nearest unvisited one, and its step lengths."""
-    tiles, labels = lanes.tiled(near.points, np.inf), _tiled_line(np.arange(len(left_out)))
-    return _walk(near, tiles, labels, _tiled_line(left_out), start, int(np.sum(~left_out)))
+    tiles, labels = lanes.tiled(near.points, np.inf), _tiled_column(np.arange(len(left_out)))
+    return _walk(near, tiles, labels, _tiled_column(left_out), start, int(np.sum(~left_out)))
 
 
 @kernel()
@@ -194,9 +194,9 @@ def _link_to_better(
         if y[row] > y[order[better]]:
             better = rank
         targets[row], distances[row] = -1, near.distances[row, 0]
-        for place in range(near.rows.shape[1]):
-            if y[near.rows[row, place]] < y[row]:
-                targets[row], distances[row] = near.rows[row, place], near.distances[row, place]
+        for index in range(near.rows.shape[1]):
+            if y[near.rows[row, index]] < y[row]:
+                targets[row], distances[row] = near.rows[row, index], near.distances[row, index]
                 break
         if targets[row] < 0 and better > 0:
             ahead = tiles[: (better + LANES - 1) // LANES]
@@ -210,4 +210,4 @@ def nearest_better(near: Neighbours, y: np.ndarray, order: np.ndarray) -> tuple[
     `order` sorts y. A row with no better one in its list is a good row, so few rows remain to be searched.
     """
     tiles = lanes.tiled(near.points.take(order, axis=0), np.inf)
-    return _link_to_better(near, y, order, tiles, _tiled_line(order), _tiled_line(y[order]))
+    return _link_to_better(near, y, order, tiles, _tiled_column(order), _tiled_column(y[order]))

@@ -35,7 +35,7 @@ class Model:
 
 @lru_cache(maxsize=64)
 def _factors(model: Model, dim: int) -> np.ndarray:
-    """(2, terms): each column is the product of these two lines of `StandardX.z`, its squares appended."""
+    """(2, terms): each column is the product of these two rows of `StandardX.z`, its squares appended."""
     variables = range(1, dim + 1)
     squares = [(v, v) for v in variables] if model.squares else []
     products = list(combinations(variables, 2)) if model.products else []

@@ -6,17 +6,20 @@ from elahpc.kernels.jit import kernel
 
 
 @kernel()
-def count_changes(slopes: np.ndarray, guesses: np.ndarray, grid: np.ndarray, changes: np.ndarray) -> None:
-    """Fill `changes` (10, grid + 1), whose running sums count, at each ε, nine pairs of symbols and turns.
+def count_changes(
+    slopes: np.ndarray, guesses: np.ndarray, thresholds: np.ndarray, changes: np.ndarray
+) -> None:
+    """Fill `changes` (10, thresholds + 1), whose cumulative sums count 9 symbol pairs and the turns by ε.
 
-    A step has a sign up to its `reach` on the grid, so a pair of steps changes its kind at two places only.
-    Two steps are neighbours while all between them have lost their sign; a stack of falling reach finds them.
+    A step counts as rising or falling up to the threshold `reach`, and as flat beyond, so a pair of steps
+    changes its symbols at two thresholds only. Two steps form a turn while all between them are flat; a
+    stack of steps by falling reach finds those pairs.
     """
     reaches, symbols = np.empty(len(slopes), dtype=np.int64), np.empty(len(slopes), dtype=np.int64)
     stack, depth = np.empty(len(slopes), dtype=np.int64), 0
     for step, slope in enumerate(slopes):
         reach = guesses[step]
-        while slope != 0 and reach < len(grid) and grid[reach] <= abs(slope):
+        while slope != 0 and reach < len(thresholds) and thresholds[reach] <= abs(slope):
             reach += 1
         reaches[step], symbols[step] = reach, 1 + (slope > 0)
         if step:

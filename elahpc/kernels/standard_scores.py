@@ -20,14 +20,14 @@ class StandardY(NamedTuple):
 
 
 @kernel(fastmath={"reassoc", "contract"})
-def _weighted_means(line: np.ndarray, shares: np.ndarray) -> tuple[float, float, float, float]:
+def _weighted_means(row: np.ndarray, shares: np.ndarray) -> tuple[float, float, float, float]:
     first = second = third = fourth = 0.0
-    for k in range(len(line)):
-        term, square = shares[k] * line[k], line[k] * line[k]
+    for k in range(len(row)):
+        term, square = shares[k] * row[k], row[k] * row[k]
         first += term
-        second += term * line[k]
+        second += term * row[k]
         third += term * square
-        fourth += term * square * line[k]
+        fourth += term * square * row[k]
     return first, second, third, fourth
 
 
@@ -36,18 +36,18 @@ def _standardise(y: np.ndarray, shares: np.ndarray, lows: np.ndarray, spans: np.
     """Goes by way of [0, 1], where neither an offset loses digits nor a power overflows."""
     z, moments = np.empty(y.shape), np.zeros((4, len(y)))
     for problem in range(len(y)):
-        line, low, span = z[problem], lows[problem], spans[problem]
+        row, low, span = z[problem], lows[problem], spans[problem]
         factor = 1 / span if span > 0 else 0.0
-        for k in range(len(line)):
-            line[k] = (y[problem, k] - low) * factor
-        mean = _weighted_means(line, shares)[0]
-        for k in range(len(line)):
-            line[k] -= mean
-        _, variance, third, fourth = _weighted_means(line, shares)
+        for k in range(len(row)):
+            row[k] = (y[problem, k] - low) * factor
+        mean = _weighted_means(row, shares)[0]
+        for k in range(len(row)):
+            row[k] -= mean
+        _, variance, third, fourth = _weighted_means(row, shares)
         deviation = np.sqrt(variance)
         factor = 1 / deviation if deviation > 0 else 0.0
-        for k in range(len(line)):
-            line[k] *= factor
+        for k in range(len(row)):
+            row[k] *= factor
         moments[0, problem], moments[1, problem] = low + mean * span, deviation * span
         moments[2, problem], moments[3, problem] = third * factor**3, fourth * factor**4
     return z, moments

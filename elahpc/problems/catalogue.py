@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 
 from elahpc.errors import InputError, unknown
-from elahpc.problems.definition import Benchmark, Folder, Problem, Selection, Suite
+from elahpc.problems.definition import Benchmark, Folder, Problem, ProblemList, Suite
 from elahpc.problems.suites import bbob, cec, cec2015, classic
 
 _LANG2021_CLASSIC = (
@@ -15,7 +15,7 @@ _LANG2021_CLASSIC = (
 )
 _LANG2021_BBOB = (("bbob.f02", 1), ("bbob.f06", 1), ("bbob.f16", 1), ("bbob.f17", 2))
 
-SUITES: dict[str, Suite | Selection] = {
+SUITES: dict[str, Suite | ProblemList] = {
     "bbob": bbob.BBOB,
     "mabbob": bbob.MABBOB,
     "cec2013": cec.CEC2013,
@@ -24,7 +24,7 @@ SUITES: dict[str, Suite | Selection] = {
     "cec2015_seeded": cec2015.CEC2015_SEEDED,
     "cec2017": cec.CEC2017,
     "classic": classic.CLASSIC,
-    "lang2021_suite": Selection(
+    "lang2021_suite": ProblemList(
         "The 24 functions that Lang and Engelbrecht (2021) chose",
         (*((f"classic.{name}", 1) for name in _LANG2021_CLASSIC.split()), *_LANG2021_BBOB),
     ),
@@ -67,10 +67,10 @@ def members(
         raise InputError(f"only the suite 'cec2015' reads a data folder, and {suite!r} does not")
     if suite == "cec2015" and data is None:
         suite = "cec2015_seeded"
-    entry = SUITES[suite]
-    if isinstance(entry, Selection):
-        return _selected(suite, entry, functions, instances)
-    shorts = entry.benchmarks if functions is None else [_short_name(suite, entry, f) for f in functions]
+    found = SUITES[suite]
+    if isinstance(found, ProblemList):
+        return _from_list(suite, found, functions, instances)
+    shorts = found.benchmarks if functions is None else [_short_name(suite, found, f) for f in functions]
     wanted = [1] if instances is None else list(instances)
     pairs = [(f"{suite}.{short}", instance) for short in shorts for instance in wanted]
     for pair in pairs:
@@ -131,17 +131,17 @@ def _short_name(name: str, suite: Suite, function: int | str) -> str:
     return suite.numbers[int(digits)]
 
 
-def _selected(
-    name: str, selection: Selection, functions: Iterable[int | str] | None, instances: Iterable[int] | None
+def _from_list(
+    name: str, listed: ProblemList, functions: Iterable[int | str] | None, instances: Iterable[int] | None
 ) -> list[tuple[str, int]]:
     if instances is not None:
         raise InputError(f"the suite {name!r} fixes its own instances; leave `instances` out")
     if functions is None:
-        return list(selection.members)
-    by_label = {pair[0]: pair for pair in selection.members}
+        return list(listed.members)
+    by_label = {pair[0]: pair for pair in listed.members}
     by_any_name = {
         key: pair
-        for number, pair in enumerate(selection.members, start=1)
+        for number, pair in enumerate(listed.members, start=1)
         for key in (pair[0], pair[0].partition(".")[2], str(number))
     }
     pairs = []

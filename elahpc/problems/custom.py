@@ -1,4 +1,4 @@
-"""Users' own problems: a function that is dear to call, or a factory of cheap ones."""
+"""Users' own problems: an expensive function, or a factory of cheap ones."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

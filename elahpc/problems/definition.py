@@ -78,7 +78,7 @@ def numbered_suite(description: str, numbers: Sequence[int], benchmark: Callable
 
 
 @dataclass(frozen=True)
-class Selection:
+class ProblemList:
     """A fixed list of (label, instance) from other suites."""
 
     description: str

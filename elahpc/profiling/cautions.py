@@ -56,7 +56,7 @@ def _rounding(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
 
 
 def _penalty(y: np.ndarray) -> float | None:
-    """The lowest of the top values, if a gulf parts them from the rest or one value stands far out."""
+    """The lowest of the top values, if a wide gap separates them from the rest."""
     levels, counts = np.unique(y / 2, return_counts=True)  # halved, so that no difference overflows
     below = np.cumsum(counts)[:-1]
     with np.errstate(all="ignore"):
@@ -76,7 +76,7 @@ def _penalties(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
                 f"y is {sign * edge:g} or beyond in {_rows(count)}, far from all other values, like a "
                 "penalty. Such rows alone then decide the R², slopes, moments, entropy and fdc. "
                 f"{spell('penalty', sign * edge)} leaves them out.",
-                "ruled by rows that look like a penalty",
+                "dominated by rows that look like a penalty",
                 attrgetter("uses_size_of_y"),
             )
 
@@ -108,7 +108,7 @@ def _scales(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
     if prepared.treatment.scale_x == "none" and widths[wide] > _SCALE_GAP * widths[narrow]:
         yield Caution(
             f"The variables differ in scale by orders of magnitude: {prepared.variables[wide]} spans "
-            f"{widths[wide]:.3g} and {prepared.variables[narrow]} {widths[narrow]:.3g}. The widest rule all "
+            f"{widths[wide]:.3g} and {prepared.variables[narrow]} {widths[narrow]:.3g}. The widest dominate "
             "distances (fdc, dispersion, ic, nbc), and slopes and cn compare unlike units. "
             f"{spell('scale_x', 'minmax')} maps each to [0, 1].",
             "the variables differ in scale",

@@ -59,9 +59,9 @@ def spread_out(x: np.ndarray) -> np.ndarray:
         return kept
     while _crowded_share(points[kept]) > _THINNED:
         tree, alive = KDTree(points[kept]), np.ones(len(kept), dtype=bool)
-        for place, row in enumerate(kept):
-            if alive[place]:
+        for index, row in enumerate(kept):
+            if alive[index]:
                 alive[tree.query_ball_point(points[row], radius)] = False
-                alive[place] = True
+                alive[index] = True
         kept, radius = kept[alive], 1.15 * radius
     return kept

@@ -17,7 +17,7 @@ from elahpc.features.selection import Selection
 RESAMPLES, FEWEST_RESAMPLES = 200, 20
 
 BY_PAIRS = ("disp", "ela_level", "ic", "nbc")
-"""Families whose noise comes from pairs of rows. Every half draws those anew, so the spread of halves is the
+"""Families whose noise comes from pairs of rows. Every half draws those again, so the spread of halves is the
 noise at half the size, and the difference between two that share no row is the better guide."""
 
 _USABLE = 0.75

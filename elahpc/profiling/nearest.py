@@ -47,12 +47,12 @@ def _signatures(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def _ranks(signatures: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    """Each trait as its place among `ordered`, from 0 to 1. NaN, as when a model cannot apply, is last."""
-    places = [
+    """Each trait as its position among `ordered`, from 0 to 1. NaN, as when a model cannot apply, is last."""
+    indices = [
         np.searchsorted(known, trait, "left") + np.searchsorted(known, trait, "right")
         for known, trait in zip(ordered.T, signatures.T, strict=True)
     ]
-    return np.transpose(places) / (2 * len(ordered))
+    return np.transpose(indices) / (2 * len(ordered))
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,5 +114,8 @@ def resemblance(unit: np.ndarray, y: np.ndarray) -> Resemblance:
     shown = table[table["near"]].head(LISTED) if table["near"].any() else table.head(1)
     listed = "; ".join(f"{row.function} ({row.name}) at {row.distance:.2f}" for row in shown.itertuples())
     lead = "Nearest BBOB functions:" if table["near"].any() else "No BBOB function is near. The least far is"
-    scale = f"A function's own instances typically lie at 1, and 99% of them within {benchmarks.limit:.2f}."
+    scale = (
+        "A distance of 1 is typical between an instance and its own function; "
+        f"over {benchmarks.limit:.2f} means unlike."
+    )
     return Resemblance(f"{lead} {listed}. {scale}", table, benchmarks.limit)

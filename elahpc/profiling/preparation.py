@@ -69,7 +69,7 @@ def prepare(X: Any, y: Any, treatment: Treatment) -> Prepared:
     if results.shape[1] > 1:
         raise InputError(f"y must be one column, not {results.shape[1]}; compute_features takes several")
     values, given = results[:, 0], len(x)
-    variables = list(map(str, getattr(X, "columns", (f"x{place + 1}" for place in range(x.shape[1])))))
+    variables = list(map(str, getattr(X, "columns", (f"x{index + 1}" for index in range(x.shape[1])))))
 
     counts = {}
     usable = np.isfinite(values) & np.isfinite(x).all(axis=1)

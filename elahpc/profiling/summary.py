@@ -156,14 +156,14 @@ def examine(
     table = pd.DataFrame(columns | {"settled": settled, "rows_needed": needed}, index=calibration.index)
 
     notes = []
-    for place, (name, feature) in enumerate(selection.features.items()):
+    for index, (name, feature) in enumerate(selection.features.items()):
         warned = dict.fromkeys(caution.note for caution in cautions if caution.concerns(feature))
         parts = [reasons[name]] if name in reasons else [*warned, *_value_notes(feature, request.treatment)]
         if about_xi and name.startswith("xi_") and name not in reasons:
             parts.insert(0, "means nothing, as H(y) is negative or near 0")
         if len(resampled) and name not in reasons:
-            line = pd.concat([table.iloc[place], calibration.iloc[place]])
-            parts += _error_notes(line, resampled[:, place], allowed[place])
+            row = pd.concat([table.iloc[index], calibration.iloc[index]])
+            parts += _error_notes(row, resampled[:, index], allowed[index])
         notes.append("; ".join(parts))
     texts = [caution.text for caution in cautions] + about_xi
     return Profile(table.assign(note=notes), prepared, resampled, texts)
@@ -177,8 +177,8 @@ def _resampled(
         return values
     slow = progress and count * sum(selection.cost(whole.size // 2, whole.dim)[:3]) > _QUIET_SECONDS
     with Progress("Error bars", count, enabled=slow) as shown:
-        for line, found in zip(values, resampled_features(whole, selection, resamples), strict=True):
-            line[:] = found[0]
+        for row, found in zip(values, resampled_features(whole, selection, resamples), strict=True):
+            row[:] = found[0]
             shown.advance(1)
     return values
 
@@ -204,21 +204,21 @@ def _value_notes(feature: Feature, treatment: Treatment) -> Iterator[str]:
         yield f"depends on the units of {' and '.join(units)}"
 
 
-def _error_notes(line: pd.Series, resampled: np.ndarray, tolerance: float) -> Iterator[str]:
-    error = line["standard_error"]
+def _error_notes(row: pd.Series, resampled: np.ndarray, tolerance: float) -> Iterator[str]:
+    error = row["standard_error"]
     if np.isnan(error):
-        cause = "subsamples often give no value" if np.isfinite(line["value"]) else "the value is infinite"
+        cause = "subsamples often give no value" if np.isfinite(row["value"]) else "the value is infinite"
         yield f"no error bar, as {cause}"
         return
-    if np.isnan(line["coverage"]):
+    if np.isnan(row["coverage"]):
         yield "error bar not checked against fresh samples"
-    elif not line["holds"]:
+    elif not row["holds"]:
         yield (
-            f"error bar is unreliable: in tests it was {line['ratio']:.2f} times the true spread and "
-            f"covered {line['coverage']:.0%}"
+            f"error bar is unreliable: in tests it was {row['ratio']:.2f} times the true spread and "
+            f"covered {row['coverage']:.0%}"
         )
     middle = np.median(resampled)
-    if abs(middle - line["value"]) > max(_DRIFT * error, tolerance):
+    if abs(middle - row["value"]) > max(_DRIFT * error, tolerance):
         yield f"moves with the sample size: {middle:.3g} on half the rows"
-    if np.isinf(line["rows_needed"]):
+    if np.isinf(row["rows_needed"]):
         yield "more rows will hardly settle it"

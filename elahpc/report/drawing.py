@@ -25,7 +25,7 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = (
 COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY)
 """Okabe and Ito's palette. Series differ in their marker as well."""
 
-_TILE_PITCH = 1.42  # leaves room for a heading of two lines
+_THUMBNAIL_PITCH = 1.42  # leaves room for a heading of two lines
 _PLAIN = "{x:g}"
 _MARKERS = "os^DvP"
 _STYLE: dict[Any, Any] = {
@@ -173,12 +173,12 @@ def heat_map(
 ) -> Figure:
     """A matrix with its labels, and with its numbers where they fit. NaN is grey."""
     rows, columns = table.shape
-    cell = float(np.clip(5.2 / columns, 0.105, 0.5))
+    side = float(np.clip(5.2 / columns, 0.105, 0.5))
     margins = [
         0.4 + 0.055 * max(len(label(name)) for name in names) for names in (table.index, table.columns)
     ]
-    height = rows * min(cell, 0.3 if rows <= 20 else 0.13) + margins[1] - 0.3
-    figure, (axis,) = panels(1, 1, max(height, 1.4), width=max(columns * cell + margins[0] + 0.8, 3.5))
+    height = rows * min(side, 0.3 if rows <= 20 else 0.13) + margins[1] - 0.3
+    figure, (axis,) = panels(1, 1, max(height, 1.4), width=max(columns * side + margins[0] + 0.8, 3.5))
     palette = mpl.colormaps[colours].with_extremes(bad="#bbbbbb")
     values = table.to_numpy(dtype=float)
     image = axis.imshow(
@@ -187,10 +187,10 @@ def heat_map(
     axis.set_xticks(range(columns), [label(name) for name in table.columns], rotation=90 * (margins[1] > 0.7))
     axis.set_xlabel(across)
     axis.set_yticks(range(rows), [label(name) for name in table.index])
-    axis.tick_params(length=0, labelsize=7 if cell > 0.12 else 6)
+    axis.tick_params(length=0, labelsize=7 if side > 0.12 else 6)
     axis.spines[:].set_visible(False)
     figure.colorbar(image, label=quantity, shrink=min(1, 2.5 / height), aspect=18)
-    for row, column in np.argwhere(np.isfinite(values)) if cell >= (0.26 if digits else 0.17) else ():
+    for row, column in np.argwhere(np.isfinite(values)) if side >= (0.26 if digits else 0.17) else ():
         dark = np.dot(palette(image.norm(values[row, column]))[:3], (0.3, 0.59, 0.11)) < 0.5
         text = f"{values[row, column]:z.{digits}f}"
         axis.text(
@@ -206,7 +206,7 @@ def heat_map(
     return figure
 
 
-def tiles(
+def thumbnails(
     names: Sequence[object], columns: int, footer: str = "", room: float = 0.2
 ) -> tuple[Figure, Axes, np.ndarray]:
     """Small titled panels without ticks, all in one Axes, which is many times faster than an Axes for each.
@@ -215,14 +215,14 @@ def tiles(
     the `footer`.
     """
     rows = -(-len(names) // columns)
-    figure = Figure(figsize=(WIDTH, (rows + room / _TILE_PITCH) * WIDTH / columns * 0.97))
+    figure = Figure(figsize=(WIDTH, (rows + room / _THUMBNAIL_PITCH) * WIDTH / columns * 0.97))
     axis = figure.add_axes(
-        (0, 0, 1, 1), xlim=(-0.1, 1.15 * columns - 0.05), ylim=(1.32 - _TILE_PITCH * rows - room, 1.4)
+        (0, 0, 1, 1), xlim=(-0.1, 1.15 * columns - 0.05), ylim=(1.32 - _THUMBNAIL_PITCH * rows - room, 1.4)
     )
     axis.set_axis_off()
-    axis.text(0, 1.38 - _TILE_PITCH * rows - room, footer, size=7)
+    axis.text(0, 1.38 - _THUMBNAIL_PITCH * rows - room, footer, size=7)
     row, column = np.divmod(np.arange(len(names)), columns)
-    corners = np.column_stack([1.15 * column, -_TILE_PITCH * row])
+    corners = np.column_stack([1.15 * column, -_THUMBNAIL_PITCH * row])
     for name, (left, bottom) in zip(names, corners, strict=True):
         axis.text(
             left + 0.5, bottom + 1.06, heading(name, 138 // columns), ha="center", size=6, linespacing=1

@@ -21,7 +21,7 @@ from elahpc.report.drawing import (
     logarithmic,
     panels,
     series,
-    tiles,
+    thumbnails,
 )
 
 _CLOUD_POINTS = 2000
@@ -32,15 +32,15 @@ def _unit(values: pd.Series) -> np.ndarray:
     return ((values - values.min()) / ((values.max() - values.min()) or 1)).to_numpy()
 
 
-def _framed_tiles(functions: Sequence[str], footer: str) -> tuple[Figure, Axes, np.ndarray]:
-    figure, axis, corners = tiles(functions, 6, footer)
+def _framed_thumbnails(functions: Sequence[str], footer: str) -> tuple[Figure, Axes, np.ndarray]:
+    figure, axis, corners = thumbnails(functions, 6, footer)
     frames = corners[:, None] + np.array([[0, 1], [0, 0], [1, 0]])
     axis.add_collection(LineCollection(list(frames), colors="black", linewidths=0.5))
     return figure, axis, corners
 
 
 def clouds(points: pd.DataFrame, functions: Sequence[str]) -> Figure:
-    figure, axis, corners = _framed_tiles(functions, "Across: distance to the best point. Up: y.")
+    figure, axis, corners = _framed_thumbnails(functions, "Across: distance to the best point. Up: y.")
     groups = points[points["function"].isin(functions)].groupby("function")
     for function, corner in zip(functions, corners, strict=True):
         cloud = groups.get_group(function)
@@ -51,7 +51,7 @@ def clouds(points: pd.DataFrame, functions: Sequence[str]) -> Figure:
 
 
 def densities(curves: pd.DataFrame, functions: Sequence[str]) -> Figure:
-    figure, axis, corners = _framed_tiles(functions, "Across: y. Up: density.")
+    figure, axis, corners = _framed_thumbnails(functions, "Across: y. Up: density.")
     groups = curves.groupby("function")
     for function, (left, bottom) in zip(functions, corners, strict=True):
         curve = groups.get_group(function)

@@ -49,7 +49,7 @@ def _densities(results: Results) -> Iterator[Part]:
     yield Picture(
         "y_density",
         "The density of y in the same samples, from the best y (left) to the worst. A peak at the left edge "
-        "means that a few huge values rule the moments and the fits. A function with constant y is left out.",
+        "means that a few huge values dominate the moments and fits. Constant y is left out.",
         [partial(figures.densities, curves, page) for page in pages(list(curves["function"].unique()), 42)],
     )
 

@@ -109,7 +109,7 @@ def write_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(kind=lambda part: type(part).__name__, cell=_cell, visible=_visible)
+    environment.filters.update(kind=lambda part: type(part).__name__, shown=_shown, visible=_visible)
     page = environment.get_template("page.html").render(
         title=title, subtitle=subtitle, sections=sections, images=images, version=__version__
     )
@@ -144,8 +144,8 @@ def _visible(part: Table) -> pd.DataFrame:
     return table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
 
 
-def _cell(value: Any) -> tuple[str, str]:
-    """A cell's class and text. Yes and no differ in sign and word as well as in colour."""
+def _shown(value: Any) -> tuple[str, str]:
+    """A table value's CSS class and text. Yes and no differ in sign and word, not only in colour."""
     if isinstance(value, bool | np.bool_):
         return ("yes", "✓ yes") if value else ("no", "✗ no")
     if pd.isna(value):

@@ -15,7 +15,7 @@ def listed(names: Iterable[object]) -> str:
 
 
 def describe(results: Results) -> str:
-    samples, finished = results.samples, results.places["finished"]
+    samples, finished = results.samples, results.inventory["finished"]
     problems = len(samples.drop_duplicates(["function", "instance"]))
     schemes = " and ".join(sorted({source.scheme for source in results.sources} - {""}))
     counts = " to ".join(f"{count:,}" for count in sorted({finished.min(), finished.max()}))

@@ -37,7 +37,7 @@ def write_report(
     """Write the page with its tables and figures into the folder `out`, and return the verdict."""
     with output_folder(out, "report") as folder:
         table = verdict(results, thresholds=thresholds)
-        for caution in (*unfinished(results), *_unfit(table, thresholds)):
+        for caution in (*unfinished(results), *_bias_warning(table, thresholds)):
             warnings.warn(caution, stacklevel=2)
         sections = report_sections(results, table, thresholds, sizes)
         write_page(
@@ -67,12 +67,12 @@ def report_sections(
     ]
 
 
-def _unfit(table: pd.DataFrame, limits: Thresholds) -> list[str]:
+def _bias_warning(table: pd.DataFrame, limits: Thresholds) -> list[str]:
     shifts = table["shift"][~table["resampling_fit"].fillna(True)].sort_values(ascending=False)
     caution = (
-        f"Resampling is unfit for {listed(f'{name} ({shift:.2g})' for name, shift in shifts.items())}. The "
-        "centre of the resamples lies that many of their standard deviations from the sample's own value "
-        f"(the limit is {limits.max_shift:g}), so their variances and tests describe resamples and not fresh "
+        f"Resampling is biased for {listed(f'{name} ({shift:.2g})' for name, shift in shifts.items())}. In "
+        "brackets is how many standard deviations the resamples lie from the sample's own value; the limit "
+        f"is {limits.max_shift:g}. Their variances and tests therefore describe resamples, not fresh "
         "samples. Confirm them with the independent scheme."
     )
     return [caution] if len(shifts) else []
@@ -84,7 +84,7 @@ def _answer(results: Results, table: pd.DataFrame, limits: Thresholds) -> Iterat
         yield Names("No feature is shown to be reliable by the rules below.", [])
     else:
         yield Names("Reliable and mutually uncorrelated, the most telling first:", list(selected.index))
-    yield from map(Note, _unfit(table, limits))
+    yield from map(Note, _bias_warning(table, limits))
     shown = table.sort_values(["selected", "reliable"], ascending=False, kind="stable")[
         [*ANSWERS, "misled_by"]
     ]
@@ -230,7 +230,7 @@ def _tests(results: Results, alpha: float) -> Iterator[Part]:
                 f"The rows of {source.name} may be resamples, so here and in the effect sizes they count as "
                 "those of one sample. If they are independent runs, head their column 'run', not 'replicate'."
             )
-    replicates = results.places.groupby("dim")["finished"].max()
+    replicates = results.inventory.groupby("dim")["finished"].max()
     if replicates.nunique() > 1:
         counts = listed(f"{count:,} at D = {dim}" for dim, count in replicates.items())
         yield Note(

@@ -76,17 +76,17 @@ def intervals(table: pd.DataFrame, halves: np.ndarray) -> Figure:
 
 def forecasts(table: pd.DataFrame, rows: int) -> Figure:
     figure, (axis,) = listing(list(table.index))
-    needed, places = table["rows_needed"].to_numpy(), np.arange(len(table))
+    needed, positions = table["rows_needed"].to_numpy(), np.arange(len(table))
     edge = 2 * max(5 * rows, needed[np.isfinite(needed)].max(initial=0))
     axis.axvline(rows, color=GREY, linewidth=0.8)
-    axis.hlines(places, rows, np.minimum(needed, edge), color="#cfcfcf")
+    axis.hlines(positions, rows, np.minimum(needed, edge), color="#cfcfcf")
     for part, colour, marker, words in (
         (needed <= rows, BLUE, "o", f"settled at these {rows:,} rows"),
         (np.isfinite(needed) & (needed > rows), ORANGE, "s", "needs more"),
         (np.isinf(needed), GREY, ">", "out of reach"),
     ):
         if part.any():
-            axis.plot(np.minimum(needed[part], edge), places[part], marker, color=colour, label=words)
+            axis.plot(np.minimum(needed[part], edge), positions[part], marker, color=colour, label=words)
     axis.set_xlim(0.85 * rows, 1.15 * edge)
     logarithmic(axis, "x")
     axis.set_xlabel("rows")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from elahpc.features.catalogue import FEATURES
-from elahpc.files.profile_batch import Entry
+from elahpc.files.profile_batch import SampleResult
 from elahpc.files.write.profiles import readable_table, rows_in_words, settings_in_words
 from elahpc.profiling.nearest import INSTANCES, LISTED, Resemblance
 from elahpc.profiling.summary import Profile
@@ -19,22 +19,22 @@ from elahpc.report.page import Note, Part, Picture, Table, section, write_page
 _MOST_VARIABLES = 48
 
 
-def write_sample_page(folder: Path, entry: Entry, profile: Profile) -> None:
+def write_sample_page(folder: Path, result: SampleResult, profile: Profile) -> None:
     sections = [
-        section("Features", _features(entry, profile)),
-        section("The sample", _sample(entry, profile)),
+        section("Features", _features(result, profile)),
+        section("The sample", _sample(result, profile)),
     ]
     if profile.table["standard_error"].notna().any():
         sections.append(section("How sure they are", _certainty(profile)))
-    if entry.resemblance:
-        sections.append(section("Nearest benchmarks", _benchmarks(entry.resemblance)))
-    write_page(folder, f"The landscape of {entry.name}", rows_in_words(entry.record), sections)
+    if result.resemblance:
+        sections.append(section("Nearest benchmarks", _benchmarks(result.resemblance)))
+    write_page(folder, f"The landscape of {result.name}", rows_in_words(result.record), sections)
 
 
-def _features(entry: Entry, profile: Profile) -> Iterator[Part]:
+def _features(result: SampleResult, profile: Profile) -> Iterator[Part]:
     table = profile.table
-    yield " ".join([*entry.record["remarks"], settings_in_words(entry.record, profile.prepared.treatment)])
-    yield from map(Note, entry.record["warnings"])
+    yield " ".join([*result.record["remarks"], settings_in_words(result.record, profile.prepared.treatment)])
+    yield from map(Note, result.record["warnings"])
     shown = readable_table(table.reset_index(), len(profile.halves) > 0)
     yield Table("features", "The features of this sample.", table, shown, len(table), folded=False)
     if built_in := [name for name in table.index if name in FEATURES]:
@@ -42,20 +42,20 @@ def _features(entry: Entry, profile: Profile) -> Iterator[Part]:
         yield Table("definitions", "What each feature measures", meanings, rows=len(meanings))
 
 
-def _sample(entry: Entry, profile: Profile) -> Iterator[Part]:
-    prepared, result = profile.prepared, entry.record["y"]
+def _sample(result: SampleResult, profile: Profile) -> Iterator[Part]:
+    prepared, y_name = profile.prepared, result.record["y"]
     variables = range(min(len(prepared.variables), _MOST_VARIABLES))
     which = "each variable" if len(variables) == len(prepared.variables) else f"the first {len(variables)}"
     yield Picture(
         "variables",
-        f"{result} against {which}. A trend or a bowl shows in the R² of the linear and quadratic models.",
-        [partial(figures.against_variables, prepared, result, some) for some in pages(variables, 12)],
+        f"{y_name} against {which}. A trend or a bowl shows in the R² of the linear and quadratic models.",
+        [partial(figures.against_variables, prepared, y_name, some) for some in pages(variables, 12)],
     )
     yield Picture(
         "best_row",
         "Left: if rows get steadily worse away from the best one, the landscape is one funnel and fdc is "
         "high. Right: the results from best to worst, whose shape gives skewness, kurtosis and entropy.",
-        [partial(figures.around_the_best, prepared, result)],
+        [partial(figures.around_the_best, prepared, y_name)],
     )
 
 

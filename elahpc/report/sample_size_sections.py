@@ -119,7 +119,7 @@ def _robustness(results: Results, options: SizeOptions) -> Iterator[Part]:
         "grows with the replicates. Problems that share their designs do not test independently, so one "
         "chance rejection can set the answer for a feature whose noise comes mostly from the design."
     )
-    if results.places["shared_noise"].any():
+    if results.inventory["shared_noise"].any():
         yield Note(
             "The rule was made for independent runs. On resamples, its tests also take the chance difference "
             "between two samples' variances for an effect of their size."
@@ -188,10 +188,10 @@ def _distributions(shares: pd.DataFrame) -> Figure:
     figure, axes = panels(len(suites), 4, 1.6, sharey=True)
     for suite, axis in zip(suites, axes, strict=True):
         rows = 100 * shares.loc[suite]
-        places = range(len(rows))
-        axis.bar(places, rows["share"], color=SKY, label="found")
-        axis.plot(places, rows["negative_binomial"], color=ORANGE, marker="o", label="negative binomial")
-        axis.set_xticks(places, map(str, rows.index), rotation=90 if len(rows) > 5 else 0)
+        positions = range(len(rows))
+        axis.bar(positions, rows["share"], color=SKY, label="found")
+        axis.plot(positions, rows["negative_binomial"], color=ORANGE, marker="o", label="negative binomial")
+        axis.set_xticks(positions, map(str, rows.index), rotation=90 if len(rows) > 5 else 0)
         axis.set_title(suite)
     figure.supxlabel("Point of robustness (points per dimension)")
     figure.supylabel("Cases (%)")

@@ -26,7 +26,7 @@ from elahpc.report.drawing import (
     listing,
     panels,
     series,
-    tiles,
+    thumbnails,
 )
 
 Tables = Mapping[str, pd.DataFrame]
@@ -85,27 +85,29 @@ def clusters(choice: Tables) -> Figure:
     image.set(clim=(-0.5, 7.5), alpha=0.6)
     axis.add_collection(_borders(raster), autolim=False)
     shifted = (units["row"] % 2 == 0) & (choice["settings"].at[0, "topology"] == "hexagonal")
-    places = np.column_stack([2 * units["column"] + 0.5 + shifted, units["row"]])
+    positions = np.column_stack([2 * units["column"] + 0.5 + shifted, units["row"]])
     for cluster, members in _patches(units):
-        middle = members[np.abs(places[members] - np.median(places[members], axis=0)).sum(axis=1).argmin()]
+        middle = members[
+            np.abs(positions[members] - np.median(positions[members], axis=0)).sum(axis=1).argmin()
+        ]
         axis.annotate(
-            str(cluster), places[middle], (0, 4), textcoords="offset points", ha="center", weight="bold"
+            str(cluster), positions[middle], (0, 4), textcoords="offset points", ha="center", weight="bold"
         )
     chosen = problems.merge(choice["suite"].query("role == 'suite'")[["function", "instance"]])
     own = problems[problems["suite"] == OWN]
-    axis.plot(*places[problems["unit"]].T, ".", color=GREY, label="a problem")
-    axis.plot(*places[chosen["unit"]].T, "*", color=BLUE, markersize=8, label="chosen")
+    axis.plot(*positions[problems["unit"]].T, ".", color=GREY, label="a problem")
+    axis.plot(*positions[chosen["unit"]].T, "*", color=BLUE, markersize=8, label="chosen")
     if len(own):
-        axis.plot(*places[own["unit"]].T, "D", color="black", markerfacecolor=ORANGE, label="your own")
+        axis.plot(*positions[own["unit"]].T, "D", color="black", markerfacecolor=ORANGE, label="your own")
     for name, unit in own.drop_duplicates("function").head(_NAMED_OWN)[["function", "unit"]].to_numpy():
-        side = "left" if places[unit, 0] < raster.shape[1] / 2 else "right"
-        axis.annotate(label(name, 20), places[unit], (0, -10), textcoords="offset points", ha=side, size=7)
+        side = "left" if positions[unit, 0] < raster.shape[1] / 2 else "right"
+        axis.annotate(label(name, 20), positions[unit], (0, -10), textcoords="offset points", ha=side, size=7)
     legend(figure)
     return figure
 
 
 def component_planes(choice: Tables, measures: Sequence[str]) -> Figure:
-    figure, axis, corners = tiles(measures, 5, room=0.5)
+    figure, axis, corners = thumbnails(measures, 5, room=0.5)
     for measure, (left, bottom) in zip(measures, corners, strict=True):
         raster, extent = _raster(choice, choice["codebook"][measure]), (left, left + 1, bottom, bottom + 1)
         axis.imshow(raster, "viridis", origin="lower", extent=extent, aspect="auto", interpolation="none")
@@ -164,8 +166,8 @@ def spreads(table: pd.DataFrame, suites: Sequence[str], measures: Sequence[str])
     figure, (axis,) = panels(1, 1, 3.6)
     for number, (suite, colour) in enumerate(zip(suites, (SKY, ORANGE), strict=False)):
         rows = table[table["suite"] == suite].set_index("feature").loc[list(measures)]
-        places = np.arange(len(measures)) + 0.36 * (number - (len(suites) - 1) / 2)
-        boxes(axis, places, rows[["minimum", "q25", "median", "q75", "maximum"]].to_numpy(), colour, 4)
+        positions = np.arange(len(measures)) + 0.36 * (number - (len(suites) - 1) / 2)
+        boxes(axis, positions, rows[["minimum", "q25", "median", "q75", "maximum"]].to_numpy(), colour, 4)
         axis.plot([], [], color=colour, linewidth=4, label=suite + ("", " (right)")[number])
     axis.set_xticks(range(len(measures)), [label(name) for name in measures], rotation=90)
     axis.set(ylabel="Scaled measure", xlim=(-0.7, len(measures) - 0.3))

@@ -17,7 +17,7 @@ class Design:
     draw: Callable[[int, int, np.random.Generator], np.ndarray]
     """(rows, dim, generator) to points of shape (rows, dim)."""
     seconds: Callable[[int, int], float] = lambda rows, dim: 3e-8 * rows * dim
-    dear: bool = False
+    expensive: bool = False
     """Whether it costs enough to be built in a task of its own and stored under every scheme."""
     max_rows: int = MAX_ROWS
 
@@ -52,7 +52,7 @@ DESIGNS = {
         "Improved Latin hypercube, with evenly spaced neighbours",
         _improved_lhs,
         _improved_lhs_seconds,
-        dear=True,
+        expensive=True,
         max_rows=100_000,
     ),
     "sobol": Design("Scrambled Sobol sequence", _sobol),

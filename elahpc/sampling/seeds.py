@@ -6,6 +6,6 @@ import numpy as np
 
 
 def stream(seed: int, purpose: str, dim: int, rows: int, replicate: int) -> np.random.Generator:
-    """The generator for one purpose at one place in a study. Replicate -1 is the sample itself."""
+    """The generator for one purpose at these coordinates. Replicate -1 is the sample itself."""
     key = (zlib.crc32(purpose.encode()), dim, rows, replicate + 1)
     return np.random.Generator(np.random.PCG64(np.random.SeedSequence(seed, spawn_key=key)))

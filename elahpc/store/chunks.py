@@ -1,7 +1,7 @@
 """One feature in one stored chunk: reading it with its check, and writing it.
 
-A checksum is of the values that the chunk's marker covers, not of the file. It so stays true while a run adds
-other values to the file, and a kill between the file and the marker damages nothing.
+A checksum is of the values that the chunk's marker covers, not of the file. It therefore stays valid while a
+run adds other values to the file, and a kill between writing the file and the marker damages nothing.
 """
 
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ from elahpc.store.completion.ledger import Marker
 from elahpc.store.folder import Store
 from elahpc.store.records import Damaged, checksum
 from elahpc.study.blocks import Block, Key
-from elahpc.study.chunking import Chunk, Grid
+from elahpc.study.chunking import Chunk, Chunking
 
 _EMPTY = ((np.float64, np.nan), (np.uint8, 0))  # the type and the fill value of values, and of reasons
 
@@ -44,12 +44,12 @@ class FeatureChunk:
     def replicates(self) -> range:
         if self.of_estimates:
             return range(self.store.first_replicate, self.store.first_replicate + 1)
-        step = self.store.grid.replicate_step
+        step = self.store.chunking.replicate_step
         return range(self.chunk[4] * step, (self.chunk[4] + 1) * step)
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return self.store.grid.function_step, self.store.grid.instance_step, len(self.replicates)
+        return self.store.chunking.function_step, self.store.chunking.instance_step, len(self.replicates)
 
     def shares(self, blocks: Iterable[Block]) -> Iterator[Block]:
         """What it holds of each of these blocks of its chunk."""
@@ -58,16 +58,16 @@ class FeatureChunk:
             if start < stop and self.feature in block.features:
                 yield replace(block, features=(self.feature,), start=start, stop=stop)
 
-    def places(self, share: Block) -> tuple[np.ndarray, np.ndarray, slice]:
+    def positions(self, share: Block) -> tuple[np.ndarray, np.ndarray, slice]:
         """The index of one of its `shares`, which gives (problems, replicates)."""
-        functions, instances = _within_chunk(self.store.grid, share.problems)
+        functions, instances = _within_chunk(self.store.chunking, share.problems)
         first = self.replicates.start
         return functions, instances, slice(share.start - first, share.stop - first)
 
     def covered(self, blocks: Iterable[Block]) -> np.ndarray:
         mask = np.zeros(self.shape, dtype=bool)
         for share in self.shares(blocks):
-            mask[self.places(share)] = True
+            mask[self.positions(share)] = True
         return mask
 
     def read(self, marker: Marker) -> tuple[np.ndarray, np.ndarray]:
@@ -127,8 +127,10 @@ class FeatureChunk:
 
 
 @lru_cache(maxsize=256)
-def _within_chunk(grid: Grid, problems: tuple[Key, ...]) -> np.ndarray:
-    return (np.array(list(map(grid.place, problems))) % (grid.function_step, grid.instance_step)).T
+def _within_chunk(chunking: Chunking, problems: tuple[Key, ...]) -> np.ndarray:
+    return (
+        np.array(list(map(chunking.position, problems))) % (chunking.function_step, chunking.instance_step)
+    ).T
 
 
 def feature_chunks(store: Store, chunk: Chunk, blocks: list[Block]) -> list[FeatureChunk]:

@@ -14,7 +14,7 @@ import locket
 
 TEMPORARY = ".partial"  # Zarr's own temporary files end the same way
 
-_PASSING = {errno.ESTALE, errno.EIO, errno.EAGAIN, errno.EBUSY, errno.ENOTCONN, errno.EHOSTUNREACH}
+_TRANSIENT = {errno.ESTALE, errno.EIO, errno.EAGAIN, errno.EBUSY, errno.ENOTCONN, errno.EHOSTUNREACH}
 
 
 @contextmanager
@@ -44,11 +44,11 @@ def read_json(path: Path, default: Any) -> Any:
         return default
 
 
-def is_passing(error: BaseException | None) -> bool:
+def is_transient(error: BaseException | None) -> bool:
     """Whether it, or its cause, is an error that a network file system gives now and then."""
     if isinstance(error, OSError):
-        return isinstance(error, (TimeoutError, ConnectionError)) or error.errno in _PASSING
-    return error is not None and is_passing(error.__cause__)
+        return isinstance(error, (TimeoutError, ConnectionError)) or error.errno in _TRANSIENT
+    return error is not None and is_transient(error.__cause__)
 
 
 @contextmanager
@@ -62,7 +62,7 @@ def locked(path: Path, timeout: float | None = None) -> Iterator[None]:
         if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
             raise
         warnings.warn(
-            "this file system has no locks: see to it that only one run uses the store", stacklevel=1
+            "this file system has no locks: make sure that only one run uses the store", stacklevel=1
         )
         yield
         return

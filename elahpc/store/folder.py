@@ -14,7 +14,7 @@ from elahpc.errors import InputError
 from elahpc.store.disk import write_json
 from elahpc.store.records import Damaged, decoding, read_record, write_record
 from elahpc.study.blocks import ESTIMATE
-from elahpc.study.chunking import Grid
+from elahpc.study.chunking import Chunking
 
 FORMAT = 2
 
@@ -24,11 +24,11 @@ _ATTRIBUTES |= {"custom_features", "revisions", "versions"}
 
 @dataclass(frozen=True)
 class Store:
-    """Where things lie. It is small enough to go with every task."""
+    """The paths and the chunking of a store. It is small enough to send with every task."""
 
     path: Path
     identity: str
-    grid: Grid
+    chunking: Chunking
     dims: tuple[int, ...]
     n: tuple[int, ...]
     """Like `dims`, in stored order: axes are only appended to."""
@@ -133,6 +133,6 @@ def update_root(path: Path, attributes: dict[str, Any]) -> None:
 
 def describe_store(path: Path, attributes: dict[str, Any]) -> Store:
     layout = attributes["layout"]
-    grid = Grid(tuple(layout["function"]), tuple(layout["instance"]), *layout["chunk_steps"])
+    chunking = Chunking(tuple(layout["function"]), tuple(layout["instance"]), *layout["chunk_steps"])
     resamples = attributes["scheme"] != "independent"
-    return Store(path, layout["identity"], grid, tuple(layout["dim"]), tuple(layout["n"]), resamples)
+    return Store(path, layout["identity"], chunking, tuple(layout["dim"]), tuple(layout["n"]), resamples)

@@ -33,7 +33,7 @@ def held(path: Path) -> Iterator[None]:
 def held_for(path: Path, study: Study) -> Iterator[dict[str, Any]]:
     """Lock a store that the study may go into, and give its attributes.
 
-    A new store is made empty, so that workers can show that they see it. It goes again if it stays so.
+    A new store is made empty, so that workers can show that they see it. If it stays empty it is removed.
     """
     absent = [folder for folder in (path, *path.parents) if not folder.exists()]
     if is_new := bool(absent) or (path.is_dir() and not any(path.iterdir())):
@@ -45,7 +45,7 @@ def held_for(path: Path, study: Study) -> Iterator[dict[str, Any]]:
     with held(path):
         attributes = read_attributes(path)
         if not (attributes["layout"]["dim"] or (path / "progress" / "requests.json").exists()):
-            # A first run that was killed before it began binds no other.
+            # The store's first run was killed before it began, so any study may take the store.
             attributes = first_attributes(study, attributes["layout"]["identity"])
             for metadata in path.glob("*/zarr.json"):
                 shutil.rmtree(metadata.parent)

@@ -23,7 +23,7 @@ from elahpc.store.completion.finished import encode_counts, leading_replicates
 from elahpc.store.folder import Store, describe_store, read_attributes, store_path, update_root
 from elahpc.store.format.coordinates import DIMS, coordinates
 from elahpc.store.records import Damaged
-from elahpc.store.samples import INSTANCE_STEP, load_samples, read_bounds, tile_of
+from elahpc.store.samples import INSTANCE_STEP, load_samples, read_bounds, y_chunk_of
 from elahpc.study.blocks import Block
 from elahpc.study.chunking import Chunk
 from elahpc.study.description import Study
@@ -112,21 +112,23 @@ class StoredStudy:
         custom, problem = self.recipe.custom_problems.get(function), (str(function), int(instance))
         if custom is None or custom.bounds is not None:
             return bounds_of(function, dim) if custom is None else custom.bounds_at(dim)
-        saved = read_bounds(self.store, Draw(int(dim), int(n), 0), tile_of(self.store, problem))
-        return saved[self.store.grid.place(problem)[1] % INSTANCE_STEP]
+        saved = read_bounds(self.store, Draw(int(dim), int(n), 0), y_chunk_of(self.store, problem))
+        return saved[self.store.chunking.position(problem)[1] % INSTANCE_STEP]
 
     def _finished_attribute(self, is_final: bool) -> dict[str, Any]:
         return {"counts": encode_counts(self.finished), "asked": encode_counts(self.asked), "final": is_final}
 
     def _dataset(self, axes: tuple[str, ...]) -> xr.Dataset:
-        store, grid, count = self.store, self.store.grid, self.study.replicates.count
-        labels = coordinates(self.study, grid, sorted(store.dims), sorted(store.n), count)
-        numbers = dask.array.arange(count if axes == DIMS else 1, chunks=grid.replicate_step)
+        store, chunking, count = self.store, self.store.chunking, self.study.replicates.count
+        labels = coordinates(self.study, chunking, sorted(store.dims), sorted(store.n), count)
+        numbers = dask.array.arange(count if axes == DIMS else 1, chunks=chunking.replicate_step)
         state = tokenize(store.identity, str(self.path), axes, [m.checksums for m in self.markers.values()])
         variables = {}
         for name in self.features:
             finished = self.finished.sel(feature=name).to_numpy()
-            counts = dask.array.from_array(finished, chunks=(grid.function_step, grid.instance_step, 1, 1))
+            counts = dask.array.from_array(
+                finished, chunks=(chunking.function_step, chunking.instance_step, 1, 1)
+            )
             values = dask.array.map_blocks(
                 partial(_read_chunk, store, name, axes != DIMS),
                 counts[..., None],
@@ -154,7 +156,7 @@ def _read_chunk(
     if (wanted & ~piece.covered(marker.blocks)[within]).any():
         raise InputError(
             f"{store.path} has changed since it was opened: some values of {feature} are to be computed "
-            "anew. Open it again"
+            "again. Open it again"
         )
     return np.where(wanted, piece.read_values(marker)[within], np.nan)
 

@@ -26,7 +26,7 @@ class Damaged(InputError):
     def __str__(self) -> str:
         return (
             f"the store is damaged: {self.file} {self.fault}. `elahpc status --verify` lists all damage, and "
-            "running the study again mends it"
+            "running the study again repairs it"
         )
 
 

@@ -17,26 +17,26 @@ from elahpc.study.recipe import Evaluated, Recipe, evaluate
 INSTANCE_STEP = 15
 
 
-def tile_of(store: Store, problem: Key) -> tuple[int, int]:
+def y_chunk_of(store: Store, problem: Key) -> tuple[int, int]:
     """The chunk of y that holds a problem."""
-    function, instance = store.grid.place(problem)
+    function, instance = store.chunking.position(problem)
     return function, instance // INSTANCE_STEP
 
 
-def tiles(store: Store, problems: Iterable[Key]) -> dict[tuple[int, int], list[Key]]:
+def by_y_chunk(store: Store, problems: Iterable[Key]) -> dict[tuple[int, int], list[Key]]:
     found: dict[tuple[int, int], list[Key]] = {}
     for problem in problems:
-        found.setdefault(tile_of(store, problem), []).append(problem)
+        found.setdefault(y_chunk_of(store, problem), []).append(problem)
     return found
 
 
-def _within_tile(store: Store, problems: Sequence[Key]) -> list[int]:
-    return [store.grid.place(problem)[1] % INSTANCE_STEP for problem in problems]
+def _within_y_chunk(store: Store, problems: Sequence[Key]) -> list[int]:
+    return [store.chunking.position(problem)[1] % INSTANCE_STEP for problem in problems]
 
 
 class YMarker(NamedTuple):
     lost: list[dict[str, Any]]
-    """Each failed call of a dear function: its row, point and message."""
+    """Each failed call of an expensive function: its row, point and message."""
     checksums: dict[str, int]
     """Of y, of the bounds, and of the design that was evaluated. Format 1 has none."""
     warning: str
@@ -46,28 +46,31 @@ def design_marker(store: Store, draw: Draw) -> Path:
     return store.progress / "samples" / cell_name(draw.dim, draw.n) / f"design_{draw.number}.json"
 
 
-def y_marker(store: Store, draw: Draw, tile: tuple[int, int]) -> Path:
+def y_marker(store: Store, draw: Draw, y_chunk: tuple[int, int]) -> Path:
     return (
-        store.progress / "samples" / cell_name(draw.dim, draw.n) / f"y_{draw.number}_{tile[0]}_{tile[1]}.json"
+        store.progress
+        / "samples"
+        / cell_name(draw.dim, draw.n)
+        / f"y_{draw.number}_{y_chunk[0]}_{y_chunk[1]}.json"
     )
 
 
-def read_y_marker(store: Store, draw: Draw, tile: tuple[int, int]) -> YMarker | None:
+def read_y_marker(store: Store, draw: Draw, y_chunk: tuple[int, int]) -> YMarker | None:
     def parse(content: Any) -> YMarker:
         lost = [{key: call[key] for key in ("row", "x", "message")} for call in content["lost"]]
         return YMarker(lost, content.get("checksums", {}), content.get("warning", ""))
 
-    return read_record(y_marker(store, draw, tile), parse)
+    return read_record(y_marker(store, draw, y_chunk), parse)
 
 
-def chunk_of(name: str, draw: Draw, tile: tuple[int, int] = (0, 0)) -> tuple[str, tuple[int, ...]]:
-    """The array, and the chunk in it, of a draw's "design", or of a tile's "y" or "bounds"."""
-    index = {"design": (draw.number, 0, 0), "y": (*tile, draw.number, 0), "bounds": (*tile, 0, 0)}[name]
+def chunk_of(name: str, draw: Draw, y_chunk: tuple[int, int] = (0, 0)) -> tuple[str, tuple[int, ...]]:
+    """The array, and the chunk in it, of a draw's "design", or of one chunk's "y" or "bounds"."""
+    index = {"design": (draw.number, 0, 0), "y": (*y_chunk, draw.number, 0), "bounds": (*y_chunk, 0, 0)}[name]
     return f"samples/{cell_name(draw.dim, draw.n)}/{name}", index
 
 
 def _read(store: Store, chunk: tuple[str, tuple[int, ...]], expected: int | None) -> np.ndarray:
-    """Without a checksum, all that can be told is whether the chunk is there."""
+    """Without a checksum, only a missing chunk can be detected."""
     values = store.read_chunk(*chunk)
     if np.isnan(values).all() if expected is None else checksum(values) != expected:
         raise store.damaged_chunk(*chunk, "fails its checksum")
@@ -106,44 +109,44 @@ def save_design(store: Store, recipe: Recipe, draw: Draw) -> None:
 def save_y(
     store: Store, draw: Draw, problems: Sequence[Key], found: Evaluated, lost: list[dict[str, Any]]
 ) -> None:
-    """`problems` are all that the store has in one tile."""
-    tile, checksums = tile_of(store, problems[0]), {"design": checksum(found.unit)}
-    instances = min(INSTANCE_STEP, len(store.grid.instances) - tile[1] * INSTANCE_STEP)
+    """`problems` are all that the store has in one chunk of y."""
+    y_chunk, checksums = y_chunk_of(store, problems[0]), {"design": checksum(found.unit)}
+    instances = min(INSTANCE_STEP, len(store.chunking.instances) - y_chunk[1] * INSTANCE_STEP)
     for name, values in (("y", found.y[:, None]), ("bounds", found.bounds)):
         whole = np.full((1, instances, *values.shape[1:]), np.nan)
-        whole[0, _within_tile(store, problems)] = np.where(np.isnan(values), np.nan, values)
-        store.write_chunk(*chunk_of(name, draw, tile), whole)
+        whole[0, _within_y_chunk(store, problems)] = np.where(np.isnan(values), np.nan, values)
+        store.write_chunk(*chunk_of(name, draw, y_chunk), whole)
         checksums[name] = checksum(whole)
     warning = max(rounding_warning(f"The y of {problems[0][0]!r}", y) for y in found.y)
-    write_record(y_marker(store, draw, tile), YMarker(lost, checksums, warning)._asdict())
+    write_record(y_marker(store, draw, y_chunk), YMarker(lost, checksums, warning)._asdict())
 
 
-def read_y(store: Store, draw: Draw, tile: tuple[int, int], design: int | None) -> np.ndarray:
-    """(instances of the tile, rows). `design` is the checksum of the points that it must belong to."""
-    lost, checksums, _ = _required_marker(store, draw, tile)
-    if len(lost) == draw.dim * draw.n and not store.has_chunk(*chunk_of("y", draw, tile)):
-        return store.read_chunk(*chunk_of("y", draw, tile))[0, :, 0]  # every call failed
+def read_y(store: Store, draw: Draw, y_chunk: tuple[int, int], design: int | None) -> np.ndarray:
+    """(instances of the chunk, rows). `design` is the checksum of the points that it must belong to."""
+    lost, checksums, _ = _required_marker(store, draw, y_chunk)
+    if len(lost) == draw.dim * draw.n and not store.has_chunk(*chunk_of("y", draw, y_chunk)):
+        return store.read_chunk(*chunk_of("y", draw, y_chunk))[0, :, 0]  # every call failed
     if design is not None and checksums.get("design", design) != design:
-        raise Damaged(store.chunk_path(*chunk_of("y", draw, tile)), "was evaluated on another design")
-    return _read(store, chunk_of("y", draw, tile), checksums.get("y"))[0, :, 0]
+        raise Damaged(store.chunk_path(*chunk_of("y", draw, y_chunk)), "was evaluated on another design")
+    return _read(store, chunk_of("y", draw, y_chunk), checksums.get("y"))[0, :, 0]
 
 
-def read_bounds(store: Store, draw: Draw, tile: tuple[int, int]) -> np.ndarray:
-    """(instances of the tile, dim, 2)."""
-    checksums = _required_marker(store, draw, tile).checksums
-    return _read(store, chunk_of("bounds", draw, tile), checksums.get("bounds"))[0]
+def read_bounds(store: Store, draw: Draw, y_chunk: tuple[int, int]) -> np.ndarray:
+    """(instances of the chunk, dim, 2)."""
+    checksums = _required_marker(store, draw, y_chunk).checksums
+    return _read(store, chunk_of("bounds", draw, y_chunk), checksums.get("bounds"))[0]
 
 
-def _required_marker(store: Store, draw: Draw, tile: tuple[int, int]) -> YMarker:
-    if (marker := read_y_marker(store, draw, tile)) is None:
-        raise Damaged(y_marker(store, draw, tile), "is missing")
+def _required_marker(store: Store, draw: Draw, y_chunk: tuple[int, int]) -> YMarker:
+    if (marker := read_y_marker(store, draw, y_chunk)) is None:
+        raise Damaged(y_marker(store, draw, y_chunk), "is missing")
     return marker
 
 
 def evaluate_and_save(store: Store, recipe: Recipe, draw: Draw, groups: Sequence[Sequence[Key]]) -> None:
     unit = load_design(store, recipe, draw)
     for problems in groups:
-        if not y_marker(store, draw, tile_of(store, problems[0])).exists():
+        if not y_marker(store, draw, y_chunk_of(store, problems[0])).exists():
             save_y(store, draw, problems, evaluate(recipe, problems, unit), [])
 
 
@@ -153,25 +156,25 @@ def load_samples(store: Store, recipe: Recipe, draw: Draw, problems: Sequence[Ke
     found = Evaluated(unit, np.empty((len(problems), len(unit))), np.empty((len(problems), draw.dim, 2)))
     fresh: list[int] = []
     kept: dict[tuple[int, int], list[int]] = {}
-    for line, problem in enumerate(problems):
+    for row, problem in enumerate(problems):
         if recipe.keeps_y(problem[0]):
-            kept.setdefault(tile_of(store, problem), []).append(line)
+            kept.setdefault(y_chunk_of(store, problem), []).append(row)
         else:
-            fresh.append(line)
-    _, found.y[fresh], found.bounds[fresh] = evaluate(recipe, [problems[line] for line in fresh], unit)
+            fresh.append(row)
+    _, found.y[fresh], found.bounds[fresh] = evaluate(recipe, [problems[row] for row in fresh], unit)
     design = checksum(unit) if kept else None
-    for tile, lines in kept.items():
-        within = _within_tile(store, [problems[line] for line in lines])
-        found.y[lines] = read_y(store, draw, tile, design)[within]
-        found.bounds[lines] = read_bounds(store, draw, tile)[within]
+    for y_chunk, rows in kept.items():
+        within = _within_y_chunk(store, [problems[row] for row in rows])
+        found.y[rows] = read_y(store, draw, y_chunk, design)[within]
+        found.bounds[rows] = read_bounds(store, draw, y_chunk)[within]
     return found
 
 
 def kept_y(store: Store, recipe: Recipe, blocks: list[Block]) -> set[tuple[Draw, tuple[int, int]]]:
-    """Each draw and tile of y that is stored for these blocks."""
+    """Each draw and chunk of y that is stored for these blocks."""
     return {
-        (Draw(block.dim, block.n, number), tile)
+        (Draw(block.dim, block.n, number), y_chunk)
         for block in blocks
-        for tile in tiles(store, (key for key in block.problems if recipe.keeps_y(key[0])))
+        for y_chunk in by_y_chunk(store, (key for key in block.problems if recipe.keeps_y(key[0])))
         for number in recipe.draws(block.replicates)
     }

@@ -8,11 +8,11 @@ from typing import Self
 from elahpc.study.blocks import ESTIMATE, Block, Key
 
 Chunk = tuple[int, int, int, int, int]
-"""A stored chunk: its place along function and instance, its dim, its n, and its place along replicate."""
+"""A stored chunk: its index along function and instance, its dim, its n, and its index along replicate."""
 
 
 @dataclass(frozen=True)
-class Grid:
+class Chunking:
     """The problem axes of a store, and how its arrays are chunked. No block crosses a chunk's border."""
 
     functions: tuple[str, ...]
@@ -32,27 +32,30 @@ class Grid:
         return cls(functions, instances, function_step, instance_step, replicate_step)
 
     @cached_property
-    def _places(self) -> tuple[dict[str, int], dict[int, int]]:
+    def _positions(self) -> tuple[dict[str, int], dict[int, int]]:
         return {key: k for k, key in enumerate(self.functions)}, {
             key: k for k, key in enumerate(self.instances)
         }
 
-    def place(self, problem: Key) -> tuple[int, int]:
-        return self._places[0][problem[0]], self._places[1][problem[1]]
+    def position(self, problem: Key) -> tuple[int, int]:
+        return self._positions[0][problem[0]], self._positions[1][problem[1]]
 
     def split(self, block: Block) -> Iterator[tuple[Chunk, Block]]:
         """The block's share of each chunk. Estimates go with the first replicates."""
-        tiles: dict[tuple[int, int], list[Key]] = {}
+        by_corner: dict[tuple[int, int], list[Key]] = {}
         for problem in block.problems:
-            function, instance = self.place(problem)
-            tiles.setdefault((function // self.function_step, instance // self.instance_step), []).append(
+            function, instance = self.position(problem)
+            by_corner.setdefault((function // self.function_step, instance // self.instance_step), []).append(
                 problem
             )
-        step, groups = self.replicate_step, {tile: tuple(problems) for tile, problems in tiles.items()}
+        step, groups = (
+            self.replicate_step,
+            {corner: tuple(problems) for corner, problems in by_corner.items()},
+        )
         for k in range(max(0, block.start) // step, max(0, block.stop - 1) // step + 1):
             start, stop = max(block.start, k * step if k else ESTIMATE), min(block.stop, (k + 1) * step)
-            for tile, problems in groups.items():
+            for corner, problems in groups.items():
                 yield (
-                    (*tile, block.dim, block.n, k),
+                    (*corner, block.dim, block.n, k),
                     replace(block, problems=problems, start=start, stop=stop),
                 )

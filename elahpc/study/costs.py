@@ -22,7 +22,7 @@ from elahpc.study.recipe import Recipe
 
 _IDLE_WORKER_BYTES = 4.5e8
 _BYTES_PER_Y = 48  # y as read and as grouped, its order, a replicate's share, and that standardised
-_Y_BYTES = (1e8, 4e8)  # for the y of one block: the less, where more would pass _WORKER_BYTES
+_Y_BYTES = (1e8, 4e8)  # least and most for the y of one block; within that, what _WORKER_BYTES leaves
 _WORKER_BYTES = 1.95e9
 _SHORTEST, _LONGEST = 2.0, 40.0  # seconds of a block, where one replicate allows
 _DISPATCH_SECONDS = 0.0045  # that the scheduler needs for a block
@@ -34,7 +34,7 @@ class Forecast:
     once: float
     """Seconds to read and sort the samples."""
     shared: float
-    """Seconds of each replicate that every block of the cell would repeat, were the problems split."""
+    """Seconds of each replicate that all problems share. Splitting the problems repeats them."""
     own: float
     """The other seconds of each replicate."""
     memory: float
@@ -45,7 +45,7 @@ class Forecast:
 
 @lru_cache(maxsize=256)
 def evaluation_seconds(recipe: Recipe, problems: tuple[Key, ...], dim: int) -> float:
-    """For one point on all of the problems. Dear functions are left out: nothing is known of them."""
+    """For one point on all of the problems. Expensive functions are left out: nothing is known of them."""
     return sum(
         count
         * (
@@ -54,7 +54,7 @@ def evaluation_seconds(recipe: Recipe, problems: tuple[Key, ...], dim: int) -> f
             else catalogue.seconds_per_point(label, dim)
         )
         for label, count in Counter(label for label, _ in problems).items()
-        if not recipe.is_dear(label)
+        if not recipe.is_expensive(label)
     )
 
 
@@ -86,7 +86,7 @@ def forecast(recipe: Recipe, block: Block) -> Forecast:
             DESIGNS[recipe.design],
             tuple(key for key in block.problems if not recipe.keeps_y(key[0])),
         )
-        shared += 0 if design.dear else design.seconds(rows, dim)
+        shared += 0 if design.expensive else design.seconds(rows, dim)
         own += loading + 3e-4 * count + rows * evaluation_seconds(recipe, fresh, dim)
     results = 30 * len(block.features) * min(90_000, count * len(block.replicates))
     memory = (

@@ -20,8 +20,8 @@ from elahpc.sampling.designs import DESIGNS
 from elahpc.sampling.schemes import SCHEMES
 from elahpc.settings import Settings, Whole, listed, one_of, ranged, read_toml, within
 from elahpc.study.blocks import ESTIMATE, Block, Key
-from elahpc.study.entries import Entry
 from elahpc.study.planning import Plan, plan_study
+from elahpc.study.problem_groups import ProblemGroup
 from elahpc.study.recipe import Recipe
 from elahpc.user_code import UserCode
 
@@ -62,7 +62,7 @@ class Study(Settings):
     replicates: Annotated[
         Replicates, BeforeValidator(lambda keys: {"count": keys} if isinstance(keys, int) else keys)
     ] = Replicates()
-    problems: Annotated[tuple[Entry, ...], _List]
+    problems: Annotated[tuple[ProblemGroup, ...], _List]
     _folders: tuple[str, ...] = PrivateAttr(default_factory=lambda: (os.getcwd(),))
 
     @model_validator(mode="after")
@@ -121,7 +121,7 @@ class Study(Settings):
         parts: dict[str, Any] = {
             "features": tuple(keys["features"]),
             "replicates": Replicates(**keys["replicates"]),
-            "problems": tuple(Entry(**entry) for entry in keys["problems"]),
+            "problems": tuple(ProblemGroup(**entry) for entry in keys["problems"]),
         }
         return cls.model_construct(**keys | axes | parts)
 
@@ -181,7 +181,7 @@ class Study(Settings):
             raise unknown("function of this study", text, self._entries)
         return found
 
-    def _entries_for(self, problems: Iterable[Key]) -> list[Entry]:
+    def _entries_for(self, problems: Iterable[Key]) -> list[ProblemGroup]:
         """Entries that hold just these of its problems."""
         instances: dict[str, list[int]] = {}
         for label, instance in problems:
@@ -194,10 +194,10 @@ class Study(Settings):
             else:
                 keys = {"suite": suite, "functions": [], "instances": numbers, "data": entry.data}
                 entries.setdefault((suite, *numbers), keys)["functions"].append(short)
-        return [Entry(**keys) for keys in entries.values()]
+        return [ProblemGroup(**keys) for keys in entries.values()]
 
     @cached_property
-    def _entries(self) -> dict[str, Entry]:
+    def _entries(self) -> dict[str, ProblemGroup]:
         return {label: entry for entry in self.problems for label, _ in entry.members}
 
     @cached_property

@@ -24,11 +24,11 @@ def kept_designs(recipe: Recipe, cells: list[Block]) -> set[Draw]:
     }
 
 
-def dear_draws(recipe: Recipe, cells: list[Block]) -> dict[str, list[Draw]]:
-    """The designs on which each dear function is evaluated."""
+def expensive_draws(recipe: Recipe, cells: list[Block]) -> dict[str, list[Draw]]:
+    """The designs on which each expensive function is evaluated."""
     draws: dict[str, list[Draw]] = {}
     for cell in cells:
-        for label in (label for label, _ in cell.problems if recipe.is_dear(label)):
+        for label in (label for label, _ in cell.problems if recipe.is_expensive(label)):
             draws.setdefault(label, []).extend(
                 Draw(cell.dim, cell.n, k) for k in recipe.draws(cell.replicates)
             )

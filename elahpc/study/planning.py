@@ -10,7 +10,7 @@ from elahpc.errors import InputError
 from elahpc.progress import duration
 from elahpc.sampling.designs import DESIGNS
 from elahpc.study.blocks import Block
-from elahpc.study.chunking import Grid
+from elahpc.study.chunking import Chunking
 from elahpc.study.costs import cut_in_turn, evaluation_seconds, forecast
 from elahpc.study.recipe import Recipe
 
@@ -81,21 +81,21 @@ def _cell_figures(cell: Block, blocks: list[Block], recipe: Recipe) -> dict[str,
         "of_which_designs": design / 3600,
         "memory_per_worker": max(cost.memory for cost in forecasts),
         "disk": 7.6 * (cell.values + stored) + 4096 * 4 * len(cell.features),
-        "evaluations": draws * cell.rows * sum(recipe.is_dear(label) for label, _ in cell.problems),
+        "evaluations": draws * cell.rows * sum(recipe.is_expensive(label) for label, _ in cell.problems),
     }
 
 
 def plan_study(cells: list[Block], recipe: Recipe, workers: int | None) -> Plan:
     count = worker_count(workers)
-    grid = Grid.holding((key for cell in cells for key in cell.problems), cells[0].stop)
-    pieces = [[piece for _, piece in grid.split(cell)] for cell in cells]
+    chunking = Chunking.holding((key for cell in cells for key in cell.problems), cells[0].stop)
+    pieces = [[piece for _, piece in chunking.split(cell)] for cell in cells]
     cuts = cut_in_turn(recipe, list(chain(*pieces)), count)
     figures = [
         _cell_figures(cell, [block for _ in own for block in next(cuts)], recipe)
         for cell, own in zip(cells, pieces, strict=True)
     ]
     table = pd.DataFrame(figures).set_index(["dim", "n"])
-    if not DESIGNS[recipe.design].dear:
+    if not DESIGNS[recipe.design].expensive:
         table = table.drop(columns="of_which_designs")
     return Plan(
         vectors=int(table["vectors"].sum()),

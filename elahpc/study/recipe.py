@@ -50,10 +50,10 @@ class Recipe:
     def trial_samples(
         self, problems: Sequence[Key], dim: int, n: int
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Like the study's own, to try a user's feature on. A dear function gets a made-up, positive y."""
+        """Samples like the study's, to try a user's feature on. An expensive function's y is made up."""
         unit = draw_design("lhs", min(dim * n, _MOST_TRIAL_ROWS), dim, self.seed)
         for key in problems:
-            if self.is_dear(key[0]):
+            if self.is_expensive(key[0]):
                 bounds = self.custom_problems[key[0]].bounds_at(dim)
                 y = np.abs(trial_sample(*unit.shape)[1])
             else:
@@ -63,7 +63,7 @@ class Recipe:
             sample, counts = Sample(to_bounds(unit, bounds), y[None], bounds), np.isfinite(y).astype(np.int64)
             yield from Replicate(sample, counts, scale_y=self.scale_y).samples() if counts.any() else ()
 
-    def is_dear(self, label: str) -> bool:
+    def is_expensive(self, label: str) -> bool:
         """Whether every call must be journalled, and none repeated."""
         return label in self.custom_problems and not self.custom_problems[label].factory
 
@@ -75,7 +75,7 @@ class Recipe:
         return self.resamples or label in self.custom_problems
 
     def keeps_design(self, problems: tuple[Key, ...]) -> bool:
-        return DESIGNS[self.design].dear or any(self.keeps_y(label) for label, _ in problems)
+        return DESIGNS[self.design].expensive or any(self.keeps_y(label) for label, _ in problems)
 
     def without_problem_code(self) -> "Recipe":
         """For tasks that read stored y, so that a large closure is not sent with each."""
@@ -97,8 +97,8 @@ class Evaluated(NamedTuple):
 def evaluate(recipe: Recipe, problems: Sequence[Key], unit: np.ndarray) -> Evaluated:
     rows, dim = unit.shape
     evaluated = Evaluated(unit, np.empty((len(problems), rows)), np.empty((len(problems), dim, 2)))
-    for place, key in enumerate(problems):
+    for index, key in enumerate(problems):
         problem = recipe.problem(key, dim)
-        evaluated.y[place] = problem(to_bounds(unit, problem.bounds))
-        evaluated.bounds[place] = problem.bounds
+        evaluated.y[index] = problem(to_bounds(unit, problem.bounds))
+        evaluated.bounds[index] = problem.bounds
     return evaluated

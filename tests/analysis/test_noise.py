@@ -44,7 +44,7 @@ def test_the_tests_hold_their_level_in_every_family(nothing_differs):
 def test_all_pairs_are_similar_though_the_papers_test_finds_few(nothing_differs):
     assert len(analysis.evidence(nothing_differs, "similar_pairs")) == 8
     by_paper = analysis.evidence(nothing_differs, "similar_pairs", test="paper")
-    assert (len(by_paper) < 8) == nothing_differs.places["shared_noise"].any()
+    assert (len(by_paper) < 8) == nothing_differs.inventory["shared_noise"].any()
 
 
 def test_the_verdict_gives_all_variance_to_noise(nothing_differs):

@@ -1,4 +1,4 @@
-"""Calls of a dear function that fail or hang."""
+"""Calls of an expensive function that fail or hang."""
 
 import json
 import os

@@ -85,6 +85,6 @@ def test_places_that_do_not_exist_are_nan():
     assert int(dataset["exists"].sum()) == 3 * 2
 
 
-def test_a_dear_function_is_sent_to_run():
+def test_an_expensive_function_is_sent_to_run():
     with pytest.raises(elahpc.InputError, match=r"use elahpc\.run"):
         elahpc.dataset(small(problems={"callable": sum, "bounds": (0, 1)}))

@@ -81,10 +81,10 @@ def test_prototypes_move_as_in_the_plain_loop():
     random, starts = np.random.default_rng(0), np.full((20, SLOTS), -1)
     for attempt, start in enumerate(starts):
         start[: 2 + attempt % 5] = random.choice(len(low), 2 + attempt % 5, replace=False)
-    lessons = prototypes.draw_lessons(folds, random)
-    centres, _ = prototypes.train(folds, lessons, low, starts)
+    training = prototypes.draw_training_rows(folds, random)
+    centres, _ = prototypes.train(folds, training, low, starts)
     for attempt, start in enumerate(starts):
-        shown = lessons.rows[attempt // LANES, :, attempt % LANES]
+        shown = training.rows[attempt // LANES, :, attempt % LANES]
         assert (folds.fold_of[shown] != attempt // TRIES).all()
         expected = plain_lvq(folds.points[:, 1:], low, start[start >= 0], shown)
         np.testing.assert_allclose(centres[attempt, start >= 0], expected, rtol=1e-3, atol=1e-4)

@@ -96,7 +96,7 @@ def test_independent_runs_are_exported_with_their_own_designs(tmp_path_factory, 
 def test_a_table_written_in_many_pieces_is_whole(store, cli, tmp_path, monkeypatch, format):
     whole = elahpc.table(elahpc.analysis.open_results(store, features=["fdc", "r2_l"], dims=[2]))
     monkeypatch.setattr(vectors, "_PIECE_VALUES", 300)
-    monkeypatch.setattr(stream, "_BUFFERED_CELLS", 1000)
+    monkeypatch.setattr(stream, "_BUFFERED_VALUES", 1000)
     cli(
         "export",
         store,

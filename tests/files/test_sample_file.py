@@ -250,7 +250,7 @@ REFUSED = {
     "'1.2.3' on line 7 is not a number": lambda: with_cell("span", 5, "1.2.3"),
     "'12O.5' on line 7 is not a number": lambda: with_cell("y", 5, "12O.5"),
     "'1.5 k' on line 7 differ in their unit": lambda: with_cell("load", 5, "1.5 k"),
-    "line 2 has 8 cells.*decimal commas": lambda: CSV.replace(".", ","),
+    "line 2 has 8 fields.*decimal commas": lambda: CSV.replace(".", ","),
     "'1,100' on line 2 can be read in two ways": lambda: AMBIGUOUS,
     "line 4 has a quote that is not closed": lambda: text(HEADER, *LINES[:2], '"' + LINES[2], *LINES[3:]),
     "no variables beside the result": lambda: FRAME[["y"]].reset_index(),
@@ -273,7 +273,7 @@ def test_a_file_that_is_wrong_or_ambiguous_is_refused_with_the_cause(read, messa
 
 def test_too_many_cells_are_refused_before_the_rows_are_split(read, monkeypatch):
     monkeypatch.setattr("elahpc.files.read.layouts.text.sheet_from_rows", None)
-    with pytest.raises(InputError, match="limit of 10,000,000 cells"):
+    with pytest.raises(InputError, match="limit of 10,000,000 fields"):
         read(("1," * 99 + "1\n") * 100_001)
 
 

@@ -56,7 +56,7 @@ def test_even_axes_equal_the_plain_tree_on_both_sides_of_the_limit_of_short_rank
     check_subsets(x, np.array([x[0] ** 2 + np.sin(99 * x[1]), random.random(rows)]), ((), (0,), (0, 1)))
 
 
-def test_tables_cut_into_tiles_give_the_same_entropies(monkeypatch):
+def test_tables_cut_into_groups_give_the_same_entropies(monkeypatch):
     monkeypatch.setattr("elahpc.kernels.entropy.subsets.TABLE_BYTES", 2 * 300 * 5**2)
     lines = awkward_axes(300, 10, 1, 9)
     pairs = tuple((i, j) for j in range(9) for i in range(j))

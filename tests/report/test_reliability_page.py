@@ -33,7 +33,7 @@ def store(tmp_path_factory, client):
 def report(store, tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     some = analysis.open_results(store, features=["fdc", "dispersion_01", "r2_l", "entropy", *OWN_FEATURES])
-    with pytest.warns(UserWarning, match="Resampling is unfit for .*entropy"):
+    with pytest.warns(UserWarning, match="Resampling is biased for .*entropy"):
         write_report(some, folder, analysis.Thresholds(), SizeOptions())
     return folder
 
@@ -59,7 +59,7 @@ def test_a_users_own_features_get_their_verdict(report):
     assert not noise[["low_variance", "differs_between_functions", "reliable"]].any()
 
 
-def test_the_bootstrap_is_found_unfit_for_entropy_and_fit_for_a_regression(report):
+def test_the_bootstrap_is_found_biased_for_entropy_but_not_for_a_regression(report):
     fit = table(report, "verdict", index_col="feature")["resampling_fit"]
     assert not fit["entropy"] and fit["r2_l"]
 

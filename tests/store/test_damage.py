@@ -1,4 +1,4 @@
-"""Whatever happens to a file of a store, no reader gives another number, and a run mends just that."""
+"""Whatever happens to a file of a store, no reader gives another number, and a run repairs just that."""
 
 import shutil
 import warnings
@@ -43,7 +43,7 @@ HARMS = {
 
 
 class Sample:
-    """A finished store with a benchmark, a dear function and two features, and logs of what is computed."""
+    """A finished store with a benchmark, a callable and two features, and logs of what is computed."""
 
     def __init__(self, folder, client):
         self.client, self.log = client, folder / "log"

@@ -1,4 +1,4 @@
-"""The stores in tests/data are as the first release wrote them. Never write them anew.
+"""The stores in tests/data are as the first release wrote them. Never write them again.
 
 format1.zarr is complete. The run of format1_killed.zarr was killed with n = 10 stored, a part of n = 15
 saved, and 12 of the 40 calls of n = 20 in the journal.

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import elahpc
 from elahpc.study.blocks import Block
-from elahpc.study.chunking import Grid
+from elahpc.study.chunking import Chunking
 from elahpc.study.costs import cut
 
 PROBLEMS = list(product("fgh", (1, 2, 3)))
@@ -34,8 +34,8 @@ def test_subtracting_blocks_equals_subtracting_sets(block, others):
 
 @given(blocks(), st.integers(1, 3), st.integers(1, 3), st.integers(1, 4))
 def test_a_block_splits_into_shares_that_stay_within_their_chunks(block, functions, instances, replicates):
-    grid = Grid(("f", "g", "h"), (1, 2, 3), functions, instances, replicates)
-    shares = list(grid.split(block))
+    chunking = Chunking(("f", "g", "h"), (1, 2, 3), functions, instances, replicates)
+    shares = list(chunking.split(block))
     assert places(*(share for _, share in shares)) == places(block)
     for chunk, share in shares:
         for n, _, (label, instance), number in places(share):

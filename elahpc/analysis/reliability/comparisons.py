@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
-from elahpc.analysis.results.blocks import Block
 from elahpc.analysis.results.opening import Lacking, Results, ResultsLike, open_results
+from elahpc.analysis.results.slabs import Slab
 from elahpc.analysis.statistics.noise import Means, difference_pvalues
 from elahpc.analysis.statistics.rank_tests import rank_sum_pvalues, signed_rank_pvalues
 from elahpc.errors import InputError, unknown
@@ -91,15 +91,15 @@ def _tested(results: Results, alpha: float) -> tuple[pd.DataFrame, pd.DataFrame]
 
 def _test_all(results: Results, alpha: float) -> tuple[pd.DataFrame, pd.DataFrame]:
     rows, tallies = [], _tally(np.array([], np.int64), [], [])
-    test = partial(_test_block, alpha=alpha, estimates=_estimates_of_resamples(results))
-    for block_rows, block_tallies in results.map_blocks(test, "Tests"):
-        rows += block_rows
-        tallies = tallies.add(block_tallies, fill_value=0)
+    test = partial(_test_slab, alpha=alpha, estimates=_estimates_of_resamples(results))
+    for slab_rows, slab_tallies in results.map_slabs(test, "Tests"):
+        rows += slab_rows
+        tallies = tallies.add(slab_tallies, fill_value=0)
     return pd.DataFrame(rows, columns=_COLUMNS + _COUNTS), tallies
 
 
 def _estimates_of_resamples(results: Results) -> np.ndarray:
-    return np.where(results.places["shared_noise"] > 0, results.estimates(), np.nan)
+    return np.where(results.inventory["shared_noise"] > 0, results.estimates(), np.nan)
 
 
 def _tally(codes: np.ndarray, *differing: Any) -> pd.DataFrame:
@@ -107,24 +107,24 @@ def _tally(codes: np.ndarray, *differing: Any) -> pd.DataFrame:
     return pd.DataFrame({**dict(zip(_TESTS, differing, strict=True)), "features": 1}, codes, dtype=int)
 
 
-def _test_block(block: Block, alpha: float, estimates: np.ndarray) -> tuple[list[dict], pd.DataFrame]:
+def _test_slab(slab: Slab, alpha: float, estimates: np.ndarray) -> tuple[list[dict], pd.DataFrame]:
     """A row for each family, and the `_tally` of the pairs of samples of one function."""
-    values = block.finite()
+    values = slab.finite()
     means, (pairing, samples) = (
-        Means.of(values, block.places),
-        block.places[["pairing", "sample"]].to_numpy().T,
+        Means.of(values, slab.inventory),
+        slab.inventory[["pairing", "sample"]].to_numpy().T,
     )
     rows, tallies = [], [_tally(np.array([], np.int64), [], [])]
     for family, equal in _HELD_EQUAL.items():
         groups = [
-            group for group in block.places.groupby(equal, sort=False).indices.values() if len(group) > 1
+            group for group in slab.inventory.groupby(equal, sort=False).indices.values() if len(group) > 1
         ]
         if not groups:
             continue
         first, second = np.hstack([group[np.array(np.triu_indices(len(group), 1))] for group in groups])
         # Two sizes have designs of their own, so their replicates are never paired.
         paired_by, own = (
-            (np.full(len(values), -1), estimates[block.places.index])
+            (np.full(len(values), -1), estimates[slab.inventory.index])
             if family == "sizes"
             else (pairing, None)
         )
@@ -139,7 +139,7 @@ def _test_block(block: Block, alpha: float, estimates: np.ndarray) -> tuple[list
             false_discovery_control(pvalues[defined], method="by") <= alpha
             for pvalues in (by_noise, by_ranks)
         )
-        rows.append({**block.key, "family": family, **_counts(beyond, rejected, paired[defined], len(first))})
+        rows.append({**slab.key, "family": family, **_counts(beyond, rejected, paired[defined], len(first))})
         if family != "functions":
             tallies.append(_tally((samples[first] * (1 << 31) + samples[second])[defined], beyond, rejected))
     return rows, pd.concat(tallies).sort_index()

@@ -17,7 +17,7 @@ def replicate_shifts(results: ResultsLike) -> pd.DataFrame:
     results = open_results(results)
     results.require("replicate", "The shift of resamples")
     resampled = np.array([source.scheme != "independent" for source in results.sources])
-    resampled = resampled[results.places["source"]] & results.has_estimate
+    resampled = resampled[results.inventory["source"]] & results.has_estimate
     if not resampled.any():
         raise Lacking(
             "The shift of resamples needs a store with the bootstrap or subsample scheme, "
@@ -42,7 +42,7 @@ def correlations(results: ResultsLike) -> pd.DataFrame:
     results = open_results(results)
     if len(results.samples) < 3:
         raise Lacking("A correlation needs at least three samples")
-    table = summaries(results).assign(sample=results.places["sample"])
+    table = summaries(results).assign(sample=results.inventory["sample"])
     values = table.pivot(index="sample", columns="feature", values="value")[results.features]
     values = values.assign(dim=results.samples["dim"])
     values = values / values.abs().max()

@@ -34,17 +34,17 @@ def pictured_samples(results: Results, dim: int | None = None, n: int | None = N
 
 
 def _stored_points(results: Results, samples: pd.DataFrame) -> Iterator[tuple]:
-    """The place, X, y and bounds of each sample, without the rows on which its function failed."""
-    for *place, number in samples[[*SAMPLE, "source"]].itertuples(index=False):
+    """The coordinates, X, y and bounds of each sample, less the rows on which its function failed."""
+    for *sample, number in samples[[*SAMPLE, "source"]].itertuples(index=False):
         store = results.sources[number].store
         if store is None:
             raise Lacking("This needs the points of the samples, which only a store holds")
         try:
-            x, y = store.sample(*place)
+            x, y = store.sample(*sample)
         except InputError as error:
-            raise Lacking(f"The points of {place[0]} cannot be had here: {error}") from error
+            raise Lacking(f"The points of {sample[0]} are not available here: {error}") from error
         if (valid := np.isfinite(y)).sum() > 1:
-            yield tuple(place), x[valid], y[valid], store.bounds(*place)
+            yield tuple(sample), x[valid], y[valid], store.bounds(*sample)
 
 
 def _stacked(tables: dict[tuple, pd.DataFrame]) -> pd.DataFrame:
@@ -65,8 +65,8 @@ def _fitness_distances(results: Results, dim: int | None, n: int | None) -> pd.D
     samples = pictured_samples(results, dim, n).drop_duplicates("function")
     return _stacked(
         {
-            place: pd.DataFrame({"distance": np.linalg.norm(x - x[y.argmin()], axis=1), "y": y})
-            for place, x, y, _ in _stored_points(results, samples)
+            sample: pd.DataFrame({"distance": np.linalg.norm(x - x[y.argmin()], axis=1), "y": y})
+            for sample, x, y, _ in _stored_points(results, samples)
         }
     )
 
@@ -75,16 +75,16 @@ def y_densities(results: ResultsLike, *, dim: int | None = None, n: int | None =
     """The Gaussian kernel density of y, with bandwidth 1.06·σ·rows^(-1/5), for the samples of
     `fitness_distances`. A constant y has none."""
     tables = {}
-    for place, points in fitness_distances(results, dim=dim, n=n).groupby(SAMPLE, sort=False):
+    for sample, points in fitness_distances(results, dim=dim, n=n).groupby(SAMPLE, sort=False):
         y = points["y"].to_numpy()
         span = np.ptp(y)
         if 0 < span < np.inf:
             unit = (y - y.min()) / span
             width = 1.06 * unit.std(ddof=1) * len(y) ** -0.2
-            grid = np.linspace(-3 * width, 1 + 3 * width, _DENSITY_POINTS)
-            sums = np.array([np.exp(-0.5 * ((point - unit) / width) ** 2).mean() for point in grid])
+            steps = np.linspace(-3 * width, 1 + 3 * width, _DENSITY_POINTS)
+            sums = np.array([np.exp(-0.5 * ((point - unit) / width) ** 2).mean() for point in steps])
             densities = sums / (width * np.sqrt(2 * np.pi)) / span
-            tables[place] = pd.DataFrame({"y": y.min() + grid * span, "density": densities})
+            tables[sample] = pd.DataFrame({"y": y.min() + steps * span, "density": densities})
     if not tables:
         raise Lacking("A density needs a y that varies")
     return _stacked(tables)
@@ -131,7 +131,7 @@ def dispersion_levels(results: ResultsLike) -> pd.DataFrame:
         for dim in results.samples["dim"].unique()
     )
     tables = {}
-    for place, x, y, bounds in _stored_points(results, samples.sort_index()):
+    for sample, x, y, bounds in _stored_points(results, samples.sort_index()):
         with warnings.catch_warnings(action="ignore"):  # a NaN shows as a gap
-            tables[place] = pd.DataFrame([compute_features(x, y, names, bounds).to_numpy()], columns=names)
+            tables[sample] = pd.DataFrame([compute_features(x, y, names, bounds).to_numpy()], columns=names)
     return _stacked(tables).set_index(SAMPLE)

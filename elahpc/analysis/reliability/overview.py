@@ -19,10 +19,10 @@ def overview(dataset: xr.Dataset, cell: Block) -> pd.DataFrame:
     """
     at_size = dataset.sel(dim=cell.dim, n=cell.n).isel(replicate=slice(min(cell.stop, _MOST_REPLICATES)))
     labels = zip(("function", "instance"), zip(*cell.problems, strict=True), strict=True)
-    places = tuple(dataset.indexes[axis].get_indexer(list(keys)) for axis, keys in labels)
-    lines = {}
+    indices = tuple(dataset.indexes[axis].get_indexer(list(keys)) for axis, keys in labels)
+    rows = {}
     for name in cell.features:
-        values = at_size[name].compute(scheduler="threads").values[places]
+        values = at_size[name].compute(scheduler="threads").values[indices]
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore", RuntimeWarning)  # features that are NaN throughout
             finite = np.where(np.isfinite(values), values, np.nan)
@@ -31,6 +31,6 @@ def overview(dataset: xr.Dataset, cell: Block) -> pd.DataFrame:
             spread = (high - low) / 1.349 if len(centres) > 1 else np.nan
             noise = np.nanmedian(np.nanstd(finite, axis=1, ddof=1))
         spread, noise = (0.0 if size <= ROUNDING * abs(median) else size for size in (spread, noise))
-        lines[name] = (median, spread, noise, noise / spread if spread else np.nan, np.isnan(values).mean())
+        rows[name] = (median, spread, noise, noise / spread if spread else np.nan, np.isnan(values).mean())
     columns = ["median", "spread", "noise", "noise/spread", "NaN"]
-    return pd.DataFrame.from_dict(lines, orient="index", columns=columns)
+    return pd.DataFrame.from_dict(rows, orient="index", columns=columns)

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy import special
 
 from elahpc.analysis.reliability.spread import moments
-from elahpc.analysis.results.blocks import Block
 from elahpc.analysis.results.opening import Lacking, Results, ResultsLike, open_results
+from elahpc.analysis.results.slabs import Slab
 from elahpc.analysis.statistics.noise import LEVEL, Means, difference_errors
 from elahpc.analysis.statistics.rank_tests import superiorities
 
@@ -25,32 +25,32 @@ def separation(results: ResultsLike) -> pd.DataFrame:
     """
     results = open_results(results)
     results.require("function", "Separating functions")
-    if results.places.groupby(["feature", "function", "dim", "n"])["finished"].sum().max() < 2:
+    if results.inventory.groupby(["feature", "function", "dim", "n"])["finished"].sum().max() < 2:
         raise Lacking("Separating functions needs two replicates or instances; these results have one")
     return results.kept(_separation).copy()
 
 
 def _separation(results: Results) -> pd.DataFrame:
-    rows = [row for rows in results.map_blocks(_separate_block, "Separation") for row in rows]
+    rows = [row for rows in results.map_slabs(_separate_slab, "Separation") for row in rows]
     return pd.DataFrame(rows, columns=["feature", "dim", "n", "pairs", "separation", "percent_separated"])
 
 
-def _separate_block(block: Block) -> list[tuple]:
-    rows, values = [], block.finite()
-    for n, at_size in block.places.reset_index(drop=True).groupby("n"):
+def _separate_slab(slab: Slab) -> list[tuple]:
+    rows, values = [], slab.finite()
+    for n, at_size in slab.inventory.reset_index(drop=True).groupby("n"):
         if len(chances := _chances(values[at_size.index], at_size)):
             rows.append(
-                (*block.key.values(), n, len(chances), chances.mean(), 100 * np.mean(chances >= SEPARATED))
+                (*slab.key.values(), n, len(chances), chances.mean(), 100 * np.mean(chances >= SEPARATED))
             )
     return rows
 
 
-def _chances(values: np.ndarray, places: pd.DataFrame) -> np.ndarray:
+def _chances(values: np.ndarray, inventory: pd.DataFrame) -> np.ndarray:
     """The separation of each pair of functions that have two values each.
 
     On the scale z = Φ⁻¹(chance), noise of variance k adds k to the expected z², so that is subtracted.
     """
-    functions = pd.factorize(places["function"])[0]
+    functions = pd.factorize(inventory["function"])[0]
     members = pd.Series(functions).groupby(functions).indices.values()
     pooled = np.array([_thinned(values[instances]) for instances in members])
     counts, means, variances = moments(pooled / (np.nan_to_num(np.abs(pooled)).max() or 1.0))
@@ -60,7 +60,7 @@ def _chances(values: np.ndarray, places: pd.DataFrame) -> np.ndarray:
         return np.empty(0)
     chances, deviations = superiorities(pooled, first, second), np.sqrt(variances)
     overlaps, both = np.minimum(chances, 1 - chances), np.hypot(deviations[first], deviations[second])
-    errors, correlations, replicates = _rank_noise(values, places, functions)
+    errors, correlations, replicates = _rank_noise(values, inventory, functions)
     errors = errors * deviations
     with np.errstate(divide="ignore", invalid="ignore"):
         z = -special.ndtri(np.maximum(overlaps, 0.5 / (counts[first] * counts[second])))
@@ -75,8 +75,8 @@ def _chances(values: np.ndarray, places: pd.DataFrame) -> np.ndarray:
     return special.ndtr(np.sqrt(np.maximum(z**2 - noise**2, 0)))
 
 
-def _rank_noise(values: np.ndarray, places: pd.DataFrame, functions: np.ndarray) -> tuple[np.ndarray, ...]:
-    """By function: the standard error of its place, in units of its own spread; the correlations between
+def _rank_noise(values: np.ndarray, inventory: pd.DataFrame, functions: np.ndarray) -> tuple[np.ndarray, ...]:
+    """By function: the standard error of its rank, in units of its own spread; the correlations between
     those errors; and the number of values that each error rests on."""
     values = values[:, :_RANKED_REPLICATES]
     owners = np.repeat(functions, values.shape[1])
@@ -85,7 +85,7 @@ def _rank_noise(values: np.ndarray, places: pd.DataFrame, functions: np.ndarray)
     scores = (ranks / deviations.where(deviations > 0, 1.0)).to_numpy().reshape(values.shape)
     centred = pd.DataFrame(scores)
     centred = centred.sub(centred.mean(axis=1), axis=0).groupby(functions).mean()
-    own = places.drop_duplicates("function")
+    own = inventory.drop_duplicates("function")
     found = Means.of(centred.to_numpy(), own)
     # With a single replicate, the instances have to stand in for the runs.
     instances = ranks.groupby(owners).count().to_numpy().clip(1)

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy import special
 
 from elahpc.analysis.reliability.spread import summaries
-from elahpc.analysis.results.blocks import Block
 from elahpc.analysis.results.opening import Results, ResultsLike, open_results
+from elahpc.analysis.results.slabs import Slab
 from elahpc.analysis.results.sources import PROBLEM
 from elahpc.analysis.statistics.noise import LEVEL, Means, mean_noise, sample_noise
 from elahpc.rounding import ROUNDING
@@ -28,33 +28,33 @@ def variance_shares(results: ResultsLike) -> pd.DataFrame:
 
 
 def _variance_shares(results: Results) -> pd.DataFrame:
-    rows = [row for row in results.map_blocks(_block_shares, "Shares of variance") if row]
+    rows = [row for row in results.map_slabs(_slab_shares, "Shares of variance") if row]
     return pd.DataFrame(rows, columns=["feature", "dim", *SOURCES_OF_VARIANCE])
 
 
-def _block_shares(block: Block) -> tuple | None:
-    values = block.finite()
+def _slab_shares(slab: Slab) -> tuple | None:
+    values = slab.finite()
     if not (usable := ~np.isnan(values).all(axis=1)).any():
         return None
-    values, places = values[usable], block.places[usable]
+    values, inventory = values[usable], slab.inventory[usable]
     values /= np.nanmax(np.abs(values)) or 1.0  # keeps the squares of huge values finite
-    found = Means.of(values, places)
+    found = Means.of(values, inventory)
     # Each replicate's deviations, scaled to the noise of the means, are a study in which nothing differs.
     noise = (
         found.patterns[:, :_NOISE_REPLICATES]
         * (np.nan_to_num(found.errors) * np.sqrt(values.shape[1]))[:, None]
     )
-    level = pd.DataFrame(np.column_stack([found.means, noise]), pd.MultiIndex.from_frame(places[PROBLEM]))
+    level = pd.DataFrame(np.column_stack([found.means, noise]), pd.MultiIndex.from_frame(inventory[PROBLEM]))
     between = []
     for keys in (PROBLEM, "function", lambda _: 0):
         groups = level.groupby(keys)
         sizes, level = groups.size(), groups.mean()
         variances = groups.var(ddof=0)[sizes > 1].mean().to_numpy()
         between.append(_beyond_noise(variances[0], variances[1:], (sizes - 1).sum(), np.median(found.counts)))
-    own = pd.Series(found.deviations**2 * (1 - 1 / found.counts) * sample_noise(places)).mean()
+    own = pd.Series(found.deviations**2 * (1 - 1 / found.counts) * sample_noise(inventory)).mean()
     components = np.array([*reversed(between), own], dtype=float)
     total = np.nansum(components)
-    return (*block.key.values(), *(components / total if total > ROUNDING**2 else components * np.nan))
+    return (*slab.key.values(), *(components / total if total > ROUNDING**2 else components * np.nan))
 
 
 def _beyond_noise(variance: float, of_noise: np.ndarray, freedom: int, replicates: float) -> float:
@@ -67,7 +67,7 @@ def _beyond_noise(variance: float, of_noise: np.ndarray, freedom: int, replicate
 
 
 def typical_noise_shares(results: ResultsLike) -> pd.Series:
-    """By feature: the share of noise in a form that a few extreme problems cannot rule.
+    """By feature: the share of noise in a form that a few extreme problems cannot dominate.
 
     It sets the median variance over problems against the interquartile range of their means, less the noise
     in those means. That is done at each dim and n with at least four problems, and averaged.
@@ -75,8 +75,8 @@ def typical_noise_shares(results: ResultsLike) -> pd.Series:
     results = open_results(results)
     table = summaries(results)
     groups = table.assign(
-        of_sample=table["variance"] * sample_noise(results.places),
-        of_mean=table["variance"] * mean_noise(results.places, table["finite"].to_numpy()),
+        of_sample=table["variance"] * sample_noise(results.inventory),
+        of_mean=table["variance"] * mean_noise(results.inventory, table["finite"].to_numpy()),
     ).groupby(["feature", "dim", "n"], sort=False)
     spreads = (groups["mean"].quantile(0.75) - groups["mean"].quantile(0.25)) / IQR_OF_NORMAL
     noises = groups["of_sample"].median()

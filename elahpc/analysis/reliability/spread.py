@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from elahpc.analysis.results.blocks import Block, sorted_quantile
 from elahpc.analysis.results.opening import Results, ResultsLike, open_results
+from elahpc.analysis.results.slabs import Slab, sorted_quantile
 from elahpc.analysis.results.sources import SAMPLE
 from elahpc.rounding import ROUNDING
 
@@ -29,16 +29,16 @@ def summaries(results: ResultsLike) -> pd.DataFrame:
 
 
 def _summaries(results: Results) -> pd.DataFrame:
-    places = results.places
-    statistics = pd.concat(results.map_blocks(_summarise, "Summaries")).sort_index()
+    inventory = results.inventory
+    statistics = pd.concat(results.map_slabs(_summarise, "Summaries")).sort_index()
     estimates = results.estimates()
     values = np.where(results.has_estimate, estimates, statistics["median"])
     return pd.concat(
         [
-            places[["feature", *SAMPLE]].assign(
+            inventory[["feature", *SAMPLE]].assign(
                 value=np.where(np.isfinite(values), values, np.nan),
                 estimate=estimates,
-                replicates=places["finished"],
+                replicates=inventory["finished"],
             ),
             statistics,
         ],
@@ -56,13 +56,13 @@ def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return counts, means, np.where((counts > 1) & np.isfinite(variances), variances, np.nan)
 
 
-def _summarise(block: Block) -> pd.DataFrame:
-    values = block.finite()
+def _summarise(slab: Slab) -> pd.DataFrame:
+    values = slab.finite()
     values.sort(axis=1)
     counts, means, variances = moments(values)
     quantiles = {name: sorted_quantile(values, share) for name, share in _QUANTILES.items()}
     return pd.DataFrame(
-        {"finite": counts, "mean": means, "variance": variances, **quantiles}, index=block.places.index
+        {"finite": counts, "mean": means, "variance": variances, **quantiles}, index=slab.inventory.index
     )
 
 

@@ -1,4 +1,4 @@
-"""Where the verdict draws its lines. The command line reads its defaults here, so this imports little."""
+"""The thresholds of the verdict. The command line reads its defaults here, so this imports little."""
 
 from dataclasses import asdict, dataclass
 
@@ -24,7 +24,7 @@ class Thresholds:
     max_correlation: float = 0.7
     """Uncorrelated: the size of correlation that counts as high."""
     max_shift: float = 0.5
-    """Resampling is fit: the largest shift of the resamples at any dim, in their standard deviations."""
+    """Resampling is unbiased: the largest shift of the resamples at any dim, in their standard deviations."""
     max_selected: int = 8
     """The most features in the selected set."""
 

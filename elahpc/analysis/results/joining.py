@@ -15,9 +15,9 @@ from elahpc.store.format.origins import corrected_since, differing_features, dif
 def joined(sources: Sequence[Source]) -> pd.DataFrame:
     """The table `Results.requested`."""
     samplings = [source.sampling for source in sources]
-    places = pd.concat(
+    inventory = pd.concat(
         [
-            source.places().assign(
+            source.inventory().assign(
                 source=number,
                 shared_noise=source.shared_noise,
                 pairing=samplings.index(source.sampling) if source.sampling else -1,
@@ -26,19 +26,19 @@ def joined(sources: Sequence[Source]) -> pd.DataFrame:
         ],
         ignore_index=True,
     )
-    _refuse_rivals(sources, places)
-    order = {axis: pd.factorize(places[axis])[0] for axis in ("feature", "function")}
-    keys = places[["feature", *SAMPLE]].assign(**order)
-    places["sample"] = keys.groupby(SAMPLE).ngroup()
-    places["asked"] = places.groupby(["feature", "sample"])["asked"].transform("max")
-    places = places.iloc[np.lexsort((-places["finished"], places["sample"], order["feature"]))]
-    return places.drop_duplicates(["feature", "sample"]).reset_index(drop=True)
+    _refuse_overlaps(sources, inventory)
+    order = {axis: pd.factorize(inventory[axis])[0] for axis in ("feature", "function")}
+    keys = inventory[["feature", *SAMPLE]].assign(**order)
+    inventory["sample"] = keys.groupby(SAMPLE).ngroup()
+    inventory["asked"] = inventory.groupby(["feature", "sample"])["asked"].transform("max")
+    inventory = inventory.iloc[np.lexsort((-inventory["finished"], inventory["sample"], order["feature"]))]
+    return inventory.drop_duplicates(["feature", "sample"]).reset_index(drop=True)
 
 
-def _refuse_rivals(sources: Sequence[Source], places: pd.DataFrame) -> None:
-    """Two sources may hold the same place only if they must agree on it."""
+def _refuse_overlaps(sources: Sequence[Source], inventory: pd.DataFrame) -> None:
+    """Two sources may hold the same feature of one sample only if their values must be equal."""
     keys = ["feature", *SAMPLE]
-    shared = places[places.duplicated(keys, keep=False)]
+    shared = inventory[inventory.duplicated(keys, keep=False)]
     clashes = shared.merge(shared, on=keys).query("source_x < source_y")
     for clash in clashes.drop_duplicates(["source_x", "source_y"]).itertuples():
         first, second = sources[clash.source_x], sources[clash.source_y]

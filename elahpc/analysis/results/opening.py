@@ -9,9 +9,9 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 import pandas as pd
 
-from elahpc.analysis.results.blocks import Block, apply_task, block_task, compute_tasks
 from elahpc.analysis.results.joining import check_origins, joined
 from elahpc.analysis.results.reading import Readable, read_source
+from elahpc.analysis.results.slabs import Slab, apply_task, compute_tasks, slab_task
 from elahpc.analysis.results.sources import SAMPLE, Source, positions
 from elahpc.errors import InputError, unknown
 from elahpc.features.catalogue import expand
@@ -23,7 +23,7 @@ _KEPT_BYTES = 512e6  # smaller results are read, or computed, only once
 
 
 class Lacking(InputError):
-    """The results do not hold what an analysis needs. A page prints the message in the analysis's place."""
+    """The results do not hold what an analysis needs. A page prints the message instead."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,27 +33,27 @@ class Results:
     """A row for each feature of each sample: feature, `SAMPLE`, finished, asked, source, sample, the
     source's `shared_noise`, and pairing.
 
-    Replicates are paired between places with the same dim, n and pairing, unless that is -1.
+    Replicates are paired between rows with the same dim, n and pairing, unless that is -1.
     """
     progress: bool = False
     _kept: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
-        return f"<results: {len(self.features)} features of {self.places['sample'].nunique():,} samples>"
+        return f"<results: {len(self.features)} features of {self.inventory['sample'].nunique():,} samples>"
 
     @cached_property
-    def places(self) -> pd.DataFrame:
+    def inventory(self) -> pd.DataFrame:
         """The rows of `requested` with a finished replicate."""
         return self.requested[self.requested["finished"] > 0].reset_index(drop=True)
 
     @cached_property
     def features(self) -> list[str]:
-        return list(self.places["feature"].unique())
+        return list(self.inventory["feature"].unique())
 
     @cached_property
     def samples(self) -> pd.DataFrame:
-        """`SAMPLE` and source, by the number in the column sample of `places`."""
-        return self.places.drop_duplicates("sample").set_index("sample").sort_index()[[*SAMPLE, "source"]]
+        """`SAMPLE` and source, by the number in the column sample of `inventory`."""
+        return self.inventory.drop_duplicates("sample").set_index("sample").sort_index()[[*SAMPLE, "source"]]
 
     @property
     def finished_share(self) -> float:
@@ -65,9 +65,9 @@ class Results:
 
     @cached_property
     def has_estimate(self) -> np.ndarray:
-        """For each of `places`: whether its values are a store's, which also has the sample's own."""
-        found = np.zeros(len(self.places), dtype=bool)
-        for (number, feature), rows in self.places.groupby(["source", "feature"]).indices.items():
+        """For each of `inventory`: whether its values are a store's, which also has the sample's own."""
+        found = np.zeros(len(self.inventory), dtype=bool)
+        for (number, feature), rows in self.inventory.groupby(["source", "feature"]).indices.items():
             found[rows] = (
                 self.sources[number].store is not None and feature not in self.sources[number].changed
             )
@@ -85,7 +85,7 @@ class Results:
         requested = self.requested
         for axis, wanted in labels.items():
             if wanted is not None:
-                present, wanted = list(self.places[axis].unique()), listed(wanted)
+                present, wanted = list(self.inventory[axis].unique()), listed(wanted)
                 matches = [match for label in wanted for match in _matches(axis, label, present)]
                 requested = requested[requested[axis].isin(matches)]
         if replicates is not None:
@@ -102,31 +102,33 @@ class Results:
             self._kept[key] = compute(self, *arguments)
         return self._kept[key]
 
-    def map_blocks(self, function: Callable[[Block], Result], title: str) -> list[Result]:
-        """`function` of the block of each feature and dim, under Dask."""
-        fits = 8 * self.places["finished"].sum() <= _KEPT_BYTES
-        blocks = self.kept(_loaded_blocks) if fits else _lazy_blocks(self)
-        return compute_tasks([apply_task(function, block) for block in blocks], title, self.progress)
+    def map_slabs(self, function: Callable[[Slab], Result], title: str) -> list[Result]:
+        """`function` of the slab of each feature and dim, under Dask."""
+        fits = 8 * self.inventory["finished"].sum() <= _KEPT_BYTES
+        slabs = self.kept(_loaded_slabs) if fits else _lazy_slabs(self)
+        return compute_tasks([apply_task(function, slab) for slab in slabs], title, self.progress)
 
-    def read(self, samples: Sequence[int]) -> list[Block]:
-        """The block of each feature, for some samples of one dim."""
-        chosen = replace(self, requested=self.places[self.places["sample"].isin(samples)], progress=False)
-        return _loaded_blocks(chosen)
+    def read(self, samples: Sequence[int]) -> list[Slab]:
+        """The slab of each feature, for some samples of one dim."""
+        chosen = replace(
+            self, requested=self.inventory[self.inventory["sample"].isin(samples)], progress=False
+        )
+        return _loaded_slabs(chosen)
 
     def estimates(self) -> np.ndarray:
-        """The feature of the sample itself for each of `places`; NaN unless it `has_estimate`."""
-        estimates = np.full(len(self.places), np.nan)
-        for (number, feature), places in self.places.groupby(["source", "feature"], sort=False):
+        """The feature of the sample itself for each of `inventory`; NaN unless it `has_estimate`."""
+        estimates = np.full(len(self.inventory), np.nan)
+        for (number, feature), inventory in self.inventory.groupby(["source", "feature"], sort=False):
             source = self.sources[number]
             if source.store is not None and feature not in source.changed:
                 stored = source.store.estimates[feature].transpose(*SAMPLE)
-                estimates[places.index] = stored.to_numpy()[tuple(positions(stored, places))]
+                estimates[inventory.index] = stored.to_numpy()[tuple(positions(stored, inventory))]
         return estimates
 
     def require(self, axis: str, purpose: str) -> None:
         """Raise `Lacking` unless some samples differ in `axis` alone; or, for replicate, have several."""
         if axis == "replicate":
-            several = self.places["finished"].max() > 1
+            several = self.inventory["finished"].max() > 1
         else:
             others = ["dim", "n"] if axis == "function" else [other for other in SAMPLE if other != axis]
             several = self.samples.groupby(others)[axis].nunique().max() > 1
@@ -156,14 +158,14 @@ def _matches(axis: str, label: Any, present: list[Any]) -> list[Any]:
     return found
 
 
-def _lazy_blocks(results: Results) -> list[Any]:
-    features = results.places["feature"].astype(pd.CategoricalDtype(results.features))
-    groups = results.places.groupby([features, "dim"], observed=True)
-    return [block_task(results.sources, places) for _, places in groups]
+def _lazy_slabs(results: Results) -> list[Any]:
+    features = results.inventory["feature"].astype(pd.CategoricalDtype(results.features))
+    groups = results.inventory.groupby([features, "dim"], observed=True)
+    return [slab_task(results.sources, inventory) for _, inventory in groups]
 
 
-def _loaded_blocks(results: Results) -> list[Any]:
-    return compute_tasks(_lazy_blocks(results), "Reading", results.progress)
+def _loaded_slabs(results: Results) -> list[Any]:
+    return compute_tasks(_lazy_slabs(results), "Reading", results.progress)
 
 
 def open_results(
@@ -199,6 +201,6 @@ def _opened(given: Readable | Sequence[Readable]) -> Results:
     if not sources:
         raise InputError("no results were given")
     opened = Results(sources, joined(sources))
-    if opened.places.empty:
+    if opened.inventory.empty:
         raise InputError(f"nothing is finished yet in {', '.join(source.name for source in sources)}")
     return opened

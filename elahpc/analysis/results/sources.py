@@ -53,7 +53,7 @@ class Source:
             return fraction / (1 - fraction)
         return 0.0 if self.scheme == "independent" or self.is_table_of_runs else 1.0
 
-    def places(self) -> pd.DataFrame:
+    def inventory(self) -> pd.DataFrame:
         """One row for each feature of each sample that was asked for."""
         finished = self.finished.to_numpy()
         asked = np.maximum(self.asked.to_numpy(), finished)
@@ -62,10 +62,10 @@ class Source:
             axis: self.finished[axis].to_numpy()[positions]
             for axis, positions in zip(self.finished.dims, where, strict=True)
         }
-        places = pd.DataFrame({**labels, "finished": finished[where], "asked": asked[where]})
-        return places.astype({"feature": str, "function": str})
+        inventory = pd.DataFrame({**labels, "finished": finished[where], "asked": asked[where]})
+        return inventory.astype({"feature": str, "function": str})
 
 
-def positions(array: xr.Dataset | xr.DataArray, places: pd.DataFrame) -> np.ndarray:
-    """(4, places): where each lies along the axes `SAMPLE` of `array`."""
-    return np.array([array.get_index(axis).get_indexer(places[axis]) for axis in SAMPLE])
+def positions(array: xr.Dataset | xr.DataArray, inventory: pd.DataFrame) -> np.ndarray:
+    """(4, rows): where each row of `inventory` lies along the axes `SAMPLE` of `array`."""
+    return np.array([array.get_index(axis).get_indexer(inventory[axis]) for axis in SAMPLE])

@@ -13,7 +13,7 @@ import xarray as xr
 from elahpc.analysis.results.sources import AXES, SAMPLE, Source
 from elahpc.errors import InputError
 
-MAX_TABLE_CELLS = 200_000_000
+MAX_TABLE_VALUES = 200_000_000
 """Features times every combination of a table's functions, instances, dims, sizes and runs."""
 _AXIS_CALLED = {
     **{axis: axis for axis in (*AXES, "sample_size")},
@@ -93,16 +93,16 @@ def _as_source(name: str, table: pd.DataFrame) -> Source:
     """Rows with the same function, instance, dim and n are replicates, in their order."""
     features = list(table.columns.drop(SAMPLE))
     keys = table[SAMPLE].assign(replicate=table.groupby(SAMPLE).cumcount())
-    places, labels = zip(*(pd.factorize(keys[axis], sort=axis != "function") for axis in AXES), strict=True)
+    indices, labels = zip(*(pd.factorize(keys[axis], sort=axis != "function") for axis in AXES), strict=True)
     shape = (len(features), *map(len, labels))
-    if (cells := math.prod(shape)) > MAX_TABLE_CELLS:
+    if (size := math.prod(shape)) > MAX_TABLE_VALUES:
         raise InputError(
-            f"its features, functions, instances, dims, sizes and runs span {cells:,} cells, over the limit "
-            f"of {MAX_TABLE_CELLS:,}; number each function's instances from 1, or take part of it"
+            f"its features, functions, instances, dims, sizes and runs span {size:,} values, over the limit "
+            f"of {MAX_TABLE_VALUES:,}; number each function's instances from 1, or take part of it"
         )
     values, counts = np.full(shape, np.nan), np.zeros(shape[:-1], int)
-    values[:, *places] = table[features].to_numpy(float, na_value=np.nan).T
-    np.add.at(counts[0], tuple(places[:-1]), 1)
+    values[:, *indices] = table[features].to_numpy(float, na_value=np.nan).T
+    np.add.at(counts[0], tuple(indices[:-1]), 1)
     counts[1:] = counts[0]
     axes = {axis: np.asarray(found) for axis, found in zip(AXES, labels, strict=True)}
     dataset = xr.Dataset(

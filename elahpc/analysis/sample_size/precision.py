@@ -7,8 +7,8 @@ from scipy import stats
 from elahpc.analysis.reliability.comparisons import check_share
 from elahpc.analysis.reliability.shares import IQR_OF_NORMAL
 from elahpc.analysis.reliability.spread import moments
-from elahpc.analysis.results.blocks import Block, sorted_quantile
 from elahpc.analysis.results.opening import Results, ResultsLike, open_results
+from elahpc.analysis.results.slabs import Slab, sorted_quantile
 from elahpc.analysis.sample_size.robustness import require_series
 from elahpc.analysis.statistics.levene import MIN_RUNS
 from elahpc.analysis.statistics.noise import mean_noise, sample_noise
@@ -48,7 +48,7 @@ def sizes_for_precision(results: ResultsLike, *, share: float = 0.1) -> pd.DataF
     for key, curve in _curves_of(results).items():
         if len(curve) > 1:
             sizes, ratios = np.array(list(curve)), np.array([ratios for _, _, ratios in curve.values()])
-            found, bases = zip(*(_crossing(sizes, line, share) for line in ratios.T), strict=True)
+            found, bases = zip(*(_crossing(sizes, resample, share) for resample in ratios.T), strict=True)
             low, high = np.quantile(found, [0.025, 0.975], method="nearest")
             rows.append((*key, found[0], min(low, found[0]), max(high, found[0]), bases[0]))
     return pd.DataFrame(rows, columns=["feature", "dim", "size", "low", "high", "basis"])
@@ -66,30 +66,30 @@ def _curves_of(given: ResultsLike) -> dict[tuple[str, int], Curve]:
 
 
 def _curves(results: Results) -> dict[tuple[str, int], Curve]:
-    return dict(results.map_blocks(_block_curve, "Noise against spread"))
+    return dict(results.map_slabs(_slab_curve, "Noise against spread"))
 
 
-def _block_curve(block: Block) -> tuple[tuple[str, int], Curve]:
-    values, curve = block.finite(), {}
+def _slab_curve(slab: Slab) -> tuple[tuple[str, int], Curve]:
+    values, curve = slab.finite(), {}
     usable = np.count_nonzero(~np.isnan(values), axis=1) >= MIN_RUNS
-    for n, places in block.places.reset_index(drop=True)[usable].groupby("n"):
-        if places["function"].nunique() > 1:
-            runs = values[places.index, : places["finished"].max()]
-            generator = stream(1, "precision", block.key["dim"], n, 0)
-            noises, spreads = _noise_and_spread(runs, places, generator)
+    for n, inventory in slab.inventory.reset_index(drop=True)[usable].groupby("n"):
+        if inventory["function"].nunique() > 1:
+            runs = values[inventory.index, : inventory["finished"].max()]
+            generator = stream(1, "precision", slab.key["dim"], n, 0)
+            noises, spreads = _noise_and_spread(runs, inventory, generator)
             curve[n] = (noises[0], spreads[0], _centred_ratios(noises, spreads))
-    return (block.key["feature"], block.key["dim"]), curve
+    return (slab.key["feature"], slab.key["dim"]), curve
 
 
 def _noise_and_spread(
-    runs: np.ndarray, places: pd.DataFrame, generator: np.random.Generator
+    runs: np.ndarray, inventory: pd.DataFrame, generator: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each (1 + resamples,): of the runs as they are, then of resamples.
 
     All problems share a resample, since runs on the same design go together. A resample is a vector of
     counts, so all means and variances are three matrix products.
     """
-    width, functions = runs.shape[1], pd.factorize(places["function"])[0]
+    width, functions = runs.shape[1], pd.factorize(inventory["function"])[0]
     weights = np.vstack([np.ones(width), generator.multinomial(width, np.full(width, 1 / width), _RESAMPLES)])
     _, centres, variances = moments(runs)
     deviations = np.nan_to_num(runs - centres[:, None]) * (variances != 0)[:, None]
@@ -105,7 +105,7 @@ def _noise_and_spread(
         level = ROUNDING * np.median(np.abs(means[0]))
         if spreads[0] <= level:
             spreads = np.sqrt(np.nan_to_num(moments(means)[2]))
-        of_sample, of_mean = np.median(sample_noise(places)), np.median(mean_noise(places, counts[0]))
+        of_sample, of_mean = np.median(sample_noise(inventory)), np.median(mean_noise(inventory, counts[0]))
         return np.sqrt(typical * of_sample), np.sqrt(np.maximum(spreads**2 - typical * of_mean, 0))
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import stats
 
 from elahpc.analysis.reliability.comparisons import check_share
-from elahpc.analysis.results.blocks import Block
 from elahpc.analysis.results.opening import Lacking, Results, ResultsLike, open_results
+from elahpc.analysis.results.slabs import Slab
 from elahpc.analysis.results.sources import PROBLEM
 from elahpc.analysis.statistics.levene import MIN_RUNS, bootstrap_pvalue, check_resamples, closed_form
 
@@ -17,7 +17,7 @@ PERCENTILES = (10, 25, 50, 75, 90, 95, 99, 100)
 
 def require_series(results: Results, purpose: str) -> None:
     results.require("n", purpose)
-    if results.places["finished"].max() < MIN_RUNS:
+    if results.inventory["finished"].max() < MIN_RUNS:
         raise Lacking(f"{purpose} needs at least {MIN_RUNS} replicates")
 
 
@@ -39,14 +39,14 @@ def points_of_robustness(
 
 
 def _points(results: Results, alpha: float, resamples: int, seed: int) -> pd.DataFrame:
-    find = partial(_block_points, alpha=alpha, resamples=resamples, seed=seed)
-    return pd.concat(results.map_blocks(find, "Points of robustness"), ignore_index=True)
+    find = partial(_slab_points, alpha=alpha, resamples=resamples, seed=seed)
+    return pd.concat(results.map_slabs(find, "Points of robustness"), ignore_index=True)
 
 
-def _block_points(block: Block, alpha: float, resamples: int, seed: int) -> pd.DataFrame:
-    values, sizes = block.finite(), block.places["n"].to_numpy()
-    problems = block.places.groupby(PROBLEM, sort=False).ngroup().to_numpy()
-    steps = np.flatnonzero(problems[:-1] == problems[1:])  # a problem's places are adjacent, by rising n
+def _slab_points(slab: Slab, alpha: float, resamples: int, seed: int) -> pd.DataFrame:
+    values, sizes = slab.finite(), slab.inventory["n"].to_numpy()
+    problems = slab.inventory.groupby(PROBLEM, sort=False).ngroup().to_numpy()
+    steps = np.flatnonzero(problems[:-1] == problems[1:])  # a problem's rows are adjacent, by rising n
     statistics, _, pvalues = closed_form([values[steps], values[steps + 1]])
     for test in np.flatnonzero(~np.isnan(statistics)) if resamples else ():
         groups = [row[~np.isnan(row)] for row in values[steps[test] : steps[test] + 2]]
@@ -55,7 +55,7 @@ def _block_points(block: Block, alpha: float, resamples: int, seed: int) -> pd.D
     following[steps] = pvalues
     starts = np.flatnonzero(np.diff(problems, prepend=-1))
     series = zip(np.split(sizes, starts[1:]), np.split(following, starts[1:]), strict=True)
-    table = block.places.iloc[starts][["feature", *PROBLEM, "dim"]]
+    table = slab.inventory.iloc[starts][["feature", *PROBLEM, "dim"]]
     return table.assign(point=[_point(*pair, alpha) for pair in series])
 
 

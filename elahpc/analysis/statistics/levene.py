@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy import special
 
-from elahpc.analysis.results.blocks import sorted_quantile
+from elahpc.analysis.results.slabs import sorted_quantile
 from elahpc.errors import InputError, unknown
 from elahpc.kernels.jit import kernel
 from elahpc.rounding import ROUNDING
@@ -139,8 +139,8 @@ def _resampled_statistics(
         for group in range(len(edges) - 1):
             size, mean = edges[group + 1] - edges[group], 0.0
             counts[:] = 0
-            for place in range(edges[group], edges[group + 1]):
-                counts[ranks[draws[resample, place]]] += 1
+            for index in range(edges[group], edges[group + 1]):
+                counts[ranks[draws[resample, index]]] += 1
             seen = lower = upper = 0
             for rank in range(total):
                 seen += counts[rank]

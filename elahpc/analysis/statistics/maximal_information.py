@@ -16,7 +16,7 @@ _CLUMPS_PER_COLUMN = 15
 def mic(x: Any, y: Any) -> float:
     """From 0 for a constant to 1 for a noiseless relation of any shape; only ranks and ties matter.
 
-    Grids have up to n^0.6 cells and 15 clumps for each column, the estimator's usual settings.
+    Grids have up to n^0.6 bins and 15 clumps for each column, the estimator's usual settings.
     """
     x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
     if x.ndim != 1 or x.shape != y.shape or not MIN_POINTS <= len(x) <= MAX_POINTS:
@@ -32,13 +32,13 @@ def mic(x: Any, y: Any) -> float:
 
 def _best_score(x: np.ndarray, y: np.ndarray) -> float:
     """The best grid with balanced rows along y and free columns along x. Both are dense ranks."""
-    cells = max(len(x) ** _EXPONENT, 4)
+    most_bins = max(len(x) ** _EXPONENT, 4)
     x_sizes, y_sizes, order = np.bincount(x), np.bincount(y), np.argsort(x)
     x, y, starts = x[order], y[order], np.cumsum(x_sizes) - x_sizes
     entropies = np.arange(len(x) + 1) * np.log(np.maximum(np.arange(len(x) + 1), 1))
     best = 0.0
-    for wanted in range(2, int(cells / 2) + 1):
-        columns, rows = int(cells / wanted), _balanced_split(y_sizes, wanted)[y]
+    for wanted in range(2, int(most_bins / 2) + 1):
+        columns, rows = int(most_bins / wanted), _balanced_split(y_sizes, wanted)[y]
         height = rows.max() + 1
         if height == 1:
             continue
@@ -56,19 +56,19 @@ def _best_score(x: np.ndarray, y: np.ndarray) -> float:
 
 @kernel()
 def _balanced_split(sizes: np.ndarray, bins: int) -> np.ndarray:
-    """The bin of each block of `sizes`, in order, so that up to `bins` hold about equal numbers of points."""
+    """The bin of each group of `sizes`, in order, so that up to `bins` hold about equal numbers of points."""
     labels = np.empty(len(sizes), np.int64)
     left, closed, held = 0, 0, 0
     for size in sizes:
         left += size
     target = left / bins
-    for block in range(len(sizes)):
-        if held > 0 and abs(held + sizes[block] - target) >= abs(held - target):
+    for group in range(len(sizes)):
+        if held > 0 and abs(held + sizes[group] - target) >= abs(held - target):
             closed, held = closed + 1, 0
             target = left / (bins - closed)
-        labels[block] = closed
-        held += sizes[block]
-        left -= sizes[block]
+        labels[group] = closed
+        held += sizes[group]
+        left -= sizes[group]
     return labels
 
 

@@ -1,7 +1,7 @@
 """The sampling noise in the mean of a sample's replicates, and a test of differences against it.
 
-Independent runs average their noise away. Resamples do not: they all share the luck of their one sample, so
-their mean stays as uncertain as the sample's own value, however many there are.
+Independent runs average their noise away. Resamples do not: they all inherit the error of their one sample,
+so their mean stays as uncertain as the sample's own value, however many there are.
 """
 
 from dataclasses import dataclass
@@ -19,14 +19,14 @@ LEVEL = 0.01
 _LEAST_SHARE = 1e-14  # of two variances, under which the variance of their difference is rounding
 
 
-def sample_noise(places: pd.DataFrame) -> np.ndarray:
-    """The variance between fresh samples, over that between a place's replicates."""
-    return np.where(places["shared_noise"] > 0, places["shared_noise"], 1.0)
+def sample_noise(inventory: pd.DataFrame) -> np.ndarray:
+    """The variance between fresh samples, over that between one sample's replicates."""
+    return np.where(inventory["shared_noise"] > 0, inventory["shared_noise"], 1.0)
 
 
-def mean_noise(places: pd.DataFrame, counts: np.ndarray) -> np.ndarray:
+def mean_noise(inventory: pd.DataFrame, counts: np.ndarray) -> np.ndarray:
     """The variance of the mean of `counts` replicates, over that between the replicates."""
-    return places["shared_noise"].to_numpy() + 1 / np.maximum(counts, 1)
+    return inventory["shared_noise"].to_numpy() + 1 / np.maximum(counts, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Means:
     """(rows, replicates): the deviations, with length 1 or 0. Their products are correlations."""
 
     @classmethod
-    def of(cls, values: np.ndarray, places: pd.DataFrame) -> Self:
+    def of(cls, values: np.ndarray, inventory: pd.DataFrame) -> Self:
         is_gap = np.isnan(values)
         counts, patterns = values.shape[1] - is_gap.sum(axis=1), np.where(is_gap, 0.0, values)
         sizes = np.maximum(patterns.max(axis=1), -patterns.min(axis=1))
@@ -56,7 +56,7 @@ class Means:
         patterns /= np.where(lengths > 0, lengths, np.inf)[:, None]
         deviations = sizes * lengths / np.sqrt(np.where(counts > 1, counts - 1, np.nan))
         return cls(
-            means * sizes, counts, deviations, deviations * np.sqrt(mean_noise(places, counts)), patterns
+            means * sizes, counts, deviations, deviations * np.sqrt(mean_noise(inventory, counts)), patterns
         )
 
     def correlations(self, rows: np.ndarray, pairing: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 from scipy import special, stats
 
-from elahpc.analysis.results.blocks import sorted_quantile
+from elahpc.analysis.results.slabs import sorted_quantile
 from elahpc.kernels.jit import kernel
 from elahpc.rounding import ROUNDING
 
@@ -37,14 +37,14 @@ def _difference_keys(
     differences = np.empty(values.shape[1])
     bits = differences.view(np.uint64)
     for test in range(len(first)):
-        left, right, level, line = values[first[test]], values[second[test]], levels[test], keys[test]
+        left, right, level, row = values[first[test]], values[second[test]], levels[test], keys[test]
         count = 0
         for i in range(len(differences)):
             difference = left[i] - right[i]
             count += difference == difference
             differences[i] = difference if abs(difference) > level else 0.0
         for i in range(len(differences)):
-            line[i] = (bits[i] << np.uint64(1)) | (bits[i] >> np.uint64(63))
+            row[i] = (bits[i] << np.uint64(1)) | (bits[i] >> np.uint64(63))
         pairs[test] = count
     return pairs
 
@@ -59,19 +59,19 @@ def _signed_rank_sums(keys: np.ndarray, levels: np.ndarray, pairs: np.ndarray, s
     sizes = bits.view(np.float64)
     patterns = np.empty(_EXACT_TIED_PAIRS * (_EXACT_TIED_PAIRS + 1) + 1)
     for test in range(len(keys)):
-        line, level, few = keys[test], levels[test], pairs[test] <= _EXACT_TIED_PAIRS
+        row, level, few = keys[test], levels[test], pairs[test] <= _EXACT_TIED_PAIRS
         zeros = 0
-        for i in range(len(line)):
-            bits[i] = line[i] >> np.uint64(1)
-            zeros += line[i] == 0
+        for i in range(len(row)):
+            bits[i] = row[i] >> np.uint64(1)
+            zeros += row[i] == 0
         if few:
             patterns[:] = 0.0
             patterns[0] = 1.0
         start, doubled_sum, ties = zeros, 0, 0.0
-        while start < len(line):
-            stop, negatives = start + 1, int(line[start] & np.uint64(1) != 0)
-            while stop < len(line) and sizes[stop] - sizes[start] <= level:
-                negatives += line[stop] & np.uint64(1) != 0
+        while start < len(row):
+            stop, negatives = start + 1, int(row[start] & np.uint64(1) != 0)
+            while stop < len(row) and sizes[stop] - sizes[start] <= level:
+                negatives += row[stop] & np.uint64(1) != 0
                 stop += 1
             doubled_rank, tied = start + stop + 1 - 2 * zeros, stop - start
             doubled_sum += negatives * doubled_rank
@@ -81,7 +81,7 @@ def _signed_rank_sums(keys: np.ndarray, levels: np.ndarray, pairs: np.ndarray, s
                 for total in range(len(patterns) - 1, doubled_rank - 1, -1):
                     patterns[total] += patterns[total - doubled_rank]
             start = stop
-        count, tail = len(line) - zeros, 0.0
+        count, tail = len(row) - zeros, 0.0
         for total in range(min(doubled_sum, count * (count + 1) - doubled_sum) + 1 if few else 0):
             tail += patterns[total] / 2.0**count
         sums[test, 0], sums[test, 1], sums[test, 2], sums[test, 3] = count, doubled_sum / 2, ties, 2 * tail

@@ -17,13 +17,13 @@ Topology = Literal["rectangular", "hexagonal"]
 MAX_SIDE = 150
 MAX_PASSES = 1_000_000
 _RATES = (0.1, 0.01)
-_FAR = 1e17  # where the units lie that only fill up the last tile
+_FAR = 1e17  # the weights of the dummy units that pad the last tile
 _BATCH_ROWS = 32
 _NEGLIGIBLE = 1e-20  # smaller pulls would end in subnormal numbers, which are very slow
 
 
 @dataclass(frozen=True)
-class Grid:
+class Lattice:
     """Unit u lies in column u % width and row u // width. If hexagonal, even rows lie half a unit right."""
 
     width: int
@@ -44,7 +44,7 @@ class Grid:
 
     @cached_property
     def _offsets(self) -> tuple[np.ndarray, ...]:
-        """Every move (from the parity of a row, down, across), as arrays, with its length on the grid."""
+        """Every move (from the parity of a row, down, across), as arrays, with its length on the lattice."""
         parity, down, across = np.meshgrid(
             [0, 1],
             np.arange(1 - self.height, self.height),
@@ -74,7 +74,7 @@ class Grid:
         return float(low + (high - low) * (position % 1))
 
     def u_matrix(self, codebook: np.ndarray) -> np.ndarray:
-        """For each unit, the mean distance from its vector to those of its neighbours on the grid."""
+        """For each unit, the mean distance from its vector to those of its neighbours on the lattice."""
         rows, columns = np.divmod(np.arange(self.units), self.width)
         sums, counts = np.zeros(self.units), np.zeros(self.units)
         adjacent = np.isclose(self._offsets[3], 1)
@@ -94,30 +94,30 @@ def check_passes(passes: int) -> None:
 
 
 def trained_codebook(
-    data: np.ndarray, grid: Grid, passes: int, seed: int, advance: Callable[[float], None]
+    data: np.ndarray, lattice: Lattice, passes: int, seed: int, advance: Callable[[float], None]
 ) -> np.ndarray:
     """(units, measures), from rows drawn at random: distinct ones, if there are enough."""
     generator, centre = stream(seed, "map", data.shape[1], len(data), 0), data.mean(axis=0)
     centred = (data - centre).astype(np.float32)  # a weight that decays toward an exact 0 turns subnormal
-    codebook = centred[generator.choice(len(data), grid.units, replace=grid.units > len(data))]
+    codebook = centred[generator.choice(len(data), lattice.units, replace=lattice.units > len(data))]
     for done in range(passes):
         order = generator.integers(len(data), size=len(data))
-        codebook = train_steps(centred, codebook, grid, order, done * len(data), passes * len(data))
+        codebook = train_steps(centred, codebook, lattice, order, done * len(data), passes * len(data))
         advance(1)
     return codebook + centre
 
 
 def train_steps(
-    data: np.ndarray, codebook: np.ndarray, grid: Grid, order: np.ndarray, first: int, total: int
+    data: np.ndarray, codebook: np.ndarray, lattice: Lattice, order: np.ndarray, first: int, total: int
 ) -> np.ndarray:
     """The codebook after the rows `order`: the steps from `first` on of `total`, in `data`'s precision."""
     tiles = lanes.tiled(codebook, _FAR, data.dtype.type)
     elapsed = (first + np.arange(len(order))) / total
-    rates, radii = _RATES[0] + (_RATES[1] - _RATES[0]) * elapsed, grid.start_radius * (1 - elapsed)
+    rates, radii = _RATES[0] + (_RATES[1] - _RATES[0]) * elapsed, lattice.start_radius * (1 - elapsed)
     pulls, distances = lanes.aligned((2, len(tiles), lanes.LANES), dtype=data.dtype.type)
-    shape = (grid.width, grid.height, grid.topology == "hexagonal")
+    shape = (lattice.width, lattice.height, lattice.topology == "hexagonal")
     _train(tiles, data[order], rates, np.where(radii < 1, 0.5, radii), *shape, pulls, distances)
-    return tiles.transpose(0, 2, 1).reshape(-1, data.shape[1])[: grid.units]
+    return tiles.transpose(0, 2, 1).reshape(-1, data.shape[1])[: lattice.units]
 
 
 def nearest_units(data: np.ndarray, codebook: np.ndarray) -> np.ndarray:
@@ -143,7 +143,7 @@ def _train(
     """Show `rows` (steps, measures) to the codebook `tiles` (tiles, measures, lanes of units).
 
     One sweep both moves every unit toward this step's row and measures it against the next step's, so the
-    codebook is read once a step. `pulls` and `distances` (tiles, lanes) are room to work in.
+    codebook is read once a step. `pulls` and `distances` (tiles, lanes) are scratch space.
     """
     gaussian, across = np.empty(2 * max(width, height) + 1), np.empty((2, width), pulls.dtype)
     zeros, by_unit = lanes.load(pulls, 0), pulls.reshape(-1)
@@ -186,7 +186,7 @@ def _set_pulls(
     gaussian: np.ndarray,
     across: np.ndarray,
 ) -> None:
-    """rate·exp(-g²/(2·radius²)) for each unit at the grid distance g from the winner.
+    """rate·exp(-g²/(2·radius²)) for each unit at the lattice distance g from the winner.
 
     It is the lesser (rectangular) or the product (hexagonal) of a row's and a column's value, so there are
     only a few hundred exponentials. `gaussian` holds them by half units, and `across` for even and odd rows.
@@ -201,14 +201,18 @@ def _set_pulls(
         for column in range(width):
             across[parity, column] = gaussian[abs(2 * (column - winner_column) + shift)]
     for row in range(height):
-        line, factors, down = pulls[row * width : (row + 1) * width], across[row % 2], abs(row - winner_row)
+        row_pulls, factors, down = (
+            pulls[row * width : (row + 1) * width],
+            across[row % 2],
+            abs(row - winner_row),
+        )
         if hexagonal:
             vertical = rate * np.exp(scale * 0.75 * down * down)
             for column in range(width):
                 product = vertical * factors[column]
-                line[column] = product if product > _NEGLIGIBLE else 0.0
+                row_pulls[column] = product if product > _NEGLIGIBLE else 0.0
         else:
             vertical = rate * gaussian[2 * down]
             for column in range(width):
                 product = rate * factors[column]
-                line[column] = product if product < vertical else vertical
+                row_pulls[column] = product if product < vertical else vertical

@@ -15,7 +15,7 @@ from elahpc.analysis.results.sources import PROBLEM
 from elahpc.analysis.sample_size.robustness import points_of_robustness, robustness_percentiles
 from elahpc.analysis.statistics.maximal_information import MIN_POINTS
 from elahpc.analysis.statistics.partitions import adjusted_rand, davies_bouldin, ward_partitions
-from elahpc.analysis.statistics.som import Grid, Topology, check_passes, nearest_units, trained_codebook
+from elahpc.analysis.statistics.som import Lattice, Topology, check_passes, nearest_units, trained_codebook
 from elahpc.analysis.suite import coverage
 from elahpc.analysis.suite.measures import feature_vectors, mic_matrix, prune_measures, scale_measures
 from elahpc.analysis.suite.representatives import cluster_coverage, pick, suite_of, tiers
@@ -65,8 +65,8 @@ def select_suite(
     ranks = tiers(list(problems["function"]), [prefer] if isinstance(prefer, str) else prefer)
     vectors = feature_vectors(cell)
     side = min(_SIDE, max(3, isqrt(int(_UNITS_PER_VECTOR * len(vectors)))))
-    grid = Grid(*(map_size or (side, side)), topology)
-    counts = _cluster_counts(len(problems), grid, size, test_suite)
+    lattice = Lattice(*(map_size or (side, side)), topology)
+    counts = _cluster_counts(len(problems), lattice, size, test_suite)
     scaled, measures, matrix = _measures(results, cell, vectors, max_mic)
     with Progress(
         f"Training {seeds} maps" if seeds > 1 else "Training the map",
@@ -74,7 +74,8 @@ def select_suite(
         enabled=results.progress,
     ) as shown:
         codebooks = [
-            trained_codebook(scaled.to_numpy(), grid, passes, seed + k, shown.advance) for k in range(seeds)
+            trained_codebook(scaled.to_numpy(), lattice, passes, seed + k, shown.advance)
+            for k in range(seeds)
         ]
     maps = [_Map.of(codebook, scaled, counts, seed + k) for k, codebook in enumerate(codebooks)]
     clusters = size or maps[0].best_count
@@ -87,8 +88,8 @@ def select_suite(
             "clusters": clusters,
         },
         **{
-            "width": grid.width,
-            "height": grid.height,
+            "width": lattice.width,
+            "height": lattice.height,
             "topology": topology,
             "passes": passes,
             "max_mic": max_mic,
@@ -98,7 +99,7 @@ def select_suite(
     return {
         **tables,
         **_judge(tables["suite"], tables["problems"], scaled, seed),
-        **maps[0].tables(grid, clusters, scaled),
+        **maps[0].tables(lattice, clusters, scaled),
         "measures": measures,
         "mic": matrix,
         "left_out": left_out,
@@ -127,13 +128,13 @@ def _one_cell(results: Results, dim: int | None, n: int | None) -> tuple[Results
     return cell, left_out
 
 
-def _cluster_counts(problems: int, grid: Grid, size: int | None, test_suite: bool) -> list[int]:
+def _cluster_counts(problems: int, lattice: Lattice, size: int | None, test_suite: bool) -> list[int]:
     """20 to 30 as published; for few problems, a sixth to a third of them."""
-    most = min(problems // (2 if test_suite else 1), grid.units)
+    most = min(problems // (2 if test_suite else 1), lattice.units)
     if size is not None and not 2 <= size <= most:
         raise InputError(
             f"size must be from 2 to {most} for {'two suites from ' if test_suite else ''}{problems} "
-            f"problems on a map of {grid.units} units, not {size}"
+            f"problems on a map of {lattice.units} units, not {size}"
         )
     high = min(30, max(2, problems // 3), most)
     low = min(20, max(2, problems // 6), high)
@@ -144,7 +145,7 @@ def _measures(
     results: Results, cell: Results, vectors: pd.DataFrame, max_mic: float
 ) -> tuple[pd.DataFrame, ...]:
     """The kept measures on [0, 1]; the fate of every feature; and the MIC between the expressive ones."""
-    scaled, table = scale_measures(vectors, cell.places["shared_noise"].max())
+    scaled, table = scale_measures(vectors, cell.inventory["shared_noise"].max())
     if scaled.columns.empty:
         raise InputError("no feature is left: each is NaN too often, or hardly differs between the problems")
     table = table.reindex(pd.Index(cell.features, name="feature")).astype(
@@ -191,14 +192,14 @@ class _Map:
         centroids = pd.DataFrame(self.codebook).groupby(labels).mean()
         return inside.groupby(PROBLEM, sort=False).mean().to_numpy(), cdist(_medians(scaled), centroids)
 
-    def tables(self, grid: Grid, clusters: int, scaled: pd.DataFrame) -> dict[str, pd.DataFrame]:
-        units = pd.RangeIndex(grid.units, name="unit")
+    def tables(self, lattice: Lattice, clusters: int, scaled: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        units = pd.RangeIndex(lattice.units, name="unit")
         columns = {
-            "row": units // grid.width,
-            "column": units % grid.width,
+            "row": units // lattice.width,
+            "column": units % lattice.width,
             "cluster": self.partitions[clusters],
-            "u_matrix": grid.u_matrix(self.codebook),
-            "vectors": np.bincount(self.winners, minlength=grid.units),
+            "u_matrix": lattice.u_matrix(self.codebook),
+            "vectors": np.bincount(self.winners, minlength=lattice.units),
         }
         return {
             "units": pd.DataFrame(columns, units),

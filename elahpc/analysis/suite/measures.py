@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from elahpc.analysis.results.blocks import Block
 from elahpc.analysis.results.opening import Results
+from elahpc.analysis.results.slabs import Slab
 from elahpc.analysis.results.sources import PROBLEM
 from elahpc.analysis.statistics.maximal_information import mic
 from elahpc.errors import InputError
@@ -27,20 +27,20 @@ def feature_vectors(results: Results) -> pd.DataFrame:
 
     Only features that every problem has are kept, and only replicates that are finished for all of them.
     """
-    counts = results.places.pivot(index="sample", columns="feature", values="finished").dropna(axis=1)
+    counts = results.inventory.pivot(index="sample", columns="feature", values="finished").dropna(axis=1)
     if counts.empty:
         raise InputError("no feature is finished for every problem; run the same features on all of them")
     runs = counts.min(axis=1).to_numpy(int)
     finished = np.arange(runs.max()) < runs[:, None]
-    blocks = results.select(feature=list(counts.columns)).map_blocks(_columns, "Vectors")
+    slabs = results.select(feature=list(counts.columns)).map_slabs(_columns, "Vectors")
     samples, replicates = np.nonzero(finished)
     index = results.samples[PROBLEM].iloc[samples].assign(replicate=replicates)
-    columns = {name: values[samples, replicates] for name, values in blocks}
+    columns = {name: values[samples, replicates] for name, values in slabs}
     return pd.DataFrame(columns, pd.MultiIndex.from_frame(index))
 
 
-def _columns(block: Block) -> tuple[str, np.ndarray]:
-    return block.key["feature"], block.values
+def _columns(slab: Slab) -> tuple[str, np.ndarray]:
+    return slab.key["feature"], slab.values
 
 
 def scale_measures(vectors: pd.DataFrame, shared_noise: float) -> tuple[pd.DataFrame, pd.DataFrame]:

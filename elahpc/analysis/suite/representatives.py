@@ -19,7 +19,7 @@ def suite_of(function: str) -> str:
 
 
 def tiers(functions: Sequence[str], prefer: Sequence[str]) -> np.ndarray:
-    """For each function, the first place in `prefer` that has its label or the start of its suite's name."""
+    """For each function, the first index in `prefer` with its label or the start of its suite's name."""
     for entry in prefer:
         if entry not in functions and not (entry and any(name.startswith(entry) for name in (*SUITES, OWN))):
             raise unknown("suite or function to prefer", entry, dict.fromkeys([*SUITES, OWN, *functions]))

@@ -30,10 +30,8 @@ BUSY = "busy"
 _LOCK_SECONDS = 3.0  # a lost worker's child is gone by then
 
 
-def _entries(
-    function: Callable[..., Any], batch: bool, rows: list[int], x: np.ndarray
-) -> list[journal.Entry]:
-    """Nothing for several rows that failed together, since most of them may be good alone."""
+def _records(function: Callable[..., Any], batch: bool, rows: list[int], x: np.ndarray) -> list[journal.Call]:
+    """The journal's records of one call. A failed batch gives none: its rows are then called one by one."""
     try:
         values = call(function, x, batch).tolist()
     except (Exception, SystemExit) as error:
@@ -66,10 +64,10 @@ def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
                     if rows := [row for row in group if row not in done]:
                         answer(rows)
                         x, started = np.array([points[row] for row in rows]), time.perf_counter()
-                        entries = _entries(function, problem.batch, rows, x)
+                        records = _records(function, problem.batch, rows, x)
                         note = {"run": run, "seconds": (time.perf_counter() - started) / len(rows)}
-                        journal.append(path, [entry | note for entry in entries])
-                        done |= {entry["row"]: entry for entry in entries}
+                        journal.append(path, [record | note for record in records])
+                        done |= {record["row"]: record for record in records}
             answer(None)
         except locket.LockError:
             answer(BUSY)

@@ -54,8 +54,8 @@ class Child:
         key = (token, threading.get_ident())
 
         def expire() -> None:
-            if entry := self._idle.pop(key, None):
-                entry[0].close()
+            if record := self._idle.pop(key, None):
+                record[0].close()
 
         timer = threading.Timer(_IDLE_SECONDS, expire)
         timer.daemon = True
@@ -99,7 +99,7 @@ class Child:
             self.process.stdin.close()
         self.process.stdout.close()
         self._guard.stdin.close()
-        self._guard.wait()  # first: until the child is waited for, no other process can get its id
+        self._guard.wait()  # before the child is reaped, so that the guard cannot kill a reused process id
         self.process.wait()
 
     def cause_of_death(self) -> str:

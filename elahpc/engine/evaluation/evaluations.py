@@ -1,4 +1,4 @@
-"""Evaluating a user's dear function: spread over the workers, journalled, and never repeated."""
+"""Evaluating a user's expensive function: spread over the workers, journalled, and never repeated."""
 
 import shutil
 import signal
@@ -19,7 +19,7 @@ from elahpc.store.completion.calls import (
     journalled,
 )
 from elahpc.store.folder import Store
-from elahpc.store.samples import load_design, save_y, tile_of, y_marker
+from elahpc.store.samples import load_design, save_y, y_chunk_of, y_marker
 from elahpc.study.inputs import Draw
 from elahpc.study.recipe import Evaluated, Recipe
 
@@ -30,7 +30,7 @@ _current_runs: dict[Path, str] = {}
 _in_flight: dict[Child, tuple[Path, str]] = {}
 
 
-def stretches(store: Store, problem: CustomProblem, draw: Draw) -> list[range]:
+def row_ranges(store: Store, problem: CustomProblem, draw: Draw) -> list[range]:
     """The rows of each task. They do not depend on the workers, so that a resume meets the same journals."""
     rows = draw.dim * draw.n
     step = max(32 if problem.batch else 1, -(-rows // (1024 if store.resamples else 32)))
@@ -49,23 +49,23 @@ def set_current_run(store: Path, run: str) -> None:
 
 
 def evaluate_rows(
-    store: Store, recipe: Recipe, label: str, draw: Draw, stretch: range, rows: list[int], run: str
-) -> list[journal.Entry]:
-    """Call the function on those of `rows` that the stretch's journal lacks. Returns their entries."""
-    if y_marker(store, draw, tile_of(store, (label, 1))).exists():
+    store: Store, recipe: Recipe, label: str, draw: Draw, row_range: range, rows: list[int], run: str
+) -> list[journal.Call]:
+    """Call the function on those of `rows` that the journal of `row_range` lacks. Returns their records."""
+    if y_marker(store, draw, y_chunk_of(store, (label, 1))).exists():
         return []
     problem, token = recipe.custom_problems[label], f"{run}{label}"
-    path = journal_folder(store, label, draw) / f"{stretch.start}.jsonl"
+    path = journal_folder(store, label, draw) / f"{row_range.start}.jsonl"
     x = to_bounds(load_design(store, recipe, draw)[rows], problem.bounds_at(draw.dim))
     together, excused = problem.batch, set()
     while True:
         child = Child.take(token, problem)
         request = (path, run, dict(zip(rows, x, strict=True)), together and len(rows) > 1)
-        answer, called = _converse(child, request, problem.timeout, store.path, run)
+        answer, called = _send_request(child, request, problem.timeout, store.path, run)
         if answer is None or answer == BUSY:
             child.keep(token)
             if answer is None:
-                return [entry for row, entry in journal.read([path]).items() if row in rows]
+                return [record for row, record in journal.read([path]).items() if row in rows]
             raise Waiting(
                 f"waiting for a call of {label!r} that an earlier worker began: its process still locks a "
                 f"journal in {path.parent}. If it hangs, end that process, "
@@ -79,7 +79,7 @@ def evaluate_rows(
             message = f"timed out after {problem.timeout:g} s"
             called = called if called == child.overdue else []  # else it returned just in time
         elif status in (*_OUTSIDE_SIGNALS, -9):
-            time.sleep(2)  # if the whole job is being ended, this worker goes too, and blames nobody
+            time.sleep(2)  # if the whole job is being killed, this worker dies too and records no failure
         if status in _OUTSIDE_SIGNALS and tuple(called) not in excused:
             excused.add(tuple(called))
         elif len(called) > 1:
@@ -89,7 +89,7 @@ def evaluate_rows(
             journal.append(path, [{"row": called[0], "message": message, "run": run, "seconds": seconds}])
 
 
-def _converse(
+def _send_request(
     child: Child, request: Any, timeout: float | None, store: Path, run: str
 ) -> tuple[Any, list[int]]:
     """The child's last answer to a request, and the rows of the last call that it began."""
@@ -111,16 +111,16 @@ def _converse(
 
 def collect(store: Store, recipe: Recipe, label: str, draw: Draw) -> None:
     """Move a whole sample from its journals into the store."""
-    if not y_marker(store, draw, tile_of(store, (label, 1))).exists():
+    if not y_marker(store, draw, y_chunk_of(store, (label, 1))).exists():
         unit, bounds = load_design(store, recipe, draw), recipe.custom_problems[label].bounds_at(draw.dim)
-        entries, x = journalled(store, label, draw), to_bounds(unit, bounds)
-        if len(entries) < len(x):
+        records, x = journalled(store, label, draw), to_bounds(unit, bounds)
+        if len(records) < len(x):
             raise RunError(f"saved evaluations of {label!r} have vanished from {store.progress}; run again")
-        y = np.array([[entries[row].get("y", np.nan) for row in range(len(x))]])
+        y = np.array([[records[row].get("y", np.nan) for row in range(len(x))]])
         lost = [
-            {"row": row, "x": x[row].tolist(), "message": entry["message"]}
-            for row, entry in sorted(entries.items())
-            if "message" in entry
+            {"row": row, "x": x[row].tolist(), "message": record["message"]}
+            for row, record in sorted(records.items())
+            if "message" in record
         ]
         save_y(store, draw, [(label, 1)], Evaluated(unit, y, bounds[None]), lost)
     shutil.rmtree(journal_folder(store, label, draw), ignore_errors=True)

@@ -1,6 +1,6 @@
-"""A small process that ends a `caller`, and all that it started, once its worker lets go of it or dies.
+"""A small process that ends a `caller`, and all that it started, once its worker closes it or dies.
 
-The caller cannot see to that itself: a hung call may hold Python's interpreter lock. The guard waits for the
+The caller cannot do that itself: a hung call may hold Python's interpreter lock. The guard waits for the
 end of its standard input, which comes however the worker ends.
 """
 

@@ -1,4 +1,4 @@
-"""The driver's count of a run's calls of dear functions, and the progress that is shown from it."""
+"""The driver's count of a run's calls of expensive functions, and the progress that is shown from it."""
 
 import time
 from collections.abc import Iterable
@@ -30,13 +30,13 @@ class Tally:
     def made(self) -> int:
         return self.succeeded + self.failed
 
-    def count(self, entries: Iterable[journal.Entry]) -> None:
+    def count(self, records: Iterable[journal.Call]) -> None:
         cause = ""
-        for entry in entries:
-            self.succeeded += "y" in entry
-            self.failed += "y" not in entry
-            self.seconds += entry.get("seconds", 0.0)
-            cause = entry.get("traceback") or entry.get("message", "")
+        for record in records:
+            self.succeeded += "y" in record
+            self.failed += "y" not in record
+            self.seconds += record.get("seconds", 0.0)
+            cause = record.get("traceback") or record.get("message", "")
         if not (self.reused or self.succeeded) and self.failed >= min(_GIVE_UP_AFTER, self.smallest_sample):
             raise RunError(
                 f"{self.label!r} failed on all of its first {self.failed} points; the last:\n{cause.rstrip()}"

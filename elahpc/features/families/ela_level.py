@@ -31,17 +31,21 @@ def _folds(replicate: Replicate, points: np.ndarray) -> Folds:
     return discriminants.make_folds(points, replicate.random("folds").permutation(len(points)), _FOLDS)
 
 
-def _lessons(replicate: Replicate, points: np.ndarray) -> prototypes.Lessons:
-    return prototypes.draw_lessons(replicate.shared_between_cubes(_folds), replicate.random("lessons"))
+def _training_rows(replicate: Replicate, points: np.ndarray) -> prototypes.TrainingRows:
+    random = replicate.random("lessons")  # the name seeds the stream, so stored values depend on it
+    return prototypes.draw_training_rows(replicate.shared_between_cubes(_folds), random)
 
 
 def _mda_margins(
     replicate: Replicate, folds: Folds, low: np.ndarray, totals: np.ndarray, percent: int
 ) -> np.ndarray:
     classes, shares = mixture.tile_classes(folds, low), totals[..., 0] / folds.training[:, :1, 0]
-    lessons, near = replicate.shared_between_cubes(_lessons), replicate.shared_between_cubes(neighbours).rows
+    training, near = (
+        replicate.shared_between_cubes(_training_rows),
+        replicate.shared_between_cubes(neighbours).rows,
+    )
     random = replicate.random(f"prototypes {percent}")
-    start = prototypes.best_prototypes(folds, lessons, classes, low, shares, near, random)
+    start = prototypes.best_prototypes(folds, training, classes, low, shares, near, random)
     scores = mixture.fit_mixture(
         classes, mixture.assign(classes, *start, totals), folds.training, folds.floors
     )

@@ -12,7 +12,7 @@ from elahpc.kernels.distances import nearest_tour
 from elahpc.kernels.slope_changes import count_changes
 
 _EXPONENTS = np.append(-np.inf, np.linspace(-5, 15, 1000))
-_GRID = 10.0**_EXPONENTS
+_THRESHOLDS = 10.0**_EXPONENTS
 
 
 def _first_copies(replicate: Replicate, points: np.ndarray) -> np.ndarray:
@@ -45,9 +45,11 @@ def _merged(y: np.ndarray, firsts: np.ndarray) -> tuple[np.ndarray, int]:
 def _measures(slopes: np.ndarray) -> tuple[float, ...]:
     """In the order of the family's features."""
     with np.errstate(divide="ignore"):
-        guesses = np.clip((np.log10(np.abs(slopes)) + 5) * (999 / 20) + 1.5, 0, len(_GRID)).astype(np.int64)
-    changes = np.zeros((10, len(_GRID) + 1), dtype=np.int64)
-    count_changes(slopes, guesses, _GRID, changes)
+        guesses = np.clip((np.log10(np.abs(slopes)) + 5) * (999 / 20) + 1.5, 0, len(_THRESHOLDS)).astype(
+            np.int64
+        )
+    changes = np.zeros((10, len(_THRESHOLDS) + 1), dtype=np.int64)
+    count_changes(slopes, guesses, _THRESHOLDS, changes)
     counts = changes[[1, 2, 3, 5, 6, 7, 9], :-1].cumsum(axis=1)
     shares = np.sort(counts[:-1], axis=0) / (len(slopes) - 1)  # sorted, so that equal entropies round alike
     entropy = (shares * np.log(1 / np.where(shares > 0, shares, 1))).sum(axis=0) / np.log(6)
@@ -55,7 +57,7 @@ def _measures(slopes: np.ndarray) -> tuple[float, ...]:
     return (
         entropy.max(),
         settled[0] if len(settled) else np.nan,
-        np.median(_GRID[entropy == entropy.max()]),
+        np.median(_THRESHOLDS[entropy == entropy.max()]),
         turning[-1] if len(turning) else np.nan,
         counts[-1, 0] / (len(slopes) - 1),
     )
@@ -73,12 +75,12 @@ def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]
         values[problem] = _measures(np.diff(merged[path]) / (steps * replicate.scale))
     return {
         feature.name: outcome(
-            line,
+            row,
             (too_few, Reason.TOO_FEW_ROWS),
-            (np.isnan(line) & replicate.constant_y, Reason.CONSTANT_Y),
-            (np.isnan(line), Reason.OFF_THE_GRID),
+            (np.isnan(row) & replicate.constant_y, Reason.CONSTANT_Y),
+            (np.isnan(row), Reason.OFF_THE_GRID),
         )
-        for feature, line in zip(FAMILY.features, values.T, strict=True)
+        for feature, row in zip(FAMILY.features, values.T, strict=True)
     }
 
 

@@ -41,15 +41,15 @@ def significances(x: np.ndarray, y: np.ndarray, order: int) -> dict[Subset, floa
 
 def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
     wanted = {name: _subsets(name, replicate.dim) for name in names if name != "entropy"}
-    places = {subset: 0 for subsets in wanted.values() for subset in subsets}
-    places = {subset: place for place, subset in enumerate(places)}
-    entropy, values = _significances(replicate, list(places))
+    indices = {subset: 0 for subsets in wanted.values() for subset in subsets}
+    indices = {subset: index for index, subset in enumerate(indices)}
+    entropy, values = _significances(replicate, list(indices))
     constant = (replicate.constant_y, Reason.CONSTANT_Y)
     results = {"entropy": outcome(entropy, constant)}
     for name, subsets in wanted.items():
         if subsets:
             with np.errstate(invalid="ignore"):
-                mean = values[:, [places[subset] for subset in subsets]].mean(axis=1)
+                mean = values[:, [indices[subset] for subset in subsets]].mean(axis=1)
             results[name] = outcome(mean, constant, (entropy == 0, Reason.ZERO_ENTROPY))
         else:
             results |= failed(replicate, [name], Reason.ONE_VARIABLE)

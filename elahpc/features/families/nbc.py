@@ -67,7 +67,7 @@ def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]
     if replicate.dim == 1 or replicate.size < _LEAST_ROWS:
         return failed(replicate, names, Reason.ONE_VARIABLE if replicate.dim == 1 else Reason.TOO_FEW_ROWS)
     *spacing, fitness = np.array([_measures(replicate, problem) for problem in range(replicate.problems)]).T
-    outcomes = [outcome(line, (np.isnan(line), Reason.EQUAL_DISTANCES)) for line in spacing]
+    outcomes = [outcome(row, (np.isnan(row), Reason.EQUAL_DISTANCES)) for row in spacing]
     outcomes.append(outcome(fitness, (replicate.constant_y, Reason.CONSTANT_Y)))
     return {feature.name: found for feature, found in zip(FAMILY.features, outcomes, strict=True)}
 

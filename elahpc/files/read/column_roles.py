@@ -1,4 +1,4 @@
-"""Which columns of a table are results, which are variables, and which only keep the books."""
+"""Which columns of a table are results, which are variables, and which are bookkeeping."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -57,7 +57,7 @@ def listing(columns: Iterable[Column]) -> str:
 
 
 def named_columns(columns: Sequence[Column], wanted: Iterable[str], option: str) -> list[Column]:
-    """The columns for names in any letter case, places from 1, patterns with *, and lists with commas."""
+    """The columns for names in any letter case, numbers from 1, patterns with *, and lists with commas."""
     found: list[Column] = []
     for text in wanted:
         for name in [text] if _matches(columns, text) else text.split(","):
@@ -76,7 +76,7 @@ def _matches(columns: Sequence[Column], name: str) -> list[Column]:
         [column for column in columns if column.name == name]
         or [column for column in columns if pattern.fullmatch(column.name)]
         or [column for column in columns if plain(column.name) in spellings - {""}]
-        or [column for place, column in enumerate(columns, start=1) if str(place) == name]
+        or [column for index, column in enumerate(columns, start=1) if str(index) == name]
     )
 
 

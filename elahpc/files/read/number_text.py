@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-Cell = str | float
-"""A spreadsheet's own numbers stay floats. Text is stripped, and an empty cell is ""."""
+Field = str | float
+"""A spreadsheet's own numbers stay floats. Text is stripped, and an empty field is ""."""
 
 MARKS = (".", ",")
 
@@ -36,26 +36,26 @@ _PLAIN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 
 
 class Number(NamedTuple):
-    """A cell's value if the decimal mark is a point, and if it is a comma; None where it cannot be that."""
+    """A field's value if the decimal mark is a point, and if it is a comma; None where it cannot be that."""
 
     point: float | None
     comma: float | None
     unit: str = ""
 
 
-def read_number(cell: Cell) -> Number | None:
-    if isinstance(cell, float):
-        return Number(cell, cell)
-    if _PLAIN.fullmatch(cell) and not _GROUPED_BY_POINTS.fullmatch(cell):
-        return Number(float(cell), None if "." in cell else float(cell))
-    return _read_decorated(cell) if 0 < len(cell) < 80 else None
+def read_number(field: Field) -> Number | None:
+    if isinstance(field, float):
+        return Number(field, field)
+    if _PLAIN.fullmatch(field) and not _GROUPED_BY_POINTS.fullmatch(field):
+        return Number(float(field), None if "." in field else float(field))
+    return _read_decorated(field) if 0 < len(field) < 80 else None
 
 
 @lru_cache(maxsize=4096)
-def _read_decorated(cell: str) -> Number | None:
-    if negative := _ACCOUNTING_MINUS.fullmatch(cell):
-        cell = f"-{negative[1] or negative[2]}"
-    wrapped = _WRAPPED.fullmatch(cell.replace("−", "-").replace("–", "-"))
+def _read_decorated(field: str) -> Number | None:
+    if negative := _ACCOUNTING_MINUS.fullmatch(field):
+        field = f"-{negative[1] or negative[2]}"
+    wrapped = _WRAPPED.fullmatch(field.replace("−", "-").replace("–", "-"))
     text = _FORTRAN_EXPONENT.sub("e", _DIGIT_GROUPS.sub("", wrapped[1] if wrapped else ""))
     if not (parts := _WITH_UNIT.fullmatch(text)):
         return None
@@ -71,8 +71,8 @@ def _value(digits: str, mark: str, divisor: int) -> float | None:
 
 
 def marks_shown(numbers: Sequence[Number | None]) -> Iterator[tuple[str, int]]:
-    """Each decimal mark that some number can only be read with, and the place of the first such number."""
+    """Each decimal mark that some number can only be read with, and the position of the first such number."""
     for side, mark in enumerate(MARKS):
-        places = (place for place, number in enumerate(numbers) if number and number[1 - side] is None)
-        if (place := next(places, None)) is not None:
-            yield mark, place
+        indices = (index for index, number in enumerate(numbers) if number and number[1 - side] is None)
+        if (index := next(indices, None)) is not None:
+            yield mark, index

@@ -111,7 +111,7 @@ def _check_numbers(column: Column, rows: np.ndarray, lines: np.ndarray, words_al
             )
         if not words_allowed or re.search(r"\d", words[row]):
             raise InputError(
-                f"in the column {column.name}, {where} is not a number; mend it or empty the cell"
+                f"in the column {column.name}, {where} is not a number; correct it or leave it empty"
             )
 
 
@@ -137,16 +137,16 @@ def _in_order_of_id(columns: list[Column], rows: np.ndarray, remarks: list[str])
 
 
 def _failures(rows: np.ndarray, y: Column, states: list[Column]) -> dict[int, str]:
-    """By place among `rows`: what shows that the run failed. Optuna keeps a value for a pruned trial."""
+    """By position among `rows`: what shows that the run failed. Optuna keeps a value for a pruned trial."""
     failed = np.flatnonzero(~np.isfinite(y.numbers[rows])).tolist()
-    failures = {place: y.text(rows[place])[:30] or "empty" for place in failed}
+    failures = {index: y.text(rows[index])[:30] or "empty" for index in failed}
     for column in states:
         is_flag = plain(column.name).endswith(("success", "converged", "ok"))
-        for place, row in enumerate(rows.tolist()):
+        for index, row in enumerate(rows.tolist()):
             text = column.text(row)
             says_so = (
                 bool(NO_VALUE.fullmatch(text)) and len(text) > 3 and text.lower() not in ("none", "null")
             )
             if says_so or _UNFINISHED.fullmatch(text) or (is_flag and text.lower() in ("false", "no", "0")):
-                failures[place] = f"{column.name} {text[:30]}"
+                failures[index] = f"{column.name} {text[:30]}"
     return failures

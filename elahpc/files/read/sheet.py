@@ -6,21 +6,21 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from elahpc.errors import InputError
-from elahpc.files.read.number_text import Cell
+from elahpc.files.read.number_text import Field
 
 MAX_BYTES = 300_000_000
 MAX_LINES = 1_000_000
 MAX_COLUMNS = 2_000
-MAX_CELLS = 10_000_000
+MAX_FIELDS = 10_000_000
 
 TRIED_LINES = 300
 BLANKS = " \t\r\n\xa0\u202f\u200b\ufeff\x1a"
 
 
-class Grid(NamedTuple):
-    """The rows that are not blank, without trailing empty cells, and the line on which each stands."""
+class Sheet(NamedTuple):
+    """The rows that are not blank, without trailing empty fields, and the line on which each stands."""
 
-    rows: list[list[Cell]]
+    rows: list[list[Field]]
     lines: list[int]
     form: str
     separator: str = ""
@@ -31,23 +31,23 @@ def check_size(lines: int, columns: int, size: int = 0) -> None:
         (size, MAX_BYTES, "bytes"),
         (lines, MAX_LINES, "lines"),
         (columns, MAX_COLUMNS, "columns"),
-        (lines * columns, MAX_CELLS, "cells"),
+        (lines * columns, MAX_FIELDS, "fields"),
     ):
         if count > limit:
             raise InputError(f"the file is over the limit of {limit:,} {what}")
 
 
-def sheet_from_rows(numbered: Iterable[tuple[int, list[Cell]]], form: str, separator: str = "") -> Grid:
-    grid, width = Grid([], [], form, separator), 0
-    for line, cells in numbered:
-        while cells and cells[-1] == "":
-            cells.pop()
-        if cells:
-            grid.rows.append(cells)
-            grid.lines.append(line)
-            width = max(width, len(cells))
-            check_size(len(grid.rows), width)
-    return grid
+def sheet_from_rows(numbered: Iterable[tuple[int, list[Field]]], form: str, separator: str = "") -> Sheet:
+    sheet, width = Sheet([], [], form, separator), 0
+    for line, fields in numbered:
+        while fields and fields[-1] == "":
+            fields.pop()
+        if fields:
+            sheet.rows.append(fields)
+            sheet.lines.append(line)
+            width = max(width, len(fields))
+            check_size(len(sheet.rows), width)
+    return sheet
 
 
 def zip_members(data: bytes) -> list[str]:

@@ -9,12 +9,12 @@ from pathlib import Path
 from elahpc.errors import InputError
 from elahpc.files.read.layouts import excel, numpy_arrays, parquet, text
 from elahpc.files.read.number_text import MARKS
-from elahpc.files.read.sheet import MAX_BYTES, Grid, check_size
+from elahpc.files.read.sheet import MAX_BYTES, Sheet, check_size
 from elahpc.files.read.user_table import UserTable, from_sheet
 
 STANDARD_INPUT = "-"
 LAYOUTS = (numpy_arrays, excel, parquet, text)
-"""Each has `SUFFIXES`, `recognises(data)` and `read(data, sheet)`. The first to recognise a file reads it."""
+"""Each has `SUFFIXES`, `recognises(data)` and `read(data, sheet_name)`. They are tried in this order."""
 SUFFIXES = sorted({".gz"}.union(*(layout.SUFFIXES for layout in LAYOUTS)))
 
 
@@ -34,7 +34,7 @@ def read_table(
         raise
     except Exception as error:  # each format's library has errors of its own for a damaged file
         raise InputError(f"the file is damaged, or of a kind that is not read: {error}") from None
-    return from_sheet(content, decimal) if isinstance(content, Grid) else content
+    return from_sheet(content, decimal) if isinstance(content, Sheet) else content
 
 
 def _bytes_of(source: str | os.PathLike[str]) -> bytes:

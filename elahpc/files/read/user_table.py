@@ -1,7 +1,7 @@
 """A user's table as named columns of numbers, made from a `Sheet` or a DataFrame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,23 +9,23 @@ import pandas as pd
 
 from elahpc.errors import InputError
 from elahpc.files.read.header import find_table, spelled
-from elahpc.files.read.number_text import MARKS, NO_VALUE, Cell, Number, marks_shown, read_number
-from elahpc.files.read.sheet import Grid
+from elahpc.files.read.number_text import MARKS, NO_VALUE, Field, Number, marks_shown, read_number
+from elahpc.files.read.sheet import Sheet
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     name: str
     numbers: np.ndarray
-    """NaN where a cell holds no number."""
-    cells: Sequence[Cell]
+    """NaN where a field holds no number."""
+    fields: Sequence[Field]
     named: bool = True
     doubt: str = ""
     """Why its numbers cannot be trusted. That is an error only if the column is used."""
 
     def text(self, row: int) -> str:
-        cell = self.cells[row]
-        return spelled(cell if isinstance(cell, str) else float(cell))
+        field = self.fields[row]
+        return spelled(field if isinstance(field, str) else float(field))
 
     def words(self) -> dict[int, str]:
         """By row, the text that is neither a number nor a usual sign for a missing one."""
@@ -47,7 +47,7 @@ class UserTable:
     lines: np.ndarray
     """Where each row stands in the file, counted from 1."""
     form: str
-    remarks: list[str] = field(default_factory=list)
+    remarks: list[str]
 
 
 def from_frame(frame: pd.DataFrame, form: str = "a DataFrame") -> UserTable:
@@ -60,42 +60,42 @@ def from_frame(frame: pd.DataFrame, form: str = "a DataFrame") -> UserTable:
             numbers = series.to_numpy(dtype=np.float64, na_value=np.nan)
             columns.append(Column(name, numbers, numbers, bool(heading)))  # type: ignore[arg-type]
         else:
-            cells = [
-                "" if gap else str(cell).strip() for cell, gap in zip(series, series.isna(), strict=True)
+            fields = [
+                "" if gap else str(field).strip() for field, gap in zip(series, series.isna(), strict=True)
             ]
-            columns.append(_column(name, bool(heading), cells, list(map(read_number, cells)), lines, "."))
-    return UserTable(columns, lines, form)
+            columns.append(_column(name, bool(heading), fields, list(map(read_number, fields)), lines, "."))
+    return UserTable(columns, lines, form, [])
 
 
 def _names(headings: list[str]) -> list[str]:
-    """A column without a heading is named by its place, and so is the second one with the same heading."""
+    """A column without a heading is named by its number, and so is the second one with the same heading."""
     names: list[str] = []
-    for place, heading in enumerate(headings, start=1):
-        name = " ".join(heading.split()) or f"column {place}"
-        names.append(f"{name} (column {place})" if name in names else name)
+    for index, heading in enumerate(headings, start=1):
+        name = " ".join(heading.split()) or f"column {index}"
+        names.append(f"{name} (column {index})" if name in names else name)
     return names
 
 
-def from_sheet(grid: Grid, decimal: str | None) -> UserTable:
-    layout = find_table(grid)
-    lines, cells = np.array(layout.lines), list(zip(*layout.rows, strict=True))
-    shown = {mark for column in cells for mark, _ in marks_shown(list(map(read_number, column[:1000])))}
-    usual = shown.pop() if len(shown) == 1 else "." if grid.separator == "," else None
+def from_sheet(sheet: Sheet, decimal: str | None) -> UserTable:
+    found = find_table(sheet)
+    lines, fields = np.array(found.lines), list(zip(*found.rows, strict=True))
+    shown = {mark for column in fields for mark, _ in marks_shown(list(map(read_number, column[:1000])))}
+    usual = shown.pop() if len(shown) == 1 else "." if sheet.separator == "," else None
     columns = [
         _column(name, bool(heading), column, list(map(read_number, column)), lines, usual, decimal)
-        for name, heading, column in zip(_names(layout.names), layout.names, cells, strict=True)
-        if heading or any(cell != "" for cell in column)
+        for name, heading, column in zip(_names(found.names), found.names, fields, strict=True)
+        if heading or any(field != "" for field in column)
     ]
     commas = " with decimal commas" if (decimal or usual) == "," else ""
     return UserTable(
-        columns, lines, grid.form + commas + ("" if layout.has_header else ", no header"), layout.remarks
+        columns, lines, sheet.form + commas + ("" if found.has_header else ", no header"), found.remarks
     )
 
 
 def _column(
     name: str,
     named: bool,
-    cells: Sequence[Cell],
+    fields: Sequence[Field],
     numbers: list[Number | None],
     lines: np.ndarray,
     usual: str | None,
@@ -103,21 +103,21 @@ def _column(
 ) -> Column:
     """The decimal mark is the user's, or else the one that the column shows, or else the file's `usual`."""
 
-    def at(place: int) -> str:
-        return f"{cells[place]!r} on line {lines[place]}"
+    def at(index: int) -> str:
+        return f"{fields[index]!r} on line {lines[index]}"
 
     shown, doubt = dict(marks_shown(numbers)), ""
     mark = decimal or (next(iter(shown)) if len(shown) == 1 else usual)
     if mark is None or (len(shown) == 2 and not decimal):
-        twofold = (place for place, n in enumerate(numbers) if n and None not in n[:2] and n.point != n.comma)
-        place = next(twofold, None)
-        if place is not None and (shown or "," in str(cells[place])):
-            doubt = f"{at(place)} can be read in two ways; give --decimal . or --decimal ,"
+        twofold = (index for index, n in enumerate(numbers) if n and None not in n[:2] and n.point != n.comma)
+        index = next(twofold, None)
+        if index is not None and (shown or "," in str(fields[index])):
+            doubt = f"{at(index)} can be read in two ways; give --decimal . or --decimal ,"
     elif other := set(shown) - {mark}:
         doubt = f"{at(shown[other.pop()])} does not have the decimal mark {mark!r}"
-    units = {number.unit: place for place, number in enumerate(numbers) if number}
+    units = {number.unit: index for index, number in enumerate(numbers) if number}
     if len(units) > 1 and not any(set(units) == {"", sign} for sign in "$€£¥"):
         doubt = f"{' and '.join(map(at, list(units.values())[:2]))} differ in their unit; convert them to one"
     side = MARKS.index(mark or ".")
     values = [np.nan if not n else n[1 - side] if n[side] is None else n[side] for n in numbers]
-    return Column(name, np.array(values, dtype=np.float64), cells, named, doubt)
+    return Column(name, np.array(values, dtype=np.float64), fields, named, doubt)

@@ -81,7 +81,7 @@ def _write_vectors(
 ) -> Gaps:
     gaps = Gaps()
     rows = (
-        results.places["finished"].sum() / len(results.features)
+        results.inventory["finished"].sum() / len(results.features)
         if values == "replicates"
         else len(results.samples)
     )
@@ -100,7 +100,7 @@ def _write_cells(
 ) -> None:
     """The points and resampled rows of each dim and n."""
     resamples = store.study.replicates.scheme != "independent"
-    samples = results.samples.assign(count=results.places.groupby("sample")["finished"].max())
+    samples = results.samples.assign(count=results.inventory.groupby("sample")["finished"].max())
     samples["designs"] = 1 if resamples else samples["count"]
     if "samples" in parts:
         total = (samples["designs"] * samples["dim"] * samples["n"]).sum()

@@ -8,9 +8,9 @@ import pandas as pd
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def as_text(cell: Any) -> Any:
+def as_text(field: Any) -> Any:
     """A leading apostrophe keeps a spreadsheet from reading a string as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
+    return f"'{field}" if isinstance(field, str) and field.lstrip(" ").startswith(_FORMULA_STARTS) else field
 
 
 def write_csv(table: pd.DataFrame, target: Path | IO[str], *, header: bool = True) -> None:
@@ -18,7 +18,7 @@ def write_csv(table: pd.DataFrame, target: Path | IO[str], *, header: bool = Tru
     table = table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
     for position, (_, column) in enumerate(table.items()):
         if not pd.api.types.is_numeric_dtype(column):
-            changes = {cell: as_text(cell) for cell in column.dropna().unique() if as_text(cell) != cell}
+            changes = {field: as_text(field) for field in column.dropna().unique() if as_text(field) != field}
             if changes:
                 table.isetitem(position, column.astype(object).replace(changes))
     table.rename(columns=as_text).to_csv(target, index=False, header=header, lineterminator="\n")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from elahpc import __version__
-from elahpc.files.profile_batch import Entry
+from elahpc.files.profile_batch import SampleResult
 from elahpc.files.write.csv_text import write_csv
 from elahpc.profiling.preparation import Treatment
 from elahpc.profiling.summary import Request
@@ -49,20 +49,20 @@ def settings_in_words(record: dict[str, Any], treatment: Treatment) -> str:
     )
 
 
-def joined_table(entries: Sequence[Entry], treatment: Treatment, many: bool) -> pd.DataFrame:
+def joined_table(results: Sequence[SampleResult], treatment: Treatment, many: bool) -> pd.DataFrame:
     """One row for each sample and feature, with a column for each setting that is not the default."""
     changed = {key: value for key, value in vars(treatment).items() if value != getattr(Treatment(), key)}
     tables = []
-    for entry in (entry for entry in entries if not entry.error):
-        bounds = {"bounds": _bounds_in_words(entry.record)} if "bounds" in changed else {}
-        tables.append(entry.table.reset_index().assign(**changed | bounds))
+    for result in (result for result in results if not result.error):
+        bounds = {"bounds": _bounds_in_words(result.record)} if "bounds" in changed else {}
+        tables.append(result.table.reset_index().assign(**changed | bounds))
         if many:
-            tables[-1].insert(0, "sample", entry.name)
+            tables[-1].insert(0, "sample", result.name)
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
 
-def write_as_csv(entries: Sequence[Entry], request: Request, many: bool, target: IO[str]) -> None:
-    if len(table := joined_table(entries, request.treatment, many)):
+def write_as_csv(results: Sequence[SampleResult], request: Request, many: bool, target: IO[str]) -> None:
+    if len(table := joined_table(results, request.treatment, many)):
         needed = [f"{rows:.0f}".replace("nan", "") for rows in table["rows_needed"]]
         write_csv(table.assign(rows_needed=needed), target)
 
@@ -72,15 +72,15 @@ def _plain(value: Any) -> Any:
     return None if value is pd.NA or (isinstance(value, float) and not np.isfinite(value)) else value
 
 
-def write_as_json(entries: Sequence[Entry], request: Request, many: bool, target: IO[str]) -> None:
+def write_as_json(results: Sequence[SampleResult], request: Request, many: bool, target: IO[str]) -> None:
     features = [
-        {key: _plain(value) for key, value in line.items()}
-        for line in joined_table(entries, Treatment(), many).to_dict("records")
+        {key: _plain(value) for key, value in row.items()}
+        for row in joined_table(results, Treatment(), many).to_dict("records")
     ]
     samples = []
-    for entry in entries:
-        samples.append({"sample": entry.name, "error": entry.error or None, **entry.record})
-        if near := entry.resemblance:
+    for result in results:
+        samples.append({"sample": result.name, "error": result.error or None, **result.record})
+        if near := result.resemblance:
             samples[-1] |= {"resembles": near.verdict, "nearest": near.table.to_dict("records")}
     document = {"elahpc": __version__, "seed": request.seed, "features": features, "samples": samples}
     json.dump(document, target, indent=1, allow_nan=False)
@@ -102,39 +102,37 @@ def _two_digits(error: float) -> str:
     return f"{float(f'{error:.2g}'):,.0f}" if 10 <= error < 1e7 else f"{error:#.2g}".replace("nan", "-")
 
 
-def _forecast(line: Any) -> str:
-    if np.isnan(line.rows_needed):
+def _forecast(row: Any) -> str:
+    if np.isnan(row.rows_needed):
         return "-"
-    return (
-        "yes" if line.settled else "no" if np.isinf(line.rows_needed) else f"at {line.rows_needed:,.0f} rows"
-    )
+    return "yes" if row.settled else "no" if np.isinf(row.rows_needed) else f"at {row.rows_needed:,.0f} rows"
 
 
 def readable_table(table: pd.DataFrame, error_bars: bool) -> pd.DataFrame:
     """A joined table with its numbers as short text."""
-    lines = list(table.itertuples())
+    rows = list(table.itertuples())
     columns = {name: list(table[name]) for name in ("sample", "feature") if name in table}
-    columns["value"] = [_digits(line.value, line.standard_error) for line in lines]
+    columns["value"] = [_digits(row.value, row.standard_error) for row in rows]
     if error_bars:
-        columns["std error"] = [_two_digits(line.standard_error) for line in lines]
+        columns["std error"] = [_two_digits(row.standard_error) for row in rows]
         for end in ("low", "high"):
-            columns[f"95% {end}"] = [_digits(getattr(line, end), line.standard_error) for line in lines]
-        columns["settled"] = list(map(_forecast, lines))
+            columns[f"95% {end}"] = [_digits(getattr(row, end), row.standard_error) for row in rows]
+        columns["settled"] = list(map(_forecast, rows))
     return pd.DataFrame(columns | {"note": list(table["note"])})
 
 
 def _aligned(table: pd.DataFrame) -> Iterator[str]:
     columns = []
-    for name, cells in table.items():
-        texts = [printable(text) for text in (name, *cells)]
+    for name, column in table.items():
+        texts = [printable(text) for text in (name, *column)]
         pad = str.ljust if name in ("sample", "feature", "settled", "note") else str.rjust
         width = max(map(len, texts))
         columns.append([pad(text, width) for text in texts])
-    return ("  ".join(cells).rstrip() for cells in zip(*columns, strict=True))
+    return ("  ".join(column).rstrip() for column in zip(*columns, strict=True))
 
 
-def write_as_table(entries: Sequence[Entry], request: Request, many: bool, target: IO[str]) -> None:
-    if len(table := joined_table(entries, Treatment(), many)):
+def write_as_table(results: Sequence[SampleResult], request: Request, many: bool, target: IO[str]) -> None:
+    if len(table := joined_table(results, Treatment(), many)):
         print(*_aligned(readable_table(table, request.resamples > 0)), sep="\n", file=target, flush=True)
 
 

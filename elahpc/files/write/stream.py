@@ -14,7 +14,7 @@ from elahpc.files.write.csv_text import write_csv
 SUFFIXES = {"csv": ".csv.gz", "parquet": ".parquet"}
 Append = Callable[[pd.DataFrame], None]
 
-_BUFFERED_CELLS = 1_000_000
+_BUFFERED_VALUES = 1_000_000
 
 
 def parquet_module() -> ModuleType:
@@ -24,23 +24,23 @@ def parquet_module() -> ModuleType:
 @contextmanager
 def table_stream(stem: Path, format: str) -> Iterator[Append]:
     """Yield a function that appends rows to the file `stem` + suffix. Without rows there is no file."""
-    path, cells = stem.with_name(stem.name + SUFFIXES[format]), 0
+    path, buffered = stem.with_name(stem.name + SUFFIXES[format]), 0
     waiting: list[pd.DataFrame] = []
     write: Append | None = None
 
     def flush() -> None:
-        nonlocal write, cells
+        nonlocal write, buffered
         piece = pd.concat(waiting, ignore_index=True)
         write = write or (_open_csv if format == "csv" else _open_parquet)(path, piece, stack)
         write(piece)
         waiting.clear()
-        cells = 0
+        buffered = 0
 
     def append(piece: pd.DataFrame) -> None:
-        nonlocal cells
+        nonlocal buffered
         waiting.append(piece)
-        cells += piece.size
-        if cells >= _BUFFERED_CELLS:
+        buffered += piece.size
+        if buffered >= _BUFFERED_VALUES:
             flush()
 
     path.parent.mkdir(parents=True, exist_ok=True)

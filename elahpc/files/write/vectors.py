@@ -8,15 +8,15 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from elahpc.analysis.results.blocks import sorted_quantile
 from elahpc.analysis.results.opening import Results, ResultsLike, open_results
+from elahpc.analysis.results.slabs import sorted_quantile
 from elahpc.analysis.results.sources import SAMPLE
 from elahpc.errors import InputError, unknown
 from elahpc.features.catalogue import FEATURES
 
 Values = Literal["replicates", "median", "estimates"]
 
-MAX_CELLS = 500_000_000
+MAX_VALUES = 500_000_000
 """In a table that is held in memory."""
 _PIECE_VALUES = 10_000_000
 
@@ -32,9 +32,9 @@ def table(
     NaN or infinite values, and `attrs["nan"]` and `attrs["infinite"]` count them.
     """
     opened = open_results(results)
-    if values == "replicates" and (cells := opened.places["finished"].sum()) > MAX_CELLS:
+    if values == "replicates" and (count := opened.inventory["finished"].sum()) > MAX_VALUES:
         raise InputError(
-            f"{cells:,} values are over the limit of {MAX_CELLS:,} for a table; use `elahpc export`"
+            f"{count:,} values are over the limit of {MAX_VALUES:,} for a table; use `elahpc export`"
         )
     gaps = Gaps()
     frame = pd.concat(map(gaps.count, table_pieces(opened, values, pflacco_names)), ignore_index=True)
@@ -69,7 +69,7 @@ def warn_if_unfinished(results: Results) -> None:
         warnings.warn(
             "the study is unfinished; only vectors with all their features finished are given", stacklevel=3
         )
-    elif (_finished_vectors(results) == 0).any() or results.places.groupby("sample")[
+    elif (_finished_vectors(results) == 0).any() or results.inventory.groupby("sample")[
         "finished"
     ].nunique().max() > 1:
         warnings.warn(
@@ -81,7 +81,7 @@ def warn_if_unfinished(results: Results) -> None:
 
 def _finished_vectors(results: Results) -> pd.Series:
     """By sample: how many replicates are finished for every feature."""
-    finished = results.places.groupby("sample")["finished"]
+    finished = results.inventory.groupby("sample")["finished"]
     return finished.min().where(finished.size() == len(results.features), 0)
 
 
@@ -104,7 +104,7 @@ def table_pieces(results: Results, values: Values, pflacco_names: bool = False) 
         raise InputError("no vector has all its features finished; select features, or finish the study")
     names = column_names(results.features, pflacco_names)
     if values == "estimates":
-        estimates = results.places.assign(value=results.estimates())
+        estimates = results.inventory.assign(value=results.estimates())
         wide = estimates.pivot(index="sample", columns="feature", values="value")[results.features]
         ordered = samples.sort_values(["dim", "n"], kind="stable")
         yield ordered[SAMPLE].join(wide.set_axis(names, axis=1)).reset_index(drop=True)
@@ -116,7 +116,7 @@ def table_pieces(results: Results, values: Values, pflacco_names: bool = False) 
 
 
 def _piece(results: Results, samples: pd.DataFrame, names: list[str], median: bool) -> pd.DataFrame:
-    arrays = [block.values for block in results.read(samples.index)]
+    arrays = [slab.values for slab in results.read(samples.index)]
     if median:
         keys = samples[SAMPLE]
         columns = [sorted_quantile(np.sort(array), 0.5) for array in arrays]

@@ -61,11 +61,11 @@ def _invert_in_place(matrices: np.ndarray, floors: np.ndarray, determinants: np.
             matrices[index, axis, axis] = 1.0
             for column in range(len(floors)):
                 matrices[index, axis, column] *= factor
-            for line in range(len(floors)):
-                if line != axis:
-                    multiple, matrices[index, line, axis] = matrices[index, line, axis], 0.0
+            for row in range(len(floors)):
+                if row != axis:
+                    multiple, matrices[index, row, axis] = matrices[index, row, axis], 0.0
                     for column in range(len(floors)):
-                        matrices[index, line, column] -= multiple * matrices[index, axis, column]
+                        matrices[index, row, column] -= multiple * matrices[index, axis, column]
 
 
 def invert(covariances: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -18,10 +18,10 @@ _HARD = 1e30  # scores times this give all of a row's weight to the highest
 
 
 @kernel()
-def _deal(points: np.ndarray, groups: np.ndarray, places: np.ndarray, tiles: np.ndarray) -> None:
+def _deal(points: np.ndarray, groups: np.ndarray, indices: np.ndarray, tiles: np.ndarray) -> None:
     for row, group in enumerate(groups):
-        tile, lane = places[group] // LANES, places[group] % LANES
-        places[group] += 1
+        tile, lane = indices[group] // LANES, indices[group] % LANES
+        indices[group] += 1
         for axis in range(points.shape[1]):
             tiles[tile, axis, lane] = points[row, axis]
 

@@ -20,7 +20,7 @@ _FAST_STEPS, _FINE_STEPS = 40, 100  # for each prototype
 _FAR = 1e30
 
 
-class Lessons(NamedTuple):
+class TrainingRows(NamedTuple):
     """The training rows that each try is shown. They serve every y."""
 
     rows: np.ndarray
@@ -29,7 +29,7 @@ class Lessons(NamedTuple):
     """(groups of tries, steps, dim, LANES)"""
 
 
-def draw_lessons(folds: Folds, random: np.random.Generator) -> Lessons:
+def draw_training_rows(folds: Folds, random: np.random.Generator) -> TrainingRows:
     steps, count = SLOTS * (_FAST_STEPS + _FINE_STEPS), len(folds.members)
     rows = np.zeros((-(-count * TRIES // LANES) * LANES, steps), dtype=np.int64)
     for fold in range(count):
@@ -39,7 +39,7 @@ def draw_lessons(folds: Folds, random: np.random.Generator) -> Lessons:
     rows = np.ascontiguousarray(rows.reshape(-1, LANES, steps).mT)
     x = lanes.aligned((*rows.shape[:2], folds.points.shape[1] - 1, LANES), dtype=np.float32)
     x[:] = folds.points[:, 1:].astype(np.float32).take(rows, axis=0).mT
-    return Lessons(rows, x)
+    return TrainingRows(rows, x)
 
 
 @kernel()
@@ -52,7 +52,7 @@ def _add_starts(
     random: np.random.Generator,
     starts: np.ndarray,
 ) -> None:
-    """Add to each line of `starts` up to `wanted[fold]` rows of the class `pool`, each among its own kind.
+    """Add to each row of `starts` up to `wanted[fold]` rows of the class `pool`, each among its own kind.
 
     The pool is shuffled only as far as it is read, and only those rows' neighbours are looked at.
     """
@@ -61,12 +61,12 @@ def _add_starts(
         while slot < SLOTS and starts[attempt, slot] >= 0:
             slot += 1
         end = min(SLOTS, slot + wanted[fold])
-        for place in range(len(pool)):
+        for position in range(len(pool)):
             if slot == end:
                 break
-            other = place + int(random.random() * (len(pool) - place))
+            other = position + int(random.random() * (len(pool) - position))
             row = pool[other]
-            pool[other], pool[place] = pool[place], row
+            pool[other], pool[position] = pool[position], row
             votes = agreeing = 0
             for index in range(near.shape[1]):
                 if fold_of[near[row, index]] != fold:
@@ -96,10 +96,10 @@ def _train(
             for axis in range(x.shape[1]):
                 gap = load(x, step, axis) - load(centres, slot, axis)
                 square += gap * gap
-            wins, places = square < first, square < second
-            second = where(wins, first, where(places, square, second))
-            runner_up = where(wins, winner, where(places, slot, runner_up))
-            second_kind = where(wins, kind, where(places, own, second_kind))
+            wins, is_second = square < first, square < second
+            second = where(wins, first, where(is_second, square, second))
+            runner_up = where(wins, winner, where(is_second, slot, runner_up))
+            second_kind = where(wins, kind, where(is_second, own, second_kind))
             first, winner, kind = (
                 where(wins, square, first),
                 where(wins, slot, winner),
@@ -168,21 +168,21 @@ def draw_starts(
 
 
 def train(
-    folds: Folds, lessons: Lessons, low: np.ndarray, starts: np.ndarray
+    folds: Folds, training: TrainingRows, low: np.ndarray, starts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The prototypes (tries, SLOTS, dim) and their kinds: 1 for low, -1 for high, 0 for none."""
-    signs, dim = np.where(low, np.float32(1), np.float32(-1)), lessons.x.shape[2]
+    signs, dim = np.where(low, np.float32(1), np.float32(-1)), training.x.shape[2]
     kinds = signs[starts] * (starts >= 0)
     centres = lanes.tiled(folds.points[starts, 1:].reshape(len(starts), -1), 0, np.float32)
     for group, tiled_kinds in enumerate(lanes.tiled(kinds, 0, np.float32)):
-        labels, rates = signs.take(lessons.rows[group]), lanes.aligned((SLOTS, LANES), 0.3, np.float32)
-        _train(centres[group].reshape(SLOTS, dim, LANES), tiled_kinds, lessons.x[group], labels, rates)
+        labels, rates = signs.take(training.rows[group]), lanes.aligned((SLOTS, LANES), 0.3, np.float32)
+        _train(centres[group].reshape(SLOTS, dim, LANES), tiled_kinds, training.x[group], labels, rates)
     return centres.mT.reshape(-1, SLOTS, dim)[: len(starts)].astype(np.float64), kinds
 
 
 def best_prototypes(
     folds: Folds,
-    lessons: Lessons,
+    training: TrainingRows,
     classes: Classes,
     low: np.ndarray,
     shares: np.ndarray,
@@ -193,7 +193,7 @@ def best_prototypes(
 
     A row's nearest prototype has the highest score · z. `shares` (folds, 2) are the classes' in training.
     """
-    centres, kinds = train(folds, lessons, low, draw_starts(folds, low, shares, near, random))
+    centres, kinds = train(folds, training, low, draw_starts(folds, low, shares, near, random))
     intercepts = np.where(kinds == 0, -_FAR, -np.sum(centres**2, axis=2) / 2)
     scores = np.concatenate([intercepts[..., None], centres], axis=2)
     single, errors = (

@@ -1,7 +1,7 @@
 """The entropy of `kd_rule` with up to three axes, for samples too large for 16-bit ranks and for the cache.
 
-The idea: a row is one word of three 21-bit ranks, a cell is one unsorted list, and the tree is grown depth
-first, so that all but its top levels work within the cache. One pass sends a cell's rows left or right, but
+The idea: a row is one word of three 21-bit ranks, a node is one unsorted list, and the tree is grown depth
+first, so that all but its top levels work within the cache. One pass sends a node's rows left or right, but
 for the few whose ranks lie in a window where the median is expected; only those are searched.
 """
 
@@ -20,17 +20,17 @@ _FEW = 128  # rows that are searched without a window
 
 
 def empty_words(size: int) -> np.ndarray:
-    """Room for the root, a window, and at each level two halves, either of which a bad guess can fill."""
+    """Room for the root, a window, and at each level two halves, each large enough for a bad guess."""
     return np.empty(6 * size + 4 * (SLACK + 1) * _LEVELS, dtype=np.uint64)
 
 
 @kernel(_nrt=False, forceinline=True)
 def _narrow(
-    words: np.ndarray, cell: np.ndarray, axis: int, left: int, middle: int, right: int
+    words: np.ndarray, node: np.ndarray, axis: int, left: int, middle: int, right: int
 ) -> tuple[int, int, int, int]:
-    """Sift a cell until the window holds both sides of its median. Returns the rows left of the window and in
+    """Sift a node until the window holds both sides of its median. Returns the rows left of the window and in
     it, and its first rank and its end."""
-    source, count, low, high = cell[0], cell[1], cell[3 + 2 * axis], cell[4 + 2 * axis]
+    source, count, low, high = node[0], node[1], node[3 + 2 * axis], node[4 + 2 * axis]
     wanted, under_low, under_high, margin = count // 2, 0, count, 2.0 * math.sqrt(count)
     for k in range(source + count, source + count + SLACK):
         words[k] = ~np.uint64(0)
@@ -53,7 +53,7 @@ def _narrow(
 
 @kernel()
 def packed_entropy(axes: np.ndarray, ranks: np.ndarray, values: np.ndarray, words: np.ndarray) -> float:
-    """`values[a]` is axis a sorted, and `ranks[a]` each row's place in it."""
+    """`values[a]` is axis a sorted, and `ranks[a]` each row's position in it."""
     d, size = len(axes), values.shape[1]
     first, second, third = ranks[axes[0]], ranks[axes[1 % d]], ranks[axes[2 % d]]
     for k in range(size):
@@ -61,35 +61,35 @@ def packed_entropy(axes: np.ndarray, ranks: np.ndarray, values: np.ndarray, word
         words[k] = (upper << np.uint64(_BITS) | np.uint64(third[k])) << np.uint64(1)
     middle, room = size + SLACK, (size >> np.arange(_LEVELS)) + 1 + SLACK
     lefts = 2 * middle + 2 * (np.cumsum(room) - room)
-    # The stack of cells: start, count, level and each axis's first rank and end; and each axis's bounds.
-    cells, boxes = np.zeros((_LEVELS, 9), dtype=np.int64), np.zeros((_LEVELS, 2, d))
-    cells[0, 1] = size
+    # The stack of nodes: start, count, level and each axis's first rank and end; and each axis's bounds.
+    nodes, boxes = np.zeros((_LEVELS, 9), dtype=np.int64), np.zeros((_LEVELS, 2, d))
+    nodes[0, 1] = size
     for a in range(d):
-        cells[0, 4 + 2 * a] = size
+        nodes[0, 4 + 2 * a] = size
         boxes[0, 0, a], boxes[0, 1, a] = values[axes[a], 0], values[axes[a], size - 1]
     tested_from, top, total = first_tested_level(size), 0, 0.0
     while top >= 0:
-        source, count, level = cells[top, 0], cells[top, 1], cells[top, 2]
+        source, count, level = nodes[top, 0], nodes[top, 1], nodes[top, 2]
         a = level % d
         low, high, half = boxes[top, 0, a], boxes[top, 1, a], count // 2
         if count > 1 and low < high:
             left, right = lefts[level], lefts[level] + room[level]
-            under, inside, start, end = 0, count, cells[top, 3 + 2 * a], cells[top, 4 + 2 * a]
+            under, inside, start, end = 0, count, nodes[top, 3 + 2 * a], nodes[top, 4 + 2 * a]
             if count > _FEW:
-                under, inside, start, end = _narrow(words, cells[top], a, left, middle, right)
+                under, inside, start, end = _narrow(words, nodes[top], a, left, middle, right)
                 source = middle
             before, cut = middle_ranks(words, source, inside, half - under, _BITS * a, _BELOW, start, end)
             median = 0.5 * (values[axes[a], cut if count & 1 else before] + values[axes[a], cut])
             if level < tested_from or not looks_uniform(math.sqrt(count), median, low, high):
                 over = count - under - inside
                 partition(words, source, inside, left + under, right + over, _BITS * a, cut << _BELOW)
-                cells[top, 0], cells[top, 1], cells[top, 2] = right, count - half, level + 1
+                nodes[top, 0], nodes[top, 1], nodes[top, 2] = right, count - half, level + 1
                 for k in range(9):
-                    cells[top + 1, k] = cells[top, k]
+                    nodes[top + 1, k] = nodes[top, k]
                 for k in range(d):
                     boxes[top + 1, 0, k], boxes[top + 1, 1, k] = boxes[top, 0, k], boxes[top, 1, k]
-                cells[top + 1, 0], cells[top + 1, 1] = left, half
-                cells[top, 3 + 2 * a] = cells[top + 1, 4 + 2 * a] = cut
+                nodes[top + 1, 0], nodes[top + 1, 1] = left, half
+                nodes[top, 3 + 2 * a] = nodes[top + 1, 4 + 2 * a] = cut
                 boxes[top, 0, a] = boxes[top + 1, 1, a] = median
                 top += 1
                 continue

@@ -1,6 +1,6 @@
-"""Finds the median of a cell by walking along an axis of the whole sample, 64 rows at a step.
+"""Finds the median of a node by walking along an axis of the whole sample, 64 rows at a step.
 
-A table lists the rows in the order of that axis, by their 16-bit ranks along another one. A cell is a box of
+A table lists the rows in the order of that axis, by their 16-bit ranks along another one. A node is a box of
 ranks, so two tables tell which rows are in it. Given how many of its rows lie before some place, its middle
 ones are a short walk away.
 """
@@ -13,19 +13,19 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import register_jitable
 
-from elahpc.kernels.simd.intrinsics import INDEX, INLINED, Vectors, compiles, target_has
+from elahpc.kernels.simd.intrinsics import INDEX, INLINED, SimdEmitter, compiles, target_has
 
 STEP = 64
-"""Tables are read up to this many places before their start and after their end."""
+"""Tables are read up to this many positions before their start and after their end."""
 
 Window = tuple[int, int, int]
-"""Where a table begins, the lowest rank that belongs to the cell, and how many ranks do."""
+"""Where a table begins, the lowest rank that belongs to the node, and how many ranks do."""
 
 
-def _inside(tables: np.ndarray, place: int, windows: tuple[Window, Window]) -> int:
-    """Bit k tells whether the row at `place + k` is within both windows."""
+def _inside(tables: np.ndarray, index: int, windows: tuple[Window, Window]) -> int:
+    """Bit k tells whether the row at `index + k` is within both windows."""
     within = [
-        tables[start + place :][np.arange(STEP)] - np.uint16(low) < width for start, low, width in windows
+        tables[start + index :][np.arange(STEP)] - np.uint16(low) < width for start, low, width in windows
     ]
     return int(np.packbits(within[0] & within[1], bitorder="little").view("<i8")[0])
 
@@ -35,7 +35,7 @@ def _ones(bits: int) -> int:
 
 
 def _lowest(bits: int) -> int:
-    """The place of the lowest bit that is set."""
+    """The position of the lowest bit that is set."""
     return (bits & -bits).bit_length() - 1
 
 
@@ -51,43 +51,43 @@ def prefetch(array: np.ndarray, at: int) -> None:
 
 @register_jitable(**INLINED)
 def walk_to_middle(
-    tables: np.ndarray, windows: tuple[Window, Window], place: int, under: int, count: int
+    tables: np.ndarray, windows: tuple[Window, Window], index: int, under: int, count: int
 ) -> tuple[int, int]:
-    """The places of a cell's two middle rows, or twice that of its one. `under` rows lie before `place`."""
+    """The positions of a node's two middle rows, equal if it has one. `under` rows lie before `index`."""
     wanted = (count - 1) >> 1
     if under > wanted:
         bits = 0
         while under > wanted:
-            place -= STEP
-            bits = _inside(tables, place, windows)
+            index -= STEP
+            bits = _inside(tables, index, windows)
             under -= _ones(bits)
     else:
-        bits = _inside(tables, place, windows)
+        bits = _inside(tables, index, windows)
         while under + _ones(bits) <= wanted:
             under += _ones(bits)
-            place += STEP
-            bits = _inside(tables, place, windows)
+            index += STEP
+            bits = _inside(tables, index, windows)
     bits = _without_lowest(bits, wanted - under)
-    before = place + _lowest(bits)
+    before = index + _lowest(bits)
     bits = _without_lowest(bits, ~count & 1)
     while not bits:
-        place += STEP
-        bits = _inside(tables, place, windows)
-    return before, place + _lowest(bits)
+        index += STEP
+        bits = _inside(tables, index, windows)
+    return before, index + _lowest(bits)
 
 
 @compiles(_inside)
-def _(typing: Any, tables: Any, place: Any, windows: Any) -> Any:
+def _(typing: Any, tables: Any, index: Any, windows: Any) -> Any:
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        vectors, bits = Vectors(context, builder, tables, arguments[0], otherwise=128), INDEX(0)
+        simd, bits = SimdEmitter(context, builder, tables, arguments[0], otherwise=128), INDEX(0)
         sides = [cgutils.unpack_tuple(builder, side) for side in cgutils.unpack_tuple(builder, arguments[2])]
-        for offset in range(0, STEP, vectors.lanes):
+        for offset in range(0, STEP, simd.lanes):
             within = []
             for start, low, width in sides:
-                ranks = vectors.load(builder.add(builder.add(start, arguments[1]), INDEX(offset)))
-                above = builder.sub(ranks, vectors.broadcast(low))
-                within.append(builder.icmp_unsigned("<", above, vectors.broadcast(width)))
-            bits = builder.or_(bits, builder.shl(vectors.number(builder.and_(*within)), INDEX(offset)))
+                ranks = simd.load(builder.add(builder.add(start, arguments[1]), INDEX(offset)))
+                above = builder.sub(ranks, simd.broadcast(low))
+                within.append(builder.icmp_unsigned("<", above, simd.broadcast(width)))
+            bits = builder.or_(bits, builder.shl(simd.number(builder.and_(*within)), INDEX(offset)))
         return bits
 
     return types.int64(tables, types.int64, types.UniTuple(types.UniTuple(types.int64, 3), 2)), generate
@@ -124,7 +124,7 @@ def _(typing: Any, bits: Any, how_many: Any) -> Any:
 @compiles(prefetch)
 def _(typing: Any, array: Any, at: Any) -> Any:
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        Vectors(context, builder, array, arguments[0], otherwise=0).prefetch(arguments[1])
+        SimdEmitter(context, builder, array, arguments[0], otherwise=0).prefetch(arguments[1])
         return context.get_dummy_value()
 
     return types.none(array, types.int64), generate

@@ -1,6 +1,6 @@
 """Differential entropy by k-d partitioning (Stowell and Plumbley 2009): the rule that every kernel follows.
 
-The root cell is the bounding box of n rows. At level l a cell of m rows looks at axis l mod d, where it spans
+The root node is the bounding box of n rows. At level l a node of m rows looks at axis l mod d, where it spans
 [lo, hi] and its rows have the median c. It is a leaf if m = 1, or if l ≥ ⌈log₂(n)/2⌉ and
 |√m (2c − lo − hi)/(hi − lo)| < 1.96; otherwise its lower ⌊m/2⌋ rows go left of c. A leaf of positive volume v
 adds (m/n) ln(v n/m). Nothing here is reordered or fused by the compiler, so all processors grow one tree.

@@ -17,7 +17,7 @@ from elahpc.kernels.entropy.wide import empty_lists, wide_entropy
 from elahpc.kernels.jit import kernel
 
 Subset = tuple[int, ...]
-_Tile = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+_Group = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 TABLE_BYTES = 150e6  # for each axis's ranks in the order of each other axis
 _CACHED = 4  # variables whose tables stay in the cache while the others pass by
@@ -25,7 +25,7 @@ _CACHED = 4  # variables whose tables stay in the cache while the others pass by
 
 @kernel()
 def _rank_axis(
-    line: np.ndarray,
+    column: np.ndarray,
     sample_order: np.ndarray,
     counts: np.ndarray,
     rows: np.ndarray,
@@ -45,7 +45,7 @@ def _rank_axis(
         repeat = (repeat + 1) * ((k > 0) & (rows[k] == previous))
         previous = rows[k]
         rank = np.uint64(next_rank[row] + repeat)
-        ranks[k], order[rank], values[rank] = rank, k, line[row]
+        ranks[k], order[rank], values[rank] = rank, k, column[row]
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -55,7 +55,7 @@ def _gather(out: np.ndarray, source: np.ndarray, order: np.ndarray) -> None:
 
 
 @kernel()
-def _tile_entropies(
+def _group_entropies(
     y: np.ndarray,
     y_order: np.ndarray,
     counts: np.ndarray,
@@ -82,36 +82,36 @@ def _tile_entropies(
                 _gather(tables[starts[a, b] :], ranks[b], orders[a])
     tops = np.zeros((len(ranks), len(ranks), 2, 2), dtype=np.uint16)
     entropies = np.zeros((1 + len(y), len(ends) - 1))
-    for line in range(len(entropies)):
-        if line:
+    for result in range(len(entropies)):
+        if result:
             tops[0] = 0
-            _rank_axis(y[line - 1], y_order[line - 1], counts, rows, orders[0], ranks[0], values[0])
+            _rank_axis(y[result - 1], y_order[result - 1], counts, rows, orders[0], ranks[0], values[0])
             for a in members[1:]:
                 _gather(tables[starts[0, a] :], ranks[a], orders[0])
                 _gather(tables[starts[a, 0] :], ranks[0], orders[a])
         for s in range(len(ends) - 1):
-            subset = axes[ends[s] + (line == 0) : ends[s + 1]]
+            subset = axes[ends[s] + (result == 0) : ends[s + 1]]
             if len(subset) > 3:
-                entropies[line, s] = wide_entropy(subset, ranks, values, lists)
+                entropies[result, s] = wide_entropy(subset, ranks, values, lists)
             elif len(subset):
-                entropies[line, s] = narrow_entropy(subset, values, tables, starts, tops, scratch)
+                entropies[result, s] = narrow_entropy(subset, values, tables, starts, tops, scratch)
     return entropies
 
 
 @lru_cache(maxsize=16)
-def _tiles(subsets: tuple[Subset, ...], dim: int, most: int) -> list[_Tile]:
-    """Groups of subsets that tabulate about `most` axes each, as (places, members, slots, axes, ends)."""
-    tiles = defaultdict(list)
-    for place, subset in enumerate(subsets):
-        tile = () if dim <= most or len(subset) > 3 else tuple(sorted({v // (most // 2) for v in subset}))
-        tiles[tile].append(place)
+def _subset_groups(subsets: tuple[Subset, ...], dim: int, most: int) -> list[_Group]:
+    """Groups of subsets that need about `most` axes each, as (indices, members, slots, axes, ends)."""
+    by_key = defaultdict(list)
+    for index, subset in enumerate(subsets):
+        group = () if dim <= most or len(subset) > 3 else tuple(sorted({v // (most // 2) for v in subset}))
+        by_key[group].append(index)
     groups = []
-    for places in tiles.values():
-        places.sort(key=lambda place: (min(subsets[place], default=0) // _CACHED, subsets[place][::-1]))
-        lists = [[0, *(v + 1 for v in subsets[place])] for place in places]
+    for indices in by_key.values():
+        indices.sort(key=lambda index: (min(subsets[index], default=0) // _CACHED, subsets[index][::-1]))
+        lists = [[0, *(v + 1 for v in subsets[index])] for index in indices]
         members = np.array(sorted({0}.union(*(axes for axes in lists if len(axes) <= 4))))
         slots, ends = np.searchsorted(members, np.arange(dim + 1)), np.cumsum([0, *map(len, lists)])
-        groups.append((np.array(places), members, slots, np.concatenate(lists), ends))
+        groups.append((np.array(indices), members, slots, np.concatenate(lists), ends))
     return groups
 
 
@@ -137,17 +137,17 @@ def subset_entropies(
     entropies = np.zeros((1 + len(y), len(subsets)))
     if size <= MOST_ROWS:
         ranked = (y, y_order, *resample, orders, ranks, values)
-        for tile in _tiles(subsets, dim, max(2, math.isqrt(int(TABLE_BYTES / 2 / size)) - 1)):
-            entropies[:, tile[0]] = _tile_entropies(*ranked, *tile[1:], lists)
+        for group in _subset_groups(subsets, dim, max(2, math.isqrt(int(TABLE_BYTES / 2 / size)) - 1)):
+            entropies[:, group[0]] = _group_entropies(*ranked, *group[1:], lists)
         return entropies
     words = empty_words(size)
-    for line in range(len(entropies)):
-        if line:
-            _rank_axis(y[line - 1], y_order[line - 1], *resample, orders[0], ranks[0], values[0])
-        for place, subset in enumerate(subsets):
-            axes = np.array([0] * (line > 0) + [v + 1 for v in subset], dtype=np.int64)
+    for result in range(len(entropies)):
+        if result:
+            _rank_axis(y[result - 1], y_order[result - 1], *resample, orders[0], ranks[0], values[0])
+        for index, subset in enumerate(subsets):
+            axes = np.array([0] * (result > 0) + [v + 1 for v in subset], dtype=np.int64)
             if len(axes) > 3:
-                entropies[line, place] = wide_entropy(axes, ranks, values, lists)
+                entropies[result, index] = wide_entropy(axes, ranks, values, lists)
             elif len(axes):
-                entropies[line, place] = packed_entropy(axes, ranks, values, words)
+                entropies[result, index] = packed_entropy(axes, ranks, values, words)
     return entropies

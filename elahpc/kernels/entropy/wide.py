@@ -1,6 +1,6 @@
 """The entropy of `kd_rule` with any number of axes.
 
-The idea: a cell is one unsorted list of words. A word's lower half is its row, and its upper half is filled
+The idea: a node is one unsorted list of words. A word's lower half is its row, and its upper half is filled
 with the row's rank along whichever axis is next, which vector instructions then search and partition.
 """
 
@@ -22,32 +22,32 @@ def empty_lists(ranks: np.ndarray) -> np.ndarray:
 
 @kernel()
 def wide_entropy(axes: np.ndarray, ranks: np.ndarray, values: np.ndarray, words: np.ndarray) -> float:
-    """`values[a]` is axis a sorted, and `ranks[a]` each row's place in it."""
+    """`values[a]` is axis a sorted, and `ranks[a]` each row's position in it."""
     d, size, word, half_bits = len(axes), values.shape[1], words.dtype.type, np.iinfo(ranks.dtype).bits
     for k in range(size):
         words[k] = k
-    # The stack of cells: start, count, level, and where its halves go; and each axis's bounds.
-    cells, boxes = np.zeros((_LEVELS, 4), dtype=np.int64), np.empty((_LEVELS, 2, d))
-    cells[0, 1], cells[0, 3] = size, size + SLACK
+    # The stack of nodes: start, count, level, and where its halves go; and each axis's bounds.
+    nodes, boxes = np.zeros((_LEVELS, 4), dtype=np.int64), np.empty((_LEVELS, 2, d))
+    nodes[0, 1], nodes[0, 3] = size, size + SLACK
     for axis in range(d):
         boxes[0, 0, axis], boxes[0, 1, axis] = values[axes[axis], 0], values[axes[axis], size - 1]
     tested_from, top, total = first_tested_level(size), 0, 0.0
     while top >= 0:
-        source, count, level, left = cells[top, 0], cells[top, 1], cells[top, 2], cells[top, 3]
+        source, count, level, left = nodes[top, 0], nodes[top, 1], nodes[top, 2], nodes[top, 3]
         axis, half = level % d, count >> 1
         low, high = boxes[top, 0, axis], boxes[top, 1, axis]
         if count > 1 and low < high:
-            rank_of, line, part = ranks[axes[axis]], values[axes[axis]], words[source : source + count]
+            rank_of, axis_values, part = ranks[axes[axis]], values[axes[axis]], words[source : source + count]
             for k in range(len(part)):
                 row = word(part[k] & word((1 << half_bits) - 1))
                 part[k] = word(rank_of[row]) << word(half_bits) | row
             before, cut = middle_ranks(words, source, count, half, 0, half_bits, 0, size)
-            median = 0.5 * (line[cut if count & 1 else before] + line[cut])
+            median = 0.5 * (axis_values[cut if count & 1 else before] + axis_values[cut])
             if level < tested_from or not looks_uniform(math.sqrt(count), median, low, high):
                 right, free = left + half + SLACK, left + count + 2 * SLACK
                 partition(words, source, count, left, right, 0, cut << half_bits)
-                for place, start, rows in ((top, right, count - half), (top + 1, left, half)):
-                    cells[place, 0], cells[place, 1], cells[place, 2], cells[place, 3] = (
+                for index, start, rows in ((top, right, count - half), (top + 1, left, half)):
+                    nodes[index, 0], nodes[index, 1], nodes[index, 2], nodes[index, 3] = (
                         start,
                         rows,
                         level + 1,

@@ -1,4 +1,4 @@
-"""What it takes to write a loop over integers in vector instructions, for AVX-512, AVX2 or any processor."""
+"""Emitting LLVM's SIMD instructions on integers, for AVX-512, AVX2 or any other processor."""
 
 from collections.abc import Callable
 from typing import Any
@@ -28,7 +28,7 @@ def target_has(context: Any, feature: str) -> bool:
     return f"+{feature}" in context.codegen().magic_tuple()[2].split(",")
 
 
-class Vectors:
+class SimdEmitter:
     """Emits operations on vectors of one array's words."""
 
     def __init__(
@@ -73,7 +73,7 @@ class Vectors:
         self.call("llvm.prefetch.p0", ir.VoidType(), pointer, *map(cgutils.int32_t, (0, 3, 1)))
 
     def prefetch_past(self, at: ir.Value, words: int) -> None:
-        """Within a loop, where it pays only if a step is long."""
+        """Prefetch inside a loop. It pays only with wide vectors."""
         if self.lanes >= 16:
             self.prefetch(self._builder.add(at, INDEX(words)))
 
@@ -87,7 +87,10 @@ class Vectors:
         return self._builder.zext(self._builder.bitcast(mask, ir.IntType(mask.type.count)), INDEX)
 
     def held(self, mask: ir.Value) -> ir.Value:
-        """The same mask. The compiler would compare again to invert it, on the port that compresses."""
+        """The same mask, hidden from the optimiser.
+
+        To invert it, LLVM would repeat the comparison, on the execution port that compression needs.
+        """
         if self.lanes * self.bits != 512:
             return mask
         return self._builder.asm(ir.FunctionType(mask.type, [mask.type]), "", "=k,0", [mask], False)
@@ -104,7 +107,7 @@ class Vectors:
             return vector
         if self.lanes * self.bits == 512:
             return self.call(self.typed("x86.avx512.mask.compress"), self.type, vector, vector, keep)
-        # AVX2 cannot compress, but it can permute 32-bit lanes by a line from a table.
+        # AVX2 cannot compress, but it can permute 32-bit lanes by a row from a table.
         builder, dwords, parts = self._builder, ir.VectorType(cgutils.int32_t, 8), self.bits // 32
         masks = range(1 << self.lanes)
         orders = [dwords(sorted(range(8), key=lambda lane: not mask >> lane // parts & 1)) for mask in masks]

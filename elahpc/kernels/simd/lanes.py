@@ -1,4 +1,4 @@
-"""Sixteen floats at once, for kernels whose loops the compiler does not vectorise well.
+"""SIMD vectors of sixteen floats, for kernels whose loops the compiler does not vectorise well.
 
 Inside a kernel, `load`, `spread` and `full` give LLVM's own vectors, which compile for any processor: to
 AVX-512, AVX2 or NEON registers. Arithmetic, comparisons, `&` and `|` work on them, with a scalar on either
@@ -31,7 +31,7 @@ def aligned(shape: tuple[int, ...], value: float = 0.0, dtype: type = np.float64
 
 
 def tiled(rows: np.ndarray, padding: float, dtype: type = np.float64) -> np.ndarray:
-    """From (rows, columns) to (tiles, columns, LANES): each column of sixteen rows is one vector."""
+    """From (rows, columns) to (tiles, columns, LANES). A tile is sixteen rows, one in each lane."""
     whole, rest = divmod(len(rows), LANES)
     tiles = aligned((whole + bool(rest), rows.shape[1], LANES), padding, dtype)
     tiles[:whole] = rows[: whole * LANES].reshape(whole, LANES, rows.shape[1]).transpose(0, 2, 1)

@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import register_jitable
 
-from elahpc.kernels.simd.intrinsics import INDEX, INLINED, Vectors, compiles
+from elahpc.kernels.simd.intrinsics import INDEX, INLINED, SimdEmitter, compiles
 
 SLACK = 16
 """A vector is read or written whole, up to this many words past the end of a list."""
@@ -20,14 +20,14 @@ _RANK = 2**21 - 1  # drops the bits that shifting a signed word brings in
 _AHEAD = 64  # words between a write and what it prefetches
 
 
-def _below(cell: np.ndarray, shift: int, limit: int) -> np.ndarray:
-    return cell << cell.dtype.type(shift) < int(limit) % 2**64
+def _below(part: np.ndarray, shift: int, limit: int) -> np.ndarray:
+    return part << part.dtype.type(shift) < int(limit) % 2**64
 
 
-def _send(words: np.ndarray, cell: np.ndarray, left: int, right: int, shift: int, limit: int) -> None:
-    below = _below(cell, shift, limit)
-    words[left : left + below.sum()] = cell[below]
-    words[right : right + len(cell) - below.sum()] = cell[~below]
+def _send(words: np.ndarray, part: np.ndarray, left: int, right: int, shift: int, limit: int) -> None:
+    below = _below(part, shift, limit)
+    words[left : left + below.sum()] = part[below]
+    words[right : right + len(part) - below.sum()] = part[~below]
 
 
 def partition(
@@ -66,18 +66,18 @@ def sift(
 
     The SLACK words after the list must have all bits set.
     """
-    cell = words[source : source + count]
-    under, over = _below(cell, shift, low), ~_below(cell, shift, high)
+    part = words[source : source + count]
+    under, over = _below(part, shift, low), ~_below(part, shift, high)
     for start, chosen in ((left, under), (middle, ~under & ~over), (right, over)):
-        words[start : start + chosen.sum()] = cell[chosen]
+        words[start : start + chosen.sum()] = part[chosen]
     return int(under.sum()), count - int(under.sum() + over.sum())
 
 
 def scan(words: np.ndarray, source: int, count: int, shift: int, limit: int) -> tuple[int, int, int]:
     """How many shifted words are below `limit`, the largest of those, and the smallest of the others."""
-    cell = words[source : source + count] << words.dtype.type(shift)
-    below = _below(cell, 0, limit)
-    return int(below.sum()), int(cell[below].max(initial=0)), int(cell[~below].min(initial=cell.max()))
+    part = words[source : source + count] << words.dtype.type(shift)
+    below = _below(part, 0, limit)
+    return int(below.sum()), int(part[below].max(initial=0)), int(part[~below].min(initial=part.max()))
 
 
 def count_below(words: np.ndarray, source: int, count: int, shift: int, ranks: tuple) -> tuple[int, ...]:
@@ -116,16 +116,16 @@ def middle_ranks(
 
 
 def _emit_sending(
-    builder: ir.IRBuilder, vectors: Vectors, loaded: ir.Value, below: ir.Value, ends: list[ir.Value]
+    builder: ir.IRBuilder, simd: SimdEmitter, loaded: ir.Value, below: ir.Value, ends: list[ir.Value]
 ) -> None:
     """Words read past the end of the list land past the ends of its halves, so no lane needs masking."""
-    below, (low, high) = vectors.held(below), map(builder.load, ends)
+    below, (low, high) = simd.held(below), map(builder.load, ends)
     for at, keep in ((low, below), (high, builder.not_(below))):
-        vectors.prefetch_past(at, _AHEAD)
-        vectors.store(vectors.compress(loaded, keep), at)
-    moved = builder.ctpop(vectors.number(below))
+        simd.prefetch_past(at, _AHEAD)
+        simd.store(simd.compress(loaded, keep), at)
+    moved = builder.ctpop(simd.number(below))
     builder.store(builder.add(low, moved), ends[0])
-    builder.store(builder.add(high, builder.sub(INDEX(vectors.lanes), moved)), ends[1])
+    builder.store(builder.add(high, builder.sub(INDEX(simd.lanes), moved)), ends[1])
 
 
 @compiles(partition)
@@ -133,14 +133,14 @@ def _partition(
     typing: Any, words: Any, source: Any, count: Any, left: Any, right: Any, shift: Any, limit: Any
 ) -> Any:
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        vectors = Vectors(context, builder, words, arguments[0], otherwise=0)
+        simd = SimdEmitter(context, builder, words, arguments[0], otherwise=0)
         ends = [cgutils.alloca_once_value(builder, start) for start in arguments[3:5]]
-        shifts, limits = map(vectors.broadcast, arguments[5:])
-        with vectors.stride(*arguments[1:3]) as (at, _):
-            vectors.prefetch_past(at, 2 * _AHEAD)
-            loaded = vectors.load(at)
+        shifts, limits = map(simd.broadcast, arguments[5:])
+        with simd.stride(*arguments[1:3]) as (at, _):
+            simd.prefetch_past(at, 2 * _AHEAD)
+            loaded = simd.load(at)
             below = builder.icmp_unsigned("<", builder.shl(loaded, shifts), limits)
-            _emit_sending(builder, vectors, loaded, below, ends)
+            _emit_sending(builder, simd, loaded, below, ends)
         return context.get_dummy_value()
 
     return types.none(words, *[types.int64] * 6), generate
@@ -151,17 +151,17 @@ def _partition_pairs(
     typing: Any, words: Any, halves: Any, sources: Any, count: Any, left: Any, right: Any, limit: Any
 ) -> Any:
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        vectors = Vectors(context, builder, words, arguments[0], otherwise=0)
-        columns = Vectors(context, builder, halves, arguments[1], lanes=vectors.lanes)
+        simd = SimdEmitter(context, builder, words, arguments[0], otherwise=0)
+        columns = SimdEmitter(context, builder, halves, arguments[1], lanes=simd.lanes)
         ends = [cgutils.alloca_once_value(builder, start) for start in arguments[4:6]]
-        with vectors.stride(INDEX(0), arguments[3]) as (at, _):
-            places = [builder.add(source, at) for source in cgutils.unpack_tuple(builder, arguments[2])]
-            upper, lower = (builder.zext(columns.load(place), vectors.type) for place in places)
-            for place in places:
-                columns.prefetch_past(place, 4 * _AHEAD)
-            loaded = builder.or_(builder.shl(upper, vectors.type(16)), lower)
-            below = builder.icmp_unsigned("<", loaded, vectors.broadcast(arguments[6]))
-            _emit_sending(builder, vectors, loaded, below, ends)
+        with simd.stride(INDEX(0), arguments[3]) as (at, _):
+            indices = [builder.add(source, at) for source in cgutils.unpack_tuple(builder, arguments[2])]
+            upper, lower = (builder.zext(columns.load(index), simd.type) for index in indices)
+            for index in indices:
+                columns.prefetch_past(index, 4 * _AHEAD)
+            loaded = builder.or_(builder.shl(upper, simd.type(16)), lower)
+            below = builder.icmp_unsigned("<", loaded, simd.broadcast(arguments[6]))
+            _emit_sending(builder, simd, loaded, below, ends)
         return context.get_dummy_value()
 
     return types.none(words, halves, types.UniTuple(types.int64, 2), *[types.int64] * 4), generate
@@ -181,18 +181,18 @@ def _sift(
     high: Any,
 ) -> Any:
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        vectors = Vectors(context, builder, words, arguments[0], otherwise=0)
+        simd = SimdEmitter(context, builder, words, arguments[0], otherwise=0)
         ends = [cgutils.alloca_once_value(builder, start) for start in arguments[3:6]]
-        shifts, *limits = map(vectors.broadcast, arguments[6:])
-        with vectors.stride(*arguments[1:3]) as (at, _):
-            loaded = vectors.load(at)
+        shifts, *limits = map(simd.broadcast, arguments[6:])
+        with simd.stride(*arguments[1:3]) as (at, _):
+            loaded = simd.load(at)
             under, not_over = (
                 builder.icmp_unsigned("<", builder.shl(loaded, shifts), limit) for limit in limits
             )
             for keep, end in zip(
                 (under, builder.xor(under, not_over), builder.not_(not_over)), ends, strict=True
             ):
-                vectors.append(loaded, keep, end)
+                simd.append(loaded, keep, end)
         moved = [builder.sub(builder.load(ends[k]), arguments[3 + k]) for k in range(2)]
         return context.make_tuple(builder, signature.return_type, moved)
 
@@ -204,26 +204,24 @@ def _scan(typing: Any, words: Any, source: Any, count: Any, shift: Any, limit: A
     """Less the limit, the words below it wrap around to the top: one maximum and one minimum find both."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        vectors = Vectors(context, builder, words, arguments[0], otherwise=128)
-        kind, end, limits = vectors.type, builder.add(*arguments[1:3]), vectors.broadcast(arguments[4])
+        simd = SimdEmitter(context, builder, words, arguments[0], otherwise=128)
+        kind, end, limits = simd.type, builder.add(*arguments[1:3]), simd.broadcast(arguments[4])
         starts = {"umax": kind(None), "umin": builder.not_(kind(None))}
         extremes = {name: cgutils.alloca_once_value(builder, start) for name, start in starts.items()}
         under = cgutils.alloca_once_value(builder, INDEX(0))
-        with vectors.stride(*arguments[1:3]) as (at, _):
-            loaded = builder.shl(vectors.load(at), vectors.broadcast(arguments[3]))
+        with simd.stride(*arguments[1:3]) as (at, _):
+            loaded = builder.shl(simd.load(at), simd.broadcast(arguments[3]))
             inside = builder.icmp_unsigned(
-                "<", kind(list(range(vectors.lanes))), vectors.broadcast(builder.sub(end, at))
+                "<", kind(list(range(simd.lanes))), simd.broadcast(builder.sub(end, at))
             )
             below = builder.and_(inside, builder.icmp_unsigned("<", loaded, limits))
-            builder.store(builder.add(builder.load(under), builder.ctpop(vectors.number(below))), under)
+            builder.store(builder.add(builder.load(under), builder.ctpop(simd.number(below))), under)
             for name, extreme in extremes.items():
                 offsets = builder.select(inside, builder.sub(loaded, limits), starts[name])
-                builder.store(
-                    vectors.call(vectors.typed(name), kind, builder.load(extreme), offsets), extreme
-                )
+                builder.store(simd.call(simd.typed(name), kind, builder.load(extreme), offsets), extreme)
         results = [builder.load(under)]
         for name, extreme in extremes.items():
-            offset = vectors.call(vectors.typed(f"vector.reduce.{name}"), kind.element, builder.load(extreme))
+            offset = simd.call(simd.typed(f"vector.reduce.{name}"), kind.element, builder.load(extreme))
             results.append(
                 builder.zext(builder.add(offset, builder.trunc(arguments[4], kind.element)), INDEX)
             )
@@ -237,20 +235,20 @@ def _count_below(typing: Any, words: Any, source: Any, count: Any, shift: Any, r
     """Half-words are compared, which needs no shift: the other half meets a limit of 0, and never counts."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        vectors = Vectors(context, builder, words, arguments[0], otherwise=128)
-        halves, place = ir.VectorType(ir.IntType(16), 2 * vectors.lanes), builder.sub(INDEX(16), arguments[3])
-        limits = [builder.shl(rank, place) for rank in cgutils.unpack_tuple(builder, arguments[4])]
-        limits = [builder.bitcast(vectors.broadcast(limit), halves) for limit in limits]
+        simd = SimdEmitter(context, builder, words, arguments[0], otherwise=128)
+        halves, index = ir.VectorType(ir.IntType(16), 2 * simd.lanes), builder.sub(INDEX(16), arguments[3])
+        limits = [builder.shl(rank, index) for rank in cgutils.unpack_tuple(builder, arguments[4])]
+        limits = [builder.bitcast(simd.broadcast(limit), halves) for limit in limits]
         tallies = [cgutils.alloca_once_value(builder, INDEX(0)) for _ in limits]
 
         def tally(at: ir.Value, inside: ir.Value) -> None:
-            loaded = builder.bitcast(vectors.load(at), halves)
+            loaded = builder.bitcast(simd.load(at), halves)
             for limit, so_far in zip(limits, tallies, strict=True):
-                below = builder.and_(vectors.number(builder.icmp_unsigned("<", loaded, limit)), inside)
+                below = builder.and_(simd.number(builder.icmp_unsigned("<", loaded, limit)), inside)
                 builder.store(builder.add(builder.load(so_far), builder.ctpop(below)), so_far)
 
-        whole = builder.and_(arguments[2], INDEX(-vectors.lanes))
-        with vectors.stride(arguments[1], whole) as (at, _):
+        whole = builder.and_(arguments[2], INDEX(-simd.lanes))
+        with simd.stride(arguments[1], whole) as (at, _):
             tally(at, INDEX(-1))
         rest = builder.shl(builder.sub(arguments[2], whole), INDEX(1))
         tally(builder.add(arguments[1], whole), builder.not_(builder.shl(INDEX(-1), rest)))

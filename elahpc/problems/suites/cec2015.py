@@ -26,17 +26,17 @@ def _folder(data: Folder) -> Path:
     return folder
 
 
-def _table(path: Path, lines: int, columns: int, *, one_line: bool = False) -> np.ndarray:
-    """The top left corner of a file of numbers, or the start of its numbers cut into lines."""
+def _table(path: Path, rows: int, columns: int, *, flat: bool = False) -> np.ndarray:
+    """The top left corner of a file of numbers, or the start of its numbers cut into rows."""
     try:
         numbers = np.loadtxt(path, ndmin=2)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read the CEC 2015 data file {path}: {error}") from error
-    if one_line and numbers.size >= lines * columns:
-        numbers = numbers.ravel()[: lines * columns].reshape(lines, columns)
-    corner = numbers[:lines, :columns]
-    if corner.shape != (lines, columns) or not np.isfinite(corner).all():
-        raise InputError(f"the CEC 2015 data file {path} should hold {lines} × {columns} finite numbers")
+    if flat and numbers.size >= rows * columns:
+        numbers = numbers.ravel()[: rows * columns].reshape(rows, columns)
+    corner = numbers[:rows, :columns]
+    if corner.shape != (rows, columns) or not np.isfinite(corner).all():
+        raise InputError(f"the CEC 2015 data file {path} should hold {rows} × {columns} finite numbers")
     return corner
 
 
@@ -46,11 +46,11 @@ def _read(number: int, dim: int, data: Folder) -> Placement:
     shuffles, biases = np.tile(np.arange(dim), (count, 1)), np.zeros(1)
     if any(term.base in HYBRIDS for term in TERMS[number]):
         path = folder / f"shuffle_data_{number}_D{dim}.txt"
-        in_order, shuffles = shuffles, _table(path, count, dim, one_line=True).astype(int) - 1
+        in_order, shuffles = shuffles, _table(path, count, dim, flat=True).astype(int) - 1
         if not np.array_equal(np.sort(shuffles), in_order):
             raise InputError(f"the CEC 2015 data file {path} should hold permutations of 1 to {dim}")
     if count > 1:
-        biases = _table(folder / f"bias_{number}.txt", 1, count, one_line=True)[0]
+        biases = _table(folder / f"bias_{number}.txt", 1, count, flat=True)[0]
     return Placement(_table(folder / f"shift_data_{number}.txt", count, dim), matrices, shuffles, biases)
 
 
@@ -61,7 +61,7 @@ def _check_folder(number: int, data: Folder) -> None:
 
 
 def _seeded_matrix(sizes: list[int], random: np.random.RandomState) -> np.ndarray:
-    """Block-diagonal with condition number 2, under one permutation of its lines and columns."""
+    """Block-diagonal with condition number 2, under one permutation of its rows and columns."""
     matrix, start = np.zeros((sum(sizes), sum(sizes))), 0
     for size in sizes:
         q, r = np.linalg.qr(random.standard_normal((2, size, size)))
@@ -83,16 +83,16 @@ def _seeded(number: int, dim: int, data: Folder) -> Placement:
     return Placement(random.uniform(-80, 80, (len(terms), dim)), matrices, shuffles, biases)
 
 
-def _benchmark(place: Callable[[int, int, Folder], Placement], number: int) -> Benchmark:
+def _benchmark(placement_of: Callable[[int, int, Folder], Placement], number: int) -> Benchmark:
     def build(dim: int, instance: int, data: Folder) -> Evaluate:
-        return partial(by_chunks, partial(value, number, place(number, dim, data)))
+        return partial(by_chunks, partial(value, number, placement_of(number, dim, data)))
 
     return Benchmark(
         build=build,
         interval=lambda dim: (-100.0, 100.0),
         seconds=lambda dim: 1e-7 * dim * len(TERMS[number]),
         dims=_DIMS,
-        check=partial(_check_folder, number) if place is _read else lambda data: None,
+        check=partial(_check_folder, number) if placement_of is _read else lambda data: None,
     )
 
 

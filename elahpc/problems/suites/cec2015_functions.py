@@ -99,7 +99,7 @@ TERMS = {
 
 
 class Placement(NamedTuple):
-    """The data of one function. Each array has a line for each term."""
+    """The data of one function. Each array has a row for each term."""
 
     shifts: Array
     matrices: Array

@@ -5,12 +5,12 @@ from typing import Any
 
 from elahpc.store.completion import journal
 from elahpc.store.folder import Store, cell_name
-from elahpc.store.samples import read_y_marker, tile_of
+from elahpc.store.samples import read_y_marker, y_chunk_of
 from elahpc.study.inputs import Draw
 
 
 def _journals(store: Store, label: str) -> Path:
-    return store.progress / "evaluations" / str(store.grid.functions.index(label))
+    return store.progress / "evaluations" / str(store.chunking.functions.index(label))
 
 
 def journal_folder(store: Store, label: str, draw: Draw) -> Path:
@@ -18,7 +18,7 @@ def journal_folder(store: Store, label: str, draw: Draw) -> Path:
 
 
 def restored_journal(store: Store, label: str, draw: Draw) -> Path:
-    """Holds the calls of a sample that was taken out of the store again."""
+    """Holds the calls of a stored sample that was reopened for a repair or a retry."""
     return journal_folder(store, label, draw) / "restored.jsonl"
 
 
@@ -28,19 +28,19 @@ def journal_files(store: Store, label: str, draw: Draw) -> list[Path]:
     return [restored_journal(store, label, draw), *own]
 
 
-def journalled(store: Store, label: str, draw: Draw) -> dict[int, journal.Entry]:
+def journalled(store: Store, label: str, draw: Draw) -> dict[int, journal.Call]:
     return journal.read(journal_files(store, label, draw))
 
 
 def lost_rows(store: Store, label: str, draw: Draw) -> list[dict[str, Any]] | None:
     """Each failed row of a collected sample, with its point and message; None if it is not collected."""
-    marker = read_y_marker(store, draw, tile_of(store, (label, 1)))
+    marker = read_y_marker(store, draw, y_chunk_of(store, (label, 1)))
     return None if marker is None else marker.lost
 
 
 def forget_if_never_successful(store: Store, label: str) -> None:
-    """So that a function that has been mended starts afresh."""
+    """Delete the journals of a function whose calls all failed, so that its corrected code starts afresh."""
     paths = list(_journals(store, label).glob("*/[!.]*.jsonl"))
-    if not any("y" in entry for path in paths for entry in journal.read([path]).values()):
+    if not any("y" in record for path in paths for record in journal.read([path]).values()):
         for path in paths:
             path.unlink()

@@ -27,7 +27,9 @@ def leading_replicates(store: Store, attributes: Mapping[str, Any], blocks: Iter
     for block in sorted(blocks, key=lambda block: block.start):
         if block.dim in axes["dim"] and block.n in axes["n"]:  # else a run has grown the store since
             features = np.flatnonzero(np.isin(axes["feature"], block.features))[:, None]
-            functions, instances = np.array([store.grid.place(problem) for problem in block.problems]).T
+            functions, instances = np.array(
+                [store.chunking.position(problem) for problem in block.problems]
+            ).T
             at = (features, functions, instances, axes["dim"].index(block.dim), axes["n"].index(block.n))
             counts[at] = np.where(counts[at] >= block.start, np.maximum(counts[at], block.stop), counts[at])
     return xr.DataArray(counts.clip(0, most), coords=axes)

@@ -10,51 +10,51 @@ from typing import Any
 from elahpc.store.disk import replacing
 from elahpc.store.records import sealed, unsealed
 
-Entry = dict[str, Any]
+Call = dict[str, Any]
 """`row`, `run`, `seconds`, and either `y` or `message` (with `traceback`, if it raised)."""
 
 
-def _text(entries: Iterable[Entry]) -> str:
-    """The line break comes first, so that a line that a kill tore cannot swallow the next."""
-    return "".join(f"\n{json.dumps(sealed(entry))}" for entry in entries)
+def _text(records: Iterable[Call]) -> str:
+    """Each line starts with its line break, so that a half-written line cannot corrupt the next."""
+    return "".join(f"\n{json.dumps(sealed(record))}" for record in records)
 
 
-def append(path: Path, entries: Iterable[Entry]) -> None:
+def append(path: Path, records: Iterable[Call]) -> None:
     with path.open("a") as file:
-        file.write(_text(entries))
+        file.write(_text(records))
         file.flush()
         os.fsync(file.fileno())
 
 
-def _lines(path: Path) -> Iterator[Entry | None]:
+def _lines(path: Path) -> Iterator[Call | None]:
     """None for a line that is torn or corrupt."""
     with suppress(FileNotFoundError):
         for line in filter(None, path.read_bytes().split(b"\n")):
             try:
-                entry = unsealed(line)
-                yield entry if isinstance(entry["row"], int) and entry.keys() & {"y", "message"} else None
+                record = unsealed(line)
+                yield record if isinstance(record["row"], int) and record.keys() & {"y", "message"} else None
             except (ValueError, KeyError, TypeError, AttributeError):
                 yield None
 
 
-def read(paths: Iterable[Path]) -> dict[int, Entry]:
+def read(paths: Iterable[Path]) -> dict[int, Call]:
     """By row: its y, or else its latest failure."""
-    entries: dict[int, Entry] = {}
-    for entry in (entry for path in paths for entry in _lines(path) if entry):
-        if "y" not in entries.get(entry["row"], ()):
-            entries[entry["row"]] = entry
-    return entries
+    records: dict[int, Call] = {}
+    for record in (record for path in paths for record in _lines(path) if record):
+        if "y" not in records.get(record["row"], ()):
+            records[record["row"]] = record
+    return records
 
 
 def corrupt_lines(path: Path) -> int:
-    return sum(entry is None for entry in _lines(path))
+    return sum(record is None for record in _lines(path))
 
 
-def rewrite(path: Path, entries: Iterable[Entry]) -> None:
+def rewrite(path: Path, records: Iterable[Call]) -> None:
     with replacing(path) as file:
-        file.write(_text(entries).encode())
+        file.write(_text(records).encode())
 
 
-def settled(path: Path, run: str) -> dict[int, Entry]:
-    """Without the failures of other runs: one that was given up may still add some, of code since mended."""
-    return {row: entry for row, entry in read([path]).items() if "y" in entry or entry.get("run") == run}
+def settled(path: Path, run: str) -> dict[int, Call]:
+    """The calls that need no repeat. Other runs' failures do not count: the code may have been fixed."""
+    return {row: record for row, record in read([path]).items() if "y" in record or record.get("run") == run}

@@ -21,7 +21,7 @@ from elahpc.store.disk import TEMPORARY, replacing
 from elahpc.store.folder import Store, cell_name
 from elahpc.store.records import Damaged, decoding, read_record, unsealed, write_record
 from elahpc.study.blocks import Block
-from elahpc.study.chunking import Chunk, Grid
+from elahpc.study.chunking import Chunk, Chunking
 
 OnDamage = Callable[[Damaged], None]
 """Is told of each file that a listing leaves out because it cannot be read."""
@@ -59,16 +59,16 @@ def marker_path(store: Store, chunk: Chunk) -> Path:
 def read_marker(store: Store, chunk: Chunk) -> Marker:
     try:
         with decoding(path := marker_path(store, chunk)):
-            return _parsed_marker(path.read_bytes(), store.grid, chunk)
+            return _parsed_marker(path.read_bytes(), store.chunking, chunk)
     except FileNotFoundError:
         return Marker([], {}, {})
 
 
 @lru_cache(maxsize=512)  # readers ask again for each feature
-def _parsed_marker(text: bytes, grid: Grid, chunk: Chunk) -> Marker:
+def _parsed_marker(text: bytes, chunking: Chunking, chunk: Chunk) -> Marker:
     content = unsealed(text)
     blocks = [Block.from_plain(block) for block in content["blocks"]]
-    if any(other != chunk for block in blocks for other, _ in grid.split(block)):
+    if any(other != chunk for block in blocks for other, _ in chunking.split(block)):
         raise ValueError("it names values of another chunk")
     return Marker(blocks, content["messages"], content.get("checksums", {}))
 
@@ -154,7 +154,7 @@ def requests(store: Store) -> list[Block]:
         listed = content if isinstance(content, list) else content["blocks"]  # format 1 has a bare list
         blocks = [Block.from_plain(block) for block in listed]
         for block in blocks:
-            list(store.grid.split(block))  # fails on a problem that the store does not have
+            list(store.chunking.split(block))  # fails on a problem that the store does not have
         return blocks
 
     return read_record(requests_path(store), parse) or []

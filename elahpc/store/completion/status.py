@@ -10,18 +10,18 @@ import pandas as pd
 
 from elahpc.store.completion import calls, ledger
 from elahpc.store.integrity.damage import find_damage
-from elahpc.store.integrity.metadata_damage import layout_damage
+from elahpc.store.integrity.metadata_damage import find_metadata_damage
 from elahpc.store.integrity.repairs import Repair
 from elahpc.store.locking import is_busy
 from elahpc.store.reading import StoredStudy, open_store
 from elahpc.store.records import Damaged
 from elahpc.store.samples import design_marker, kept_y, read_y_marker
 from elahpc.study.blocks import Block
-from elahpc.study.inputs import Draw, dear_draws, kept_designs
+from elahpc.study.inputs import Draw, expensive_draws, kept_designs
 
 
 def damage(stored: StoredStudy, quick: bool) -> list[Repair]:
-    """One entry for each damaged file. A run may be caught between two writes, so then it looks twice."""
+    """One entry for each damaged file. During a run it checks twice, as a write may be half done."""
     was_busy, found = is_busy(stored.path), _damage(stored, quick)
     if found and (was_busy or is_busy(stored.path)):
         time.sleep(1)
@@ -30,7 +30,9 @@ def damage(stored: StoredStudy, quick: bool) -> list[Repair]:
 
 
 def _damage(stored: StoredStudy, quick: bool) -> dict[Path, Repair]:
-    found = {damaged.file: Repair(damaged) for damaged in layout_damage(stored.path, stored.attributes)}
+    found = {
+        damaged.file: Repair(damaged) for damaged in find_metadata_damage(stored.path, stored.attributes)
+    }
     unreadable = {file.parent for file in found}  # their chunks cannot be judged, and are probably whole
     for repair in find_damage(stored, quick=quick):
         if repair.damaged and repair.damaged.file.parent not in unreadable - {stored.store.progress}:
@@ -53,11 +55,11 @@ def cell_progress(stored: StoredStudy) -> pd.DataFrame:
     # The parts are listed first, since a part goes only after its marker comes.
     parts = list(ledger.all_parts(stored.store, lambda damaged: None).values())
     packed = StoredStudy.of(stored.path, stored.attributes).packed
-    requests, lines = stored.requests, []
+    requests, rows = stored.requests, []
     for k, request in enumerate(requests):
         whole = [replace(block, features=("",)) for block in requests[: k + 1]]
         asked = request.without(requests[:k])
-        lines.append(
+        rows.append(
             {
                 "dim": request.dim,
                 "n": request.n,
@@ -74,7 +76,7 @@ def cell_progress(stored: StoredStudy) -> pd.DataFrame:
         | dict.fromkeys(["vectors", "values", "computed", "stored"], "sum")
         | {"complete": "all"}
     )
-    return pd.DataFrame(lines, columns=["dim", "n", *totals]).groupby(["dim", "n"]).agg(totals)
+    return pd.DataFrame(rows, columns=["dim", "n", *totals]).groupby(["dim", "n"]).agg(totals)
 
 
 def _left(asked: list[Block], done: list[Block]) -> int:
@@ -92,7 +94,7 @@ def design_progress(stored: StoredStudy) -> tuple[int, int]:
 
 
 def _draws(stored: StoredStudy) -> dict[str, list[Draw]]:
-    found = dear_draws(stored.recipe, stored.requests)
+    found = expensive_draws(stored.recipe, stored.requests)
     return {label: sorted(set(draws)) for label, draws in found.items()}
 
 
@@ -103,7 +105,7 @@ def _lost_rows(stored: StoredStudy, label: str, draw: Draw) -> list[dict[str, An
 
 
 def evaluation_progress(stored: StoredStudy) -> dict[str, tuple[int, int]]:
-    """For each dear function, the calls made and the calls asked for."""
+    """For each expensive function, the calls made and the calls asked for."""
     return {
         label: (
             sum(
@@ -119,14 +121,14 @@ def evaluation_progress(stored: StoredStudy) -> dict[str, tuple[int, int]]:
 
 
 def failures(stored: StoredStudy) -> pd.DataFrame:
-    """Each failed call in a finished sample of a dear function, with its point and message."""
-    lines = [
+    """Each failed call in a finished sample of an expensive function, with its point and message."""
+    rows = [
         {"function": label, "dim": draw.dim, "n": draw.n, "draw": draw.number, **lost}
         for label, draws in _draws(stored).items()
         for draw in draws
         for lost in _lost_rows(stored, label, draw) or ()
     ]
-    return pd.DataFrame(lines, columns=["function", "dim", "n", "draw", "row", "x", "message"])
+    return pd.DataFrame(rows, columns=["function", "dim", "n", "draw", "row", "x", "message"])
 
 
 def losses(stored: StoredStudy) -> list[str]:
@@ -141,10 +143,10 @@ def losses(stored: StoredStudy) -> list[str]:
     ]
     own, rounded = stored.recipe.custom_problems, {}
     blocks = [replace(b, problems=tuple(key for key in b.problems if key[0] in own)) for b in stored.requests]
-    for draw, tile in kept_y(stored.store, stored.recipe, blocks):
+    for draw, y_chunk in kept_y(stored.store, stored.recipe, blocks):
         with suppress(Damaged):
-            if (marker := read_y_marker(stored.store, draw, tile)) and marker.warning:
-                rounded[tile[0]] = marker.warning
+            if (marker := read_y_marker(stored.store, draw, y_chunk)) and marker.warning:
+                rounded[y_chunk[0]] = marker.warning
     sentences += rounded.values()
     messages = {name: text for marker in stored.markers.values() for name, text in marker.messages.items()}
     return sentences + [

@@ -9,7 +9,7 @@ from elahpc.errors import InputError
 from elahpc.features.catalogue import expand
 from elahpc.store.completion import ledger
 from elahpc.store.folder import FORMAT, cell_name, write_attributes
-from elahpc.store.format.metadata import write_layout
+from elahpc.store.format.metadata import write_metadata
 from elahpc.store.locking import held
 from elahpc.store.reading import StoredStudy, open_store
 from elahpc.study.blocks import Block
@@ -71,7 +71,7 @@ def _shrink(stored: StoredStudy) -> None:
                 for key in ("custom_features", "revisions")
             },
         }
-        write_layout(store.path, attributes, {})
+        write_metadata(store.path, attributes, {})
     StoredStudy.of(store.path, attributes).note_finished(is_final=True)
 
 

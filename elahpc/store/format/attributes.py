@@ -6,7 +6,7 @@ from typing import Any
 from elahpc import __version__
 from elahpc.store.folder import FORMAT
 from elahpc.store.format.origins import feature_origins
-from elahpc.study.chunking import Grid
+from elahpc.study.chunking import Chunking
 from elahpc.study.description import Study
 
 _LIBRARIES = ("numpy", "scipy", "numba", "ioh", "dask", "zarr")
@@ -14,15 +14,15 @@ _LIBRARIES = ("numpy", "scipy", "numba", "ioh", "dask", "zarr")
 
 def first_attributes(study: Study, identity: str) -> dict[str, Any]:
     """Those of an empty store for the study's problems."""
-    grid = Grid.holding(study._members, study.replicates.count)
+    chunking = Chunking.holding(study._members, study.replicates.count)
     layout = {
         "identity": identity,
-        "function": list(grid.functions),
-        "instance": list(grid.instances),
+        "function": list(chunking.functions),
+        "instance": list(chunking.instances),
         "dim": [],
         "n": [],
         "features": [],
-        "chunk_steps": [grid.function_step, grid.instance_step, grid.replicate_step],
+        "chunk_steps": [chunking.function_step, chunking.instance_step, chunking.replicate_step],
     }
     return {
         "elahpc_format": FORMAT,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from elahpc.features.selection import Selection
-from elahpc.study.chunking import Grid
+from elahpc.study.chunking import Chunking
 from elahpc.study.description import Study
 
 DIMS = ("function", "instance", "dim", "n", "replicate")
@@ -14,15 +14,15 @@ Coordinates = dict[str, tuple[tuple[str, ...], np.ndarray, dict[str, str]]]
 
 
 def coordinates(
-    study: Study, grid: Grid, dims: Sequence[int], sizes: Sequence[int], count: int
+    study: Study, chunking: Chunking, dims: Sequence[int], sizes: Sequence[int], count: int
 ) -> Coordinates:
-    exists = np.zeros((len(grid.functions), len(grid.instances), len(dims)), dtype=bool)
+    exists = np.zeros((len(chunking.functions), len(chunking.instances), len(dims)), dtype=bool)
     allowed = {label: [entry.allows(label, dim) for dim in dims] for label, entry in study._entries.items()}
     for key in study._members:
-        exists[grid.place(key)] = allowed[key[0]]
+        exists[chunking.position(key)] = allowed[key[0]]
     described = {
-        "function": (("function",), np.array(grid.functions, dtype=object), "function"),
-        "instance": (("instance",), np.array(grid.instances), "instance"),
+        "function": (("function",), np.array(chunking.functions, dtype=object), "function"),
+        "instance": (("instance",), np.array(chunking.instances), "instance"),
         "dim": (("dim",), np.array(dims), "number of variables"),
         "n": (("n",), np.array(sizes), "points per dimension"),
         "replicate": (("replicate",), np.arange(count), "replicate"),

@@ -68,14 +68,14 @@ def expected_nodes(
     store: Store, attributes: dict[str, Any], described: Mapping[str, Any]
 ) -> dict[str, ArraySpec | None]:
     """Every array and group (None) below the root, by its path. A group comes before its members."""
-    study, grid = Study._stored(attributes["study"]), store.grid
-    labels = coordinates(study, grid, store.dims, store.n, study.replicates.count)
+    study, chunking = Study._stored(attributes["study"]), store.chunking
+    labels = coordinates(study, chunking, store.dims, store.n, study.replicates.count)
     flags = {"flag_values": list(map(int, Reason)), "flag_meanings": " ".join(r.name.lower() for r in Reason)}
     groups: dict[str, dict[str, ArraySpec]] = {}
     for group in _GROUPS:
         axes = DIMS[:4] if group.startswith("estimates") else DIMS
         shape = tuple(len(labels[axis][1]) for axis in axes)
-        chunks = (grid.function_step, grid.instance_step, 1, 1, grid.replicate_step)[: len(axes)]
+        chunks = (chunking.function_step, chunking.instance_step, 1, 1, chunking.replicate_step)[: len(axes)]
         groups[group] = dict(_coordinates(labels, axes))
         for name in attributes["layout"]["features"]:
             dtype, fill, own = (
@@ -84,14 +84,14 @@ def expected_nodes(
             own = {**(own or {}), "coordinates": "exists sample_size"}
             groups[group][name] = ArraySpec(axes, shape, chunks, dtype, fill, own)
     groups["samples"], draws = {}, 1 if store.resamples else study.replicates.count
-    problems = (len(grid.functions), len(grid.instances))
-    tile = (1, min(INSTANCE_STEP, problems[1]))
+    problems = (len(chunking.functions), len(chunking.instances))
+    y_chunk = (1, min(INSTANCE_STEP, problems[1]))
     for dim, n in ((dim, n) for dim in store.dims for n in store.n):
         rows = dim * n
         groups[f"samples/{cell_name(dim, n)}"] = dict(_coordinates(labels, DIMS[:2])) | {
             "design": ArraySpec(("draw", "row", "variable"), (draws, rows, dim), (1, rows, dim)),
-            "y": ArraySpec((*DIMS[:2], "draw", "row"), (*problems, draws, rows), (*tile, 1, rows)),
-            "bounds": ArraySpec((*DIMS[:2], "variable", "side"), (*problems, dim, 2), (*tile, dim, 2)),
+            "y": ArraySpec((*DIMS[:2], "draw", "row"), (*problems, draws, rows), (*y_chunk, 1, rows)),
+            "bounds": ArraySpec((*DIMS[:2], "variable", "side"), (*problems, dim, 2), (*y_chunk, dim, 2)),
         }
     arrays = {
         f"{group}/{name}".lstrip("/"): array for group in groups for name, array in groups[group].items()
@@ -99,7 +99,7 @@ def expected_nodes(
     return {**dict.fromkeys(filter(None, groups)), **arrays}
 
 
-def write_layout(path: Path, attributes: dict[str, Any], described: Mapping[str, Any]) -> None:
+def write_metadata(path: Path, attributes: dict[str, Any], described: Mapping[str, Any]) -> None:
     """Make the store's arrays those of `attributes`. `described` has the attributes of new features."""
     store = describe_store(path, attributes)
     nodes = expected_nodes(store, attributes, described)
@@ -118,7 +118,7 @@ def write_layout(path: Path, attributes: dict[str, Any], described: Mapping[str,
 def _require(store: Store, name: str, wanted: ArraySpec) -> None:
     if (store.path / name / "zarr.json").exists():
         array = store.array(name, "r+")
-        # Samples never shrink, since they may hold a user's evaluations that stale attributes do not know.
+        # Samples never shrink, since stale attributes could otherwise cut off a user's evaluations.
         shape = tuple(map(max, array.shape, wanted.shape)) if name.startswith("samples/") else wanted.shape
         if array.shape != shape:
             array.resize(shape)

@@ -16,7 +16,7 @@ from elahpc.store.records import Damaged
 from elahpc.store.samples import kept_y
 from elahpc.study.blocks import Block, Key
 from elahpc.study.chunking import Chunk
-from elahpc.study.inputs import Draw, dear_draws, kept_designs
+from elahpc.study.inputs import Draw, expensive_draws, kept_designs
 
 Cell = tuple[int, int]
 
@@ -53,7 +53,7 @@ def find_damage(
 
 
 def lost_calls(repairs: list[Repair]) -> list[str]:
-    """A sentence for each dear function whose evaluations are beyond repair."""
+    """A sentence for each expensive function whose evaluations are beyond repair."""
     calls = sum((Counter(repair.lost_calls) for repair in repairs), Counter[str]())
     return [
         f"saved evaluations of {label!r} are lost. Unless you restore the files from a copy, making them "
@@ -77,21 +77,21 @@ def _in_samples(stored: StoredStudy, computed: list[Block], quick: bool, cell: C
     computed, asked = ([b for b in blocks if (b.dim, b.n) == cell] for blocks in (computed, stored.requests))
     # A sample must be there if it has a marker, or if something was computed from it.
     designs = kept_designs(recipe, computed)
-    tiles = kept_y(store, recipe, computed)
+    y_chunks = kept_y(store, recipe, computed)
     for path in (store.progress / "samples" / cell_name(*cell)).glob("*.json"):
         if match := _SAMPLE_MARKER.fullmatch(path.name):
             if match[1]:
                 designs.add(Draw(*cell, int(match[1])))
             else:
-                tiles.add((Draw(*cell, int(match[2])), (int(match[3]), int(match[4]))))
+                y_chunks.add((Draw(*cell, int(match[2])), (int(match[3]), int(match[4]))))
     for draw in sorted(designs):
         yield from _in_design(store, draw, quick)
-    problems = samples.tiles(store, stored.study._members)
-    for draw, tile in sorted(tiles):
-        yield from _in_y(stored, draw, problems[tile], quick)
-    for label, draws in dear_draws(recipe, asked).items():
+    problems = samples.by_y_chunk(store, stored.study._members)
+    for draw, y_chunk in sorted(y_chunks):
+        yield from _in_y(stored, draw, problems[y_chunk], quick)
+    for label, draws in expensive_draws(recipe, asked).items():
         for draw in sorted(set(draws)):
-            if (draw, samples.tile_of(store, (label, 1))) not in tiles:
+            if (draw, samples.y_chunk_of(store, (label, 1))) not in y_chunks:
                 yield from _in_open_sample(stored, label, draw)
 
 
@@ -108,30 +108,32 @@ def _in_design(store: Store, draw: Draw, quick: bool) -> Iterator[Repair]:
 
 def _in_y(stored: StoredStudy, draw: Draw, problems: list[Key], quick: bool) -> Iterator[Repair]:
     store, label, marker = stored.store, problems[0][0], None
-    tile = samples.tile_of(store, problems[0])
-    chunks = [samples.chunk_of(name, draw, tile) for name in ("y", "bounds")]
+    y_chunk = samples.y_chunk_of(store, problems[0])
+    chunks = [samples.chunk_of(name, draw, y_chunk) for name in ("y", "bounds")]
     try:
-        marker = samples.read_y_marker(store, draw, tile)
+        marker = samples.read_y_marker(store, draw, y_chunk)
         if not (quick and marker and all(store.has_chunk(*chunk) for chunk in chunks)):
-            samples.read_y(store, draw, tile, samples.design_checksum(store, draw))
-            samples.read_bounds(store, draw, tile)
+            samples.read_y(store, draw, y_chunk, samples.design_checksum(store, draw))
+            samples.read_bounds(store, draw, y_chunk)
     except Damaged as damaged:
-        if stored.recipe.is_dear(label):
+        if stored.recipe.is_expensive(label):
             yield reopened_sample(stored, label, draw, damaged)
             return
         # A factory may give another y the second time, and format 1 computed on y that was missing.
         is_suspect = label in stored.recipe.custom_problems or (marker and not marker.checksums)
         results = (results_of(stored, draw, problems),) if is_suspect else ()
-        yield Repair(damaged, (store.chunk_path(*chunks[0]), samples.y_marker(store, draw, tile)), results)
+        yield Repair(damaged, (store.chunk_path(*chunks[0]), samples.y_marker(store, draw, y_chunk)), results)
 
 
 def _in_open_sample(stored: StoredStudy, label: str, draw: Draw) -> Iterator[Repair]:
     """One that has no marker and no results, as while its calls are being made."""
-    store, tile = stored.store, samples.tile_of(stored.store, (label, 1))
+    store, y_chunk = stored.store, samples.y_chunk_of(stored.store, (label, 1))
     journalled = calls.journalled(store, label, draw)
-    has_y = store.has_chunk(*samples.chunk_of("y", draw, tile))
+    has_y = store.has_chunk(*samples.chunk_of("y", draw, y_chunk))
     if has_y and len(journalled) < draw.dim * draw.n:
-        yield reopened_sample(stored, label, draw, Damaged(samples.y_marker(store, draw, tile), "is missing"))
+        yield reopened_sample(
+            stored, label, draw, Damaged(samples.y_marker(store, draw, y_chunk), "is missing")
+        )
         return
     left = draw.dim * draw.n - len(journalled)
     for path in calls.journal_files(store, label, draw):

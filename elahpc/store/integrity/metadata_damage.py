@@ -9,11 +9,11 @@ import numpy as np
 
 from elahpc.store.disk import write_json
 from elahpc.store.folder import FORMAT, Store, attributes_path, describe_store
-from elahpc.store.format.metadata import EMPTY_GROUP, ArraySpec, expected_nodes, write_layout
+from elahpc.store.format.metadata import EMPTY_GROUP, ArraySpec, expected_nodes, write_metadata
 from elahpc.store.records import Damaged, decoding, read_record
 
 
-def layout_damage(path: Path, attributes: dict[str, Any]) -> list[Damaged]:
+def find_metadata_damage(path: Path, attributes: dict[str, Any]) -> list[Damaged]:
     """What is wrong with the files that describe the arrays, and with the coordinates."""
     found: list[Damaged] = []
     if not attributes["layout"]["dim"]:
@@ -67,10 +67,10 @@ def _check_node(
                 raise store.damaged_chunk(name, (0,) * len(array.shape), "holds wrong labels")
 
 
-def mend_layout(
+def repair_metadata(
     path: Path, attributes: dict[str, Any], damage: list[Damaged], described: Mapping[str, Any]
 ) -> None:
-    """Write the damaged files anew. No chunk of results or samples is touched."""
+    """Write the damaged files again. No chunk of results or samples is touched."""
     attributes = attributes | {"elahpc_format": FORMAT}
     for damaged in damage:
         if damaged.file == path / "zarr.json":
@@ -80,4 +80,4 @@ def mend_layout(
             write_json(damaged.file, EMPTY_GROUP | {"attributes": kept | attributes})
         else:
             damaged.file.unlink(missing_ok=True)
-    write_layout(path, attributes, described)
+    write_metadata(path, attributes, described)

@@ -1,6 +1,6 @@
-"""Turning stored work back into work that is left, so that a run computes it anew.
+"""Marking stored work as unfinished, so that a run computes it again.
 
-That mends damage, and it is how failed calls are made again.
+That repairs damage, and it is how failed calls are retried.
 """
 
 from collections import defaultdict
@@ -21,7 +21,7 @@ from elahpc.store.reading import StoredStudy
 from elahpc.store.records import Damaged
 from elahpc.study.blocks import Block, Key
 from elahpc.study.chunking import Chunk
-from elahpc.study.inputs import Draw, dear_draws
+from elahpc.study.inputs import Draw, expensive_draws
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,11 @@ class Repair:
     files: tuple[Path, ...] = ()
     """To delete, in this order."""
     results: tuple[Block, ...] = ()
-    """To compute anew."""
-    journals: dict[Path, list[journal.Entry]] = field(default_factory=dict)
+    """To compute again."""
+    journals: dict[Path, list[journal.Call]] = field(default_factory=dict)
     """To write first, so that no call is repeated that need not be."""
     lost_calls: dict[str, int] = field(default_factory=dict)
-    """By dear function."""
+    """By expensive function."""
 
 
 def results_of(stored: StoredStudy, draw: Draw, problems: Iterable[Key]) -> Block:
@@ -46,42 +46,45 @@ def results_of(stored: StoredStudy, draw: Draw, problems: Iterable[Key]) -> Bloc
     return Block(draw.dim, draw.n, tuple(stored.features), tuple(problems), *replicates)
 
 
-def saved_calls(store: Store, label: str, draw: Draw) -> dict[int, journal.Entry]:
-    """By row: whatever can still be trusted of a dear function's sample, in the store and in journals."""
-    tile, marker, entries = samples.tile_of(store, (label, 1)), None, {}
+def saved_calls(store: Store, label: str, draw: Draw) -> dict[int, journal.Call]:
+    """By row: the calls of an expensive function that are intact, in the store or in journals."""
+    y_chunk, marker, records = samples.y_chunk_of(store, (label, 1)), None, {}
     with suppress(Damaged):
-        marker = samples.read_y_marker(store, draw, tile)
+        marker = samples.read_y_marker(store, draw, y_chunk)
     with suppress(Damaged):
         if marker:
-            entries = {call["row"]: {"row": call["row"], "message": call["message"]} for call in marker.lost}
-            y = samples.read_y(store, draw, tile, samples.design_checksum(store, draw))
+            records = {call["row"]: {"row": call["row"], "message": call["message"]} for call in marker.lost}
+            y = samples.read_y(store, draw, y_chunk, samples.design_checksum(store, draw))
         else:  # the chunk's own checksum has to do
-            y = store.read_chunk(*samples.chunk_of("y", draw, tile))[0, :, 0]
-        own = y[store.grid.place((label, 1))[1] % samples.INSTANCE_STEP]
-        entries |= {
+            y = store.read_chunk(*samples.chunk_of("y", draw, y_chunk))[0, :, 0]
+        own = y[store.chunking.position((label, 1))[1] % samples.INSTANCE_STEP]
+        records |= {
             int(row): {"row": int(row), "y": float(own[row])} for row in np.flatnonzero(np.isfinite(own))
         }
-    return calls.journalled(store, label, draw) | entries
+    return calls.journalled(store, label, draw) | records
 
 
 def reopened_sample(stored: StoredStudy, label: str, draw: Draw, damaged: Damaged | None) -> Repair:
-    """Moves a dear function's sample back into a journal. Without damage, that is to retry its failures."""
-    store, tile = stored.store, samples.tile_of(stored.store, (label, 1))
-    entries = saved_calls(store, label, draw)
-    lost = draw.dim * draw.n - len(entries)
+    """Moves an expensive function's sample back into a journal: after damage, or to retry its failures."""
+    store, y_chunk = stored.store, samples.y_chunk_of(stored.store, (label, 1))
+    records = saved_calls(store, label, draw)
+    lost = draw.dim * draw.n - len(records)
     return Repair(
         damaged,
-        files=(store.chunk_path(*samples.chunk_of("y", draw, tile)), samples.y_marker(store, draw, tile)),
+        files=(
+            store.chunk_path(*samples.chunk_of("y", draw, y_chunk)),
+            samples.y_marker(store, draw, y_chunk),
+        ),
         # A call may give another y the second time, and results must be those of the y that is stored.
         results=(results_of(stored, draw, [(label, 1)]),) if lost or damaged is None else (),
-        journals={calls.restored_journal(store, label, draw): list(entries.values())},
+        journals={calls.restored_journal(store, label, draw): list(records.values())},
         lost_calls={label: lost},
     )
 
 
 def retries(stored: StoredStudy, cells: list[Block]) -> Iterator[Repair]:
     """For each stored sample of these cells in which a call failed."""
-    for label, draws in dear_draws(stored.recipe, cells).items():
+    for label, draws in expensive_draws(stored.recipe, cells).items():
         for draw in draws:
             with suppress(Damaged):  # then it is reopened anyway
                 if calls.lost_rows(stored.store, label, draw):
@@ -91,11 +94,11 @@ def retries(stored: StoredStudy, cells: list[Block]) -> Iterator[Repair]:
 def apply(stored: StoredStudy, repairs: list[Repair]) -> None:
     """Only the holder of the store's lock may. After a kill at any step, the next run finds what is left."""
     store = stored.store
-    for path, entries in (item for repair in repairs for item in repair.journals.items()):
-        journal.rewrite(path, entries)
+    for path, records in (item for repair in repairs for item in repair.journals.items()):
+        journal.rewrite(path, records)
     dropped: dict[Chunk, list[Block]] = defaultdict(list)
     for block in (block for repair in repairs for block in repair.results):
-        for chunk, share in store.grid.split(block):
+        for chunk, share in store.chunking.split(block):
             dropped[chunk].append(share)
     for chunk, blocks in dropped.items():
         with locked(store.progress / "locks" / ledger.chunk_name(chunk)):

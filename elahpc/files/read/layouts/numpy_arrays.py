@@ -18,7 +18,7 @@ def recognises(data: bytes) -> bool:
     return all(name.endswith(".npy") for name in members) if members else data.startswith(b"\x93NUMPY")
 
 
-def read(data: bytes, sheet: str | None) -> UserTable:
+def read(data: bytes, sheet_name: str | None) -> UserTable:
     loaded = np.load(io.BytesIO(data), allow_pickle=False)
     return _from_arrays({"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded))
 
@@ -37,7 +37,7 @@ def _from_arrays(arrays: dict[str, np.ndarray]) -> UserTable:
             key = ("y" if part.shape[1] == 1 else "x") if len(used) == 2 else ""
         if not array.dtype.names:
             several = part.shape[1] > 1
-            part.columns = [f"{key}{place + 1 if key and several else ''}" for place in range(part.shape[1])]
+            part.columns = [f"{key}{index + 1 if key and several else ''}" for index in range(part.shape[1])]
         parts.append(part)
     table = from_frame(pd.concat(parts, axis=1), "NumPy arrays")
     if others := [key for key in arrays if key not in used]:

@@ -13,7 +13,7 @@ def recognises(data: bytes) -> bool:
     return data.startswith(b"PAR1")
 
 
-def read(data: bytes, sheet: str | None) -> UserTable:
+def read(data: bytes, sheet_name: str | None) -> UserTable:
     file = import_extra("pyarrow.parquet", "parquet", "Reading Parquet").ParquetFile(io.BytesIO(data))
     check_size(file.metadata.num_rows, file.metadata.num_columns)
     frame = file.read().to_pandas()

@@ -9,21 +9,21 @@ from itertools import islice
 from charset_normalizer import from_bytes
 
 from elahpc.errors import InputError
-from elahpc.files.read.number_text import Cell, read_number
-from elahpc.files.read.sheet import BLANKS, TRIED_LINES, Grid, check_size, sheet_from_rows
+from elahpc.files.read.number_text import Field, read_number
+from elahpc.files.read.sheet import BLANKS, TRIED_LINES, Sheet, check_size, sheet_from_rows
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".tab")
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _NEARLY_AS_GOOD = 0.7
 
 
-def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[tuple[int, list[Cell]]]:
+def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[tuple[int, list[Field]]]:
     if separator == " ":
         lines = (line.replace("\t", " ").lstrip() for line in lines)
     reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict), 1
     try:
-        for cells in reader:
-            yield line, [cell.strip(BLANKS) for cell in cells]
+        for fields in reader:
+            yield line, [field.strip(BLANKS) for field in fields]
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"line {line} has a quote that is not closed, or is no table ({error})") from None
@@ -38,9 +38,9 @@ def _separator(lines: list[str]) -> str:
     digits = dict.fromkeys(_SEPARATORS, 0)
     for separator in _SEPARATORS:
         for line in tried:
-            cells = [str(cell) for _, row in _split([line], separator) for cell in row]
-            if len(cells) > 1:
-                digits[separator] += sum(len(cell) for cell in cells if read_number(cell))
+            fields = [str(field) for _, row in _split([line], separator) for field in row]
+            if len(fields) > 1:
+                digits[separator] += sum(len(field) for field in fields if read_number(field))
     digits[" "] = int(digits[" "] * _NEARLY_AS_GOOD)
     return next(mark for mark, count in digits.items() if count >= _NEARLY_AS_GOOD * max(digits.values()))
 
@@ -50,7 +50,7 @@ def recognises(data: bytes) -> bool:
     return True
 
 
-def read(data: bytes, sheet: str | None) -> Grid:
+def read(data: bytes, sheet_name: str | None) -> Sheet:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(
             "this is a zip archive, or a spreadsheet such as .xls or .ods; save it as .xlsx or CSV"
@@ -64,17 +64,19 @@ def read(data: bytes, sheet: str | None) -> Grid:
         raise InputError("this is JSON, XML or HTML; save the table as CSV")
     lines = io.StringIO(text, newline="").readlines()
     separator = _separator(lines)
-    if separator != " ":  # which may pad its cells
+    if separator != " ":  # which may pad its fields
         check_size(len(lines), 1 + text.count(separator) // max(1, len(lines)))
-    grid = sheet_from_rows(_split(lines, separator), f"text separated by {_SEPARATORS[separator]}", separator)
-    for line, row in zip(grid.lines, grid.rows, strict=True) if '"' in text else ():
-        if any(_holds_rows(str(cell), separator, len(row)) for cell in row):
+    sheet = sheet_from_rows(
+        _split(lines, separator), f"text separated by {_SEPARATORS[separator]}", separator
+    )
+    for line, row in zip(sheet.lines, sheet.rows, strict=True) if '"' in text else ():
+        if any(_holds_rows(str(field), separator, len(row)) for field in row):
             raise InputError(f"line {line} has a quote that is not closed, which swallows the lines after it")
-    return grid
+    return sheet
 
 
-def _holds_rows(cell: str, separator: str, width: int) -> bool:
-    later = cell.partition("\n")[2].partition("\n")[0].split(separator)
+def _holds_rows(field: str, separator: str, width: int) -> bool:
+    later = field.partition("\n")[2].partition("\n")[0].split(separator)
     return len(later) >= max(2, width) and 2 * sum(bool(read_number(part.strip())) for part in later) > len(
         later
     )

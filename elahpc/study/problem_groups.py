@@ -50,7 +50,7 @@ def _seconds(value: Any) -> float:
 Code = Annotated[Any, PlainValidator(_code)]
 
 
-class Entry(Settings):
+class ProblemGroup(Settings):
     suite: str | None = None
     functions: Annotated[tuple[Any, ...], BeforeValidator(ranged)] | None = None
     instances: (

@@ -1,4 +1,4 @@
-"""The unit of an analysis: every finished replicate of one feature at one dim, gathered by a Dask task."""
+"""A slab is the unit of analysis: every finished replicate of one feature at one dim."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,19 +18,19 @@ from elahpc.errors import InputError
 from elahpc.progress import Progress
 
 MAX_VALUES = 200_000_000
-_MAX_THREADS = 8  # each holds a block and a few copies of it
+_MAX_THREADS = 8  # each holds a slab and a few copies of it
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
-    places: pd.DataFrame
-    """Rows of `Results.places`."""
+class Slab:
+    inventory: pd.DataFrame
+    """Rows of `Results.inventory`."""
     values: np.ndarray
-    """(places, replicates); NaN after a place's last finished replicate."""
+    """(rows of `inventory`, replicates); NaN after a row's last finished replicate."""
 
     @property
     def key(self) -> dict[str, Any]:
-        return {"feature": self.places["feature"].iloc[0], "dim": int(self.places["dim"].iloc[0])}
+        return {"feature": self.inventory["feature"].iloc[0], "dim": int(self.inventory["dim"].iloc[0])}
 
     def finite(self) -> np.ndarray:
         """A copy of `values` with NaN for infinities."""
@@ -46,44 +46,46 @@ def sorted_quantile(ordered: np.ndarray, share: float) -> np.ndarray:
         return np.where(low == high, low, low * (1 - position % 1) + high * (position % 1))
 
 
-def block_task(sources: Sequence[Source], places: pd.DataFrame) -> Delayed:
-    """The lazy `Block` of `places`. It reads only the chunks that hold them."""
-    feature, width = places["feature"].iloc[0], int(places["finished"].max())
-    if len(places) * width > MAX_VALUES:
+def slab_task(sources: Sequence[Source], inventory: pd.DataFrame) -> Delayed:
+    """The lazy `Slab` of `inventory`. It reads only the chunks that hold them."""
+    feature, width = inventory["feature"].iloc[0], int(inventory["finished"].max())
+    if len(inventory) * width > MAX_VALUES:
         raise InputError(
-            f"{feature} has {len(places) * width:,} values at one dim, over the limit of {MAX_VALUES:,}; "
+            f"{feature} has {len(inventory) * width:,} values at one dim, over the limit of {MAX_VALUES:,}; "
             "analyse a selection of the dataset"
         )
     chunks, pieces = [], []
-    for number, rows in places.groupby("source").indices.items():
+    for number, rows in inventory.groupby("source").indices.items():
         array = sources[number].replicates[feature].data
-        grid = array.to_delayed(optimize_graph=False)  # fusing would compute a lazy block for each feature
+        delayed_chunks = array.to_delayed(
+            optimize_graph=False
+        )  # fusing would compute a lazy slab for each feature
         edges = [np.cumsum([0, *sizes]) for sizes in array.chunks]
-        indices = positions(sources[number].replicates, places.iloc[rows])
-        cells = np.array([np.searchsorted(edges[a], indices[a], side="right") - 1 for a in range(4)])
-        within = indices - np.array([edges[a][cells[a]] for a in range(4)])
-        for cell, members in pd.DataFrame(cells.T).groupby([0, 1, 2, 3]).indices.items():
-            finished = places["finished"].to_numpy()[rows[members]].max()
+        indices = positions(sources[number].replicates, inventory.iloc[rows])
+        chunk_indices = np.array([np.searchsorted(edges[a], indices[a], side="right") - 1 for a in range(4)])
+        within = indices - np.array([edges[a][chunk_indices[a]] for a in range(4)])
+        for chunk_index, members in pd.DataFrame(chunk_indices.T).groupby([0, 1, 2, 3]).indices.items():
+            finished = inventory["finished"].to_numpy()[rows[members]].max()
             for step, start in enumerate(edges[4][edges[4] < finished]):
-                chunks.append(grid[(*cell, step)])
+                chunks.append(delayed_chunks[(*chunk_index, step)])
                 pieces.append((rows[members], tuple(within[:, members]), start))
-    return dask.delayed(partial(_assemble, places, pieces), name="gather")(chunks)
+    return dask.delayed(partial(_assemble, inventory, pieces), name="gather")(chunks)
 
 
-def _assemble(places: pd.DataFrame, pieces: list[tuple], chunks: list[np.ndarray]) -> Block:
-    finished = places["finished"].to_numpy()
-    values = np.full((len(places), finished.max()), np.nan)
+def _assemble(inventory: pd.DataFrame, pieces: list[tuple], chunks: list[np.ndarray]) -> Slab:
+    finished = inventory["finished"].to_numpy()
+    values = np.full((len(inventory), finished.max()), np.nan)
     for (rows, within, start), chunk in zip(pieces, chunks, strict=True):
         piece = chunk[within][:, : values.shape[1] - start]
         values[rows, start : start + piece.shape[1]] = piece
     values[np.arange(values.shape[1]) >= finished[:, None]] = np.nan
-    return Block(places, values)
+    return Slab(inventory, values)
 
 
-def apply_task(function: Callable[[Block], Any], block: Block | Delayed) -> Delayed:
-    if isinstance(block, Block):  # hidden in a partial, or Dask would take the dataclass apart
-        return dask.delayed(partial(function, block), name="analyse")()
-    return dask.delayed(function, name="analyse")(block)
+def apply_task(function: Callable[[Slab], Any], slab: Slab | Delayed) -> Delayed:
+    if isinstance(slab, Slab):  # hidden in a partial, or Dask would take the dataclass apart
+        return dask.delayed(partial(function, slab), name="analyse")()
+    return dask.delayed(function, name="analyse")(slab)
 
 
 def compute_tasks(tasks: list[Delayed], title: str, progress: bool) -> list[Any]:
