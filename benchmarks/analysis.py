@@ -26,14 +26,15 @@ from elahpc.store.completion import ledger
 from elahpc.store.folder import Store, describe_store, read_attributes
 from elahpc.store.format.attributes import grown_attributes
 from elahpc.store.format.metadata import create_store, write_metadata
+from elahpc.study.resolved import ResolvedStudy, resolve
 
 
-def synthetic_store(path: Path, study: Study) -> Store:
+def synthetic_store(path: Path, study: ResolvedStudy) -> Store:
     """Effects of function, instance and size, and noise that falls with n."""
     create_store(path, study)
     write_metadata(path, attributes := grown_attributes(read_attributes(path), study), {})
     store, generator = describe_store(path, attributes), np.random.default_rng(1)
-    for name in study._selection.names:
+    for name in study.recipe.selection.names:
         array = store.array(name, "r+")
         functions, instances, dims, sizes, replicates = array.shape
         centres = (
@@ -43,8 +44,8 @@ def synthetic_store(path: Path, study: Study) -> Store:
         )
         noise = generator.normal(size=(*centres.shape, replicates)) / np.sqrt(store.n)[:, None]
         array[...], store.array(f"estimates/{name}", "r+")[...] = centres[..., None] + noise, centres
-    ledger.add_requests(store, study._cells())
-    for cell in study._cells():
+    ledger.add_requests(store, study.cells)
+    for cell in study.cells:
         for chunk, block in store.chunking.split(cell):
             marker = ledger.Marker([block], {}, {})
             for piece in feature_chunks(store, chunk, [block]):
@@ -71,7 +72,7 @@ def main() -> None:
     arguments = parser.parse_args()
     study = Study.load("munoz2021").select(replicates=arguments.replicates)
     with TemporaryDirectory(dir=arguments.folder) as name:
-        store, out = synthetic_store(Path(name) / "synthetic.zarr", study), Path(name) / "report"
+        store, out = synthetic_store(Path(name) / "synthetic.zarr", resolve(study)), Path(name) / "report"
         command = [sys.executable, "-m", "elahpc", "report", str(store.path), "--out", str(out)]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         used = resource.getrusage(resource.RUSAGE_CHILDREN)

@@ -32,7 +32,7 @@ SUITES = {"bbob": "BBOB", "others": "Others"}
 def _cases(cell: Cell, group: Group, values: np.ndarray, errors: np.ndarray, cache: Path) -> pd.DataFrame:
     """A row for each value whose feature varies. A missing error bar covers nothing."""
     true = truth(cell, group, cache)
-    low, high = intervals(group.names, values, errors, group.resamples)
+    low, high = intervals(group.selection, values, errors, group.resamples)
     columns = {
         "feature": np.broadcast_to(group.names, values.shape),
         "ratio": errors / true.deviation,

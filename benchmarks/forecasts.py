@@ -82,7 +82,7 @@ def _cases(large: Cell, group: Group, calibration: pd.DataFrame, cache: Path) ->
     small, own = series[0], calibration.loc[list(group.names)]
     deviations = np.array([truth(cell, group, cache).deviation for cell in series])
     values, errors = estimates(small, group, cache)
-    allowed, rates = tolerances(own, values, small.dim), own["rate"].to_numpy()
+    allowed, rates = tolerances(group.selection, own, values, small.dim), own["rate"].to_numpy()
     needed = rows_needed(small.rows, errors, allowed, rates)
     columns = {
         "settled": needed <= small.rows,

@@ -10,8 +10,9 @@ import numpy as np
 
 import elahpc
 from elahpc.features.catalogue import FAMILIES
+from elahpc.features.requests import select_features
 from elahpc.features.sample import Replicate, Sample
-from elahpc.features.selection import select_features
+from elahpc.features.selection import Selection
 from elahpc.problems.catalogue import allows, members
 from elahpc.profiling.error_bars import resampled_features, standard_errors
 from elahpc.sampling.designs import draw_design, to_bounds
@@ -38,7 +39,11 @@ class Group:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return select_features(self.families).names
+        return self.selection.names
+
+    @property
+    def selection(self) -> Selection:
+        return select_features(self.families)
 
     def functions(self, cell: "Cell") -> slice:
         start = sum(cell.n > n for n in SIZES) + DIMS.index(cell.dim)
@@ -161,4 +166,4 @@ def estimates(cell: Cell, group: Group, cache: Path) -> tuple[np.ndarray, np.nda
     """Values and standard errors as `profile` gives them, each (samples, functions, features)."""
     values = fresh_values(cell, group, cache)[: group.resampled]
     larger = partial(resampled_values, cell, group, cache, "three_quarters")
-    return values, standard_errors(group.names, values, resampled_values(cell, group, cache), larger)
+    return values, standard_errors(group.selection, values, resampled_values(cell, group, cache), larger)

@@ -16,8 +16,8 @@ from numba import njit
 from threadpoolctl import threadpool_limits
 
 import elahpc
+from elahpc.features.requests import select_features
 from elahpc.features.sample import Replicate, Sample
-from elahpc.features.selection import select_features
 from elahpc.kernels.entropy.rule import first_tested_level
 from elahpc.kernels.simd.word_lists import SLACK, count_below, partition
 from elahpc.sampling.schemes import replicate_counts

@@ -21,7 +21,8 @@ from elahpc.sampling.designs import to_bounds
 from elahpc.sampling.schemes import replicate_counts
 from elahpc.study.blocks import Block
 from elahpc.study.costs import forecast
-from elahpc.study.recipe import Recipe, evaluate
+from elahpc.study.recipe import Recipe
+from elahpc.study.resolved import resolve
 
 PLAIN_PROBLEMS = range(30, 360, 60)
 BLOCK_SECONDS = 1.5
@@ -29,7 +30,7 @@ BLOCK_SECONDS = 1.5
 
 def measure(recipe: Recipe, cell: Block) -> tuple[float, float, float]:
     """Seconds for one vector: the plain method, elahpc, and elahpc's forecast."""
-    samples = evaluate(recipe, cell.problems, recipe.draw(cell.dim, cell.n, 0))
+    samples = recipe.evaluate(cell.problems, recipe.draw(cell.dim, cell.n, 0))
     cost = forecast(recipe, cell)
     block = replace(cell, start=0, stop=max(2, round(BLOCK_SECONDS / (cost.own + cost.shared))))
     started = time.process_time()
@@ -51,11 +52,12 @@ def main() -> None:
     parser.add_argument("--dims", type=int, nargs="+")
     parser.add_argument("--n", type=int, nargs="+")
     study = elahpc.Study.load("munoz2021").select(**vars(parser.parse_args()))
-    measure(study._recipe, study.select(dims=3, n=20)._cells()[0])  # compiles
+    measure(resolve(study).recipe, resolve(study.select(dims=3, n=20)).cells[0])  # compiles
     print("| D | n | plain, ms | elahpc, ms | ratio | forecast, ms |\n|--:|--:|--:|--:|--:|--:|")
     times = []
-    for cell in study._cells():
-        plain, ours, expected = 1e3 * np.array(measure(study._recipe, cell))
+    resolved = resolve(study)
+    for cell in resolved.cells:
+        plain, ours, expected = 1e3 * np.array(measure(resolved.recipe, cell))
         print(
             f"| {cell.dim} | {cell.n} | {plain:.1f} | {ours:.3f} | {plain / ours:.0f} | {expected:.3f} |",
             flush=True,

@@ -19,14 +19,14 @@ import elahpc
 from elahpc.clusters.clients import local_client
 from elahpc.clusters.workers import worker_environment
 from elahpc.engine.block_function import compute_block
-from elahpc.study.recipe import evaluate
+from elahpc.study.resolved import resolve
 
 
 def compute(study: elahpc.Study) -> None:
-    recipe = study._recipe
+    recipe = resolve(study).recipe
     with threadpool_limits(1):
-        for cell in study._cells():
-            samples = evaluate(recipe, cell.problems, recipe.draw(cell.dim, cell.n, 0))
+        for cell in resolve(study).cells:
+            samples = recipe.evaluate(cell.problems, recipe.draw(cell.dim, cell.n, 0))
             compute_block(recipe, cell, lambda draw, samples=samples: samples)
 
 

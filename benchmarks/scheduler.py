@@ -27,9 +27,11 @@ from elahpc.engine import dispatch
 from elahpc.engine.readiness import Readiness
 from elahpc.engine.work import Work
 from elahpc.progress import Progress
-from elahpc.store.folder import describe_store, read_attributes
+from elahpc.store.folder import read_attributes
 from elahpc.store.format.attributes import grown_attributes
 from elahpc.store.format.metadata import create_store
+from elahpc.store.reading import StoredStudy
+from elahpc.study.resolved import resolve
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 SPANS: list[tuple[float, float]] = []
@@ -65,13 +67,14 @@ def serve(address: str, security: Security, workers: int, threads: int) -> None:
 
 
 def measure(client: Client, cores: int) -> None:
-    study = elahpc.Study.load("munoz2021")
+    study = resolve(elahpc.Study.load("munoz2021"))
     module = import_module("benchmarks.scheduler")  # whose functions travel by name, as `run_task` does
     with tempfile.TemporaryDirectory() as folder:
         create_store(path := Path(folder), study)
-        store = describe_store(path, grown_attributes(read_attributes(path), study))
+        stored = StoredStudy.of(path, grown_attributes(read_attributes(path), study))
+        store = stored.store
         started = time.perf_counter()
-        tasks = Work(store, study._recipe, study._members, study._cells()).cut(cores, float("inf"))
+        tasks = Work(stored, study).cut(cores, float("inf"))
         print(f"cutting {len(tasks):,} tasks, before any job starts: {time.perf_counter() - started:.1f} s")
         for task in tasks:
             task.function = task.seconds

@@ -1,5 +1,6 @@
 """Validated settings, from TOML or Python, with errors that give the key, the cause and the nearest name."""
 
+import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -47,6 +48,10 @@ def ranged(value: Any) -> list[Any]:
     return found
 
 
+def absolute_path(path: Any) -> str:
+    return os.path.abspath(os.path.expanduser(str(path)))
+
+
 def one_of(kind: str, valid: Iterable[str]) -> AfterValidator:
     def check(name: str) -> str:
         if name not in valid:
@@ -86,12 +91,9 @@ class Settings(BaseModel):
             raise InputError(f"{key[1:]}: {cause}" if key else cause) from None
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
-        """A copy with other keys, validated. Pydantic's own would keep what was cached for the old keys."""
+        """A copy with other keys, validated, which Pydantic's own is not."""
         keys = {key: getattr(self, key) for key in type(self).model_fields} | dict(update or {})
-        copy = type(self)(**{key: value for key, value in keys.items() if value is not None})
-        for name in self.__private_attributes__:
-            setattr(copy, name, getattr(self, name))
-        return copy
+        return type(self)(**{key: value for key, value in keys.items() if value is not None})
 
     @model_validator(mode="before")
     @classmethod

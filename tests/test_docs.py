@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import elahpc
+from elahpc.study.resolved import resolve
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -42,5 +43,5 @@ def test_links_lead_to_files_and_the_readme_lists_every_page(page):
 def test_the_published_suite_is_a_study_of_the_problems_in_its_table():
     folder = ROOT / "docs" / "results" / "lang2021"
     chosen = pd.read_csv(folder / "suite.csv").query("role == 'suite'")
-    (cell,) = elahpc.Study.load(folder / "suite.toml")._cells()
+    (cell,) = resolve(elahpc.Study.load(folder / "suite.toml")).cells
     assert set(cell.problems) == set(zip(chosen["function"], chosen["instance"], strict=True))

@@ -6,12 +6,13 @@ from elahpc.errors import InputError
 
 
 def _pair(text: str, whole: str, option: str, form: str) -> tuple[float, float]:
+    from elahpc.problems.bounds import check_bounds
+
     try:
         low, high = map(float, text.split(":"))
     except ValueError:
         raise InputError(f"{option} {whole!r} is not of the form {form}") from None
-    if not 0 < high - low < float("inf"):
-        raise InputError(f"{option} {whole!r} needs finite bounds with LOW < HIGH")
+    check_bounds((low, high), 1, [f"{option} {whole!r}"])
     return low, high
 
 

@@ -68,7 +68,7 @@ def command(
     workers: Workers = None,
 ) -> None:
     """The features of your own samples, with error bars, the rows they need and the nearest benchmarks."""
-    from elahpc.features.selection import select_features
+    from elahpc.features.requests import select_features
     from elahpc.files.profile_batch import Batch, cores, named_samples, sources_in
     from elahpc.files.read.samples import Reading
     from elahpc.files.read.tables import STANDARD_INPUT

@@ -21,9 +21,11 @@ def _features() -> None:
     print("sets: " + ", ".join(f"{name} ({len(names)})" for name, names in SETS.items()))
     for family in FAMILIES.values():
         print(f"\n{family.name}")
-        width = max(len(feature.name) for feature in family.features)
-        for feature in family.features:
+        width = max(len(feature.name) for feature in family.features())
+        for feature in family.features():
             print(f"  {feature.name:{width}}  {feature.definition}")
+        for key, option in family.options().items():
+            print(f"  option {key} = {option.default!r}: {option.description}")
 
 
 def _problems() -> None:

@@ -14,7 +14,7 @@ from elahpc.errors import InputError
 if TYPE_CHECKING:
     import xarray as xr
 
-    from elahpc.study.description import Study
+    from elahpc.study.resolved import ResolvedStudy
 
 
 def command(
@@ -52,6 +52,7 @@ def command(
     from elahpc.clusters.clients import connect, local_client
     from elahpc.engine.driver import run_on
     from elahpc.study.planning import worker_count
+    from elahpc.study.resolved import resolve
 
     count = worker_count(workers)
     provide: Any = partial(connect, scheduler) if scheduler else partial(local_client, count)
@@ -69,7 +70,8 @@ def command(
         return
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that jobs are cancelled on the way out
     try:
-        _print_overview(run_on(chosen, out, provide, retry_failed=retry_failed), chosen, out)
+        resolved = resolve(chosen)
+        _print_overview(run_on(resolved, out, provide, retry_failed=retry_failed), resolved, out)
     except KeyboardInterrupt:
         print("\ninterrupted: what is finished is kept, and the same command resumes", file=sys.stderr)
         raise typer.Exit(130) from None
@@ -85,21 +87,21 @@ def _job_client(settings: Any) -> Iterator[Any]:
         yield client
 
 
-def _print_overview(dataset: "xr.Dataset", study: "Study", out: Path) -> None:
+def _print_overview(dataset: "xr.Dataset", study: "ResolvedStudy", out: Path) -> None:
     import shlex
 
-    from elahpc.analysis.reliability.overview import overview
+    from elahpc.analysis.sample_size.overview import overview, spread_axis
 
-    cell = study._cells()[-1]
+    cell = study.cells[-1]
     table = overview(dataset, cell)
     print(
         f"{len(cell.problems):,} problems at dim {cell.dim} with {cell.rows:,} rows, "
-        f"{study.replicates.scheme} replicates\n"
+        f"{study.recipe.scheme} replicates\n"
     )
     percent = {"noise/spread": "{:.1%}".format, "NaN": "{:.1%}".format}
     print(table.to_string(formatters=percent, float_format="{:.4g}".format, na_rep="-", col_space=11))  # type: ignore[arg-type]
     print(
-        "\nspread: between problems (a robust standard deviation). noise: the typical standard deviation over"
-        "\nreplicates. The smaller noise/spread, the better a feature tells problems apart at this size."
+        f"\nspread: between {spread_axis(cell)}s (a robust standard deviation). noise: the typical standard"
+        "\ndeviation between samples. The smaller noise/spread, the better a feature tells problems apart."
         f"\nThe full verdict: elahpc report {shlex.quote(str(out))} --out report"
     )

@@ -50,8 +50,8 @@ def command(
         state = "unfinished; the same `elahpc run` resumes it, and `elahpc withdraw` gives up the rest"
     print(f"{store}: {_percent(total['computed'] / max(1, total['values']))} of values computed, {state}")
     print(
-        f"{len(study._members):,} problems, {len(stored.features)} features, "
-        f"{study.replicates.scheme} replicates, design {study.design}, seed {study.seed}\n"
+        f"{len(study.problems.keys):,} problems, {len(stored.features)} features, "
+        f"{study.recipe.scheme} replicates, design {study.recipe.design}, seed {study.recipe.seed}\n"
     )
     counts = dict.fromkeys(["replicates", "vectors"], "{:,}".format)
     table = cells[list(counts)].join(cells[["computed", "stored"]].div(cells["values"], axis=0))

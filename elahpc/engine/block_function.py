@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from elahpc.features.sample import Replicate, Sample
-from elahpc.features.selection import Selection, Vectors
+from elahpc.features.selection import Vectors
 from elahpc.sampling.designs import to_bounds
 from elahpc.sampling.schemes import replicate_counts
 from elahpc.study.blocks import ESTIMATE, Block
@@ -41,7 +41,7 @@ def _groups(evaluated: Evaluated, signs: np.ndarray) -> list[_Group]:
 
 def compute_block(recipe: Recipe, block: Block, load: Callable[[int], Evaluated]) -> Vectors:
     """Arrays (features, problems, replicates). `load(draw)` gives the block's problems on a design."""
-    selection = Selection(block.features, recipe.custom_features)
+    selection = recipe.selection.only(block.features)
     shape = (len(block.features), len(block.problems), len(block.replicates))
     vectors = Vectors(np.empty(shape), np.empty(shape, dtype=np.uint8), {})
     signs = np.array([recipe.sign(label) for label, _ in block.problems])

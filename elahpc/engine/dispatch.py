@@ -20,7 +20,7 @@ from elahpc.engine.readiness import Readiness
 from elahpc.engine.work import Task
 from elahpc.engine.worker_checks import run_task, serialise_task
 from elahpc.errors import InputError, RunError, Waiting
-from elahpc.progress import Progress
+from elahpc.progress import Progress, say
 from elahpc.store.disk import is_transient
 from elahpc.store.folder import Store
 from elahpc.store.records import Damaged
@@ -136,7 +136,7 @@ class Dispatcher:
         self._paused[task] = time.monotonic() + pause
         if note not in self._said:
             self._said.add(note)
-            progress.say(note)
+            say(note, progress.enabled)
 
 
 def _explained(task: Task, error: BaseException, store: Store, retries: int) -> Exception:

@@ -11,16 +11,16 @@ from elahpc.engine.parts import compute_part, pack_chunk
 from elahpc.sampling.designs import DESIGNS
 from elahpc.store import samples
 from elahpc.store.completion import calls, ledger
-from elahpc.store.folder import Store
+from elahpc.store.reading import StoredStudy
 from elahpc.store.samples import kept_y
 from elahpc.study.blocks import Block, Key
 from elahpc.study.chunking import Chunk
 from elahpc.study.costs import cut_in_turn, evaluation_seconds, forecast
-from elahpc.study.inputs import Draw, expensive_draws, kept_designs
-from elahpc.study.recipe import Recipe
+from elahpc.study.inputs import Draw, expensive_draws, inputs_of, kept_designs
+from elahpc.study.resolved import ResolvedStudy
 
 _SHARED_SECONDS = 0.6
-# The priorities of tasks that others wait for: short ones, then expensive calls
+# The priorities of tasks that others wait for: short ones come before expensive calls
 _FIRST, _SECOND = 1_000_000, 999_999
 _LENGTH_CLASSES = 8
 
@@ -56,15 +56,9 @@ class Task:
 
 
 class Work:
-    def __init__(
-        self,
-        store: Store,
-        recipe: Recipe,
-        stored_problems: list[Key],
-        cells: list[Block],
-        retry: bool = False,
-    ) -> None:
-        """Reads the store and changes nothing. With `retry`, calls that journals show as failed are left."""
+    def __init__(self, stored: StoredStudy, study: ResolvedStudy, retry: bool = False) -> None:
+        """Reads the store and changes nothing. With `retry`, journalled calls that failed are made again."""
+        store, recipe, cells = stored.store, study.recipe, study.cells
         self.store, self.recipe = store, recipe
         self.tasks: list[Task] = []
         self.blocks = 0
@@ -75,7 +69,7 @@ class Work:
         self._retry, self._light_recipe = retry, recipe.without_problem_code()
         self._once: dict[Hashable, list[Task]] = {}
         self._filling: dict[Draw, tuple[Task, list[tuple[Key, ...]]]] = {}
-        self._y_chunks = samples.by_y_chunk(store, stored_problems)
+        self._y_chunks = samples.by_y_chunk(store, stored.study.problems.keys)
         self._left: list[tuple[Chunk, Block, list[Block]]] = []
         designs = kept_designs(recipe, cells)
         self._designs_left = sorted(
@@ -106,7 +100,7 @@ class Work:
             arguments = (self.store, chunk, asked)
             self._task("pack", asked, pack_chunk, arguments, 0.015 * len(asked.features), _FIRST, computed)
             self.blocks += len(blocks)
-        # A sample that was damaged is wanted although no block waits for it.
+        # A damaged sample is made again even if no block needs it.
         for draw in self._designs_left:
             self._design(draw)
         for draw, y_chunk in self._y_left:
@@ -124,15 +118,10 @@ class Work:
         return self.tasks[-1]
 
     def _features(self, chunk: Chunk, block: Block, chunk_number: int) -> Task:
-        y_chunks = {
-            samples.y_chunk_of(self.store, key) for key in block.problems if self.recipe.keeps_y(key[0])
-        }
-        after = []
-        for number in self.recipe.draws(block.replicates) if self.recipe.keeps_design(block.problems) else ():
-            draw = Draw(block.dim, block.n, number)
-            after += self._design(draw) + [
-                task for y_chunk in sorted(y_chunks) for task in self._y(draw, y_chunk)
-            ]
+        designs, evaluated = inputs_of(self.recipe, block)
+        y_chunks, after = sorted(samples.by_y_chunk(self.store, evaluated)), []
+        for draw in designs:
+            after += self._design(draw) + [task for y_chunk in y_chunks for task in self._y(draw, y_chunk)]
         cost, arguments = forecast(self.recipe, block), (self.store, self._light_recipe, chunk, block)
         seconds = cost.seconds(block)
         return self._task(
@@ -168,7 +157,7 @@ class Work:
         return self._once[draw, y_chunk]
 
     def _cheap_y(self, draw: Draw, problems: tuple[Key, ...]) -> Task:
-        """Tiles of one design share a task while that stays short."""
+        """Chunks of y on one design share a task while that stays short."""
         seconds = 0.02 + draw.dim * draw.n * evaluation_seconds(self.recipe, problems, draw.dim)
         task, y_chunks = self._filling.get(draw, (None, []))
         if task is None or task.seconds + seconds > _SHARED_SECONDS:

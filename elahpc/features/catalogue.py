@@ -1,68 +1,46 @@
-"""Every built-in feature, by family and by set."""
+"""Every built-in family, and the features and sets that they declare."""
 
-from elahpc.errors import unknown
-from elahpc.features.families import (
-    best_rows,
-    disp,
-    ela_distr,
-    ela_level,
-    ela_meta,
-    ic,
-    information,
-    moments,
-    nbc,
-    pca,
-    regression,
-)
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
 
-FAMILIES = {
-    family.name: family
-    for family in (
-        best_rows.FAMILY,
-        regression.FAMILY,
-        information.FAMILY,
-        moments.FAMILY,
-        disp.FAMILY,
-        ela_distr.FAMILY,
-        ela_level.FAMILY,
-        ela_meta.FAMILY,
-        ic.FAMILY,
-        nbc.FAMILY,
-        pca.FAMILY,
-    )
+from elahpc.errors import InputError, unknown
+from elahpc.features.family import Family
+
+# Each is the class of that name in features/families/NAME.py. Results list their features in this order.
+_CLASSES = {
+    "best_rows": "BestRows",
+    "regression": "Regression",
+    "information": "Information",
+    "moments": "Moments",
+    "disp": "Disp",
+    "ela_distr": "ElaDistr",
+    "ela_level": "ElaLevel",
+    "ela_meta": "ElaMeta",
+    "ic": "Ic",
+    "nbc": "Nbc",
+    "pca": "Pca",
 }
-FEATURES = {feature.name: feature for family in FAMILIES.values() for feature in family.features}
-FAMILY_OF = {feature.name: family for family in FAMILIES.values() for feature in family.features}
-
-
-def _names(*families: str) -> tuple[str, ...]:
-    return tuple(feature.name for family in families for feature in FAMILIES[family].features)
-
-
-_LANG2021_SELECTED = {
-    "disp": "ratio_mean_02 diff_mean_02",
-    "ela_distr": "skewness kurtosis number_of_peaks",
-    "ela_level": "mmce_lda_10 mmce_mda_10 lda_qda_10 lda_mda_10 mmce_lda_25 lda_qda_25 qda_mda_25 "
-    "mmce_lda_50 mmce_qda_50 lda_qda_50 lda_mda_50 qda_mda_50",
-    "ela_meta": "lin_simple.coef.min lin_simple.coef.max_by_min lin_w_interact.adj_r2 quad_simple.adj_r2 "
-    "quad_simple.cond quad_w_interact.adj_r2",
-    "ic": "h.max m0",
-    "nbc": "nn_nb.sd_ratio nn_nb.cor dist_ratio.coeff_var nb_fitness.cor",
-    "pca": "expl_var.cov_init expl_var_PC1.cov_init expl_var_PC1.cor_init",
+SET_SOURCES = {
+    "munoz2021": "Muñoz, Kirley and Smith-Miles (2021)",
+    "dispersion_levels": "That study's further levels of dispersion",
+    "lang2021": "Those of the R package flacco in Lang and Engelbrecht (2021)",
+    "lang2021_selected": "Those that they kept for their map",
 }
 
+FAMILIES: dict[str, Family] = {
+    name: getattr(import_module(f"elahpc.features.families.{name}"), title)()
+    for name, title in _CLASSES.items()
+}
+"""With their default options."""
+FEATURES = {feature.name: feature for family in FAMILIES.values() for feature in family.features()}
+FAMILY_OF = {feature.name: family for family in FAMILIES.values() for feature in family.features()}
 SETS = {
-    "munoz2021": ("fdc", "dispersion_01", *_names("regression", "information", "moments")),
-    "dispersion_levels": _names("best_rows")[2:],
-    "lang2021": _names(*_LANG2021_SELECTED),
-    "lang2021_selected": tuple(
-        f"{family}.{name}" for family, names in _LANG2021_SELECTED.items() for name in names.split()
-    ),
+    title: tuple(name for name, feature in FEATURES.items() if title in feature.sets) for title in SET_SOURCES
 }
-
 _MEANINGS = {
     **{feature.pflacco: (name,) for name, feature in FEATURES.items() if feature.pflacco},
-    **{name: _names(name) for name in FAMILIES},
+    **{name: tuple(feature.name for feature in family.features()) for name, family in FAMILIES.items()},
     **SETS,
     **{name: (name,) for name in FEATURES},
 }
@@ -73,3 +51,21 @@ def expand(name: str) -> tuple[str, ...]:
     if name not in _MEANINGS:
         raise unknown("feature", name, _MEANINGS)
     return _MEANINGS[name]
+
+
+def with_options(request: Mapping[str, Any]) -> Family:
+    """The family that a table such as `{"family": NAME, OPTION: VALUE}` asks for."""
+    options = {str(key): value for key, value in request.items()}
+    if not isinstance(name := options.pop("family", None), str):
+        raise InputError(f"a table of options needs the name of a family under 'family', but is {request!r}")
+    if name not in FAMILIES:
+        raise unknown("family", name, FAMILIES)
+    try:
+        return type(FAMILIES[name])(**options)
+    except InputError as error:
+        raise InputError(f"the family {name!r}: {error}") from None
+
+
+def as_request(family: Family) -> str | dict[str, Any]:
+    """What asks for this family, in the shortest form."""
+    return {"family": family.name, **keys} if (keys := family.changed_keys()) else family.name

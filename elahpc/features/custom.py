@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any, Self
@@ -36,9 +35,8 @@ def _named(name: str, returned: Any) -> dict[str, float]:
     return {name: float(returned)}
 
 
-@dataclass(frozen=True)
-class CustomFeature:
-    name: str
+class CustomFeature(Family):
+    title: str
     code: UserCode
     fingerprint: Fingerprint
     outputs: tuple[str, ...]
@@ -59,7 +57,7 @@ class CustomFeature:
                 returned = function(x.copy(), y.copy())
                 break
         else:  # it may still work on other samples, and a failure is recorded with its message
-            return cls(name, code, fingerprint, (name,), has_returned=False)
+            return cls(title=name, code=code, fingerprint=fingerprint, outputs=(name,), has_returned=False)
         try:
             outputs = tuple(_named(name, returned))
         except (TypeError, ValueError):
@@ -68,12 +66,18 @@ class CustomFeature:
             raise InputError(
                 f"feature {code.reference!r} must return a number or a dict of numbers, not {returned!r:.60}"
             )
-        return cls(name, code, fingerprint, outputs, has_returned=True)
+        return cls(title=name, code=code, fingerprint=fingerprint, outputs=outputs, has_returned=True)
 
     @property
-    def family(self) -> Family:
-        features = (Feature(name, f"Computed by {self.code.reference}", units="xy") for name in self.outputs)
-        return Family(self.name, tuple(features), self._compute, self._cost)
+    def name(self) -> str:  # type: ignore[override]
+        return self.title
+
+    def features(self) -> list[Feature]:
+        definition = f"Computed by {self.code.reference}"
+        return [
+            Feature(name, definition, range=(-np.inf, np.inf), noise="rows", units="xy")
+            for name in self.outputs
+        ]
 
     def _function(self) -> Callable[..., Any]:
         function = self.code.load()
@@ -86,7 +90,7 @@ class CustomFeature:
             )
         return function
 
-    def _compute(self, replicate: Replicate, names: Collection[str]) -> Mapping[str, Outcome]:
+    def compute(self, replicate: Replicate, names: Collection[str]) -> Mapping[str, Outcome]:
         function, message = self._function(), ""
         values = np.full((len(self.outputs), replicate.problems), np.nan)
         raised = np.zeros(replicate.problems, dtype=bool)
@@ -112,14 +116,14 @@ class CustomFeature:
         }
 
     @cached_property
-    def _trials(self) -> dict[int, list[float]]:
+    def _trial_seconds(self) -> dict[int, list[float]]:
         return {}
 
-    def _cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
         """Extrapolated from two timed calls, as a power of the rows between 1 and 3."""
-        if dim not in self._trials:
-            self._trials[dim] = [self._time(size, dim) for size in _TRIAL_ROWS]
-        (few, many), (quick, slow) = _TRIAL_ROWS, self._trials[dim]
+        if dim not in self._trial_seconds:
+            self._trial_seconds[dim] = [self._time(size, dim) for size in _TRIAL_ROWS]
+        (few, many), (quick, slow) = _TRIAL_ROWS, self._trial_seconds[dim]
         power = min(3.0, max(1.0, np.log(slow / quick) / np.log(many / few)))
         return Cost(per_y=max(quick, slow * (rows / many) ** power))
 

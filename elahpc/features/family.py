@@ -1,31 +1,59 @@
 """What a family of features declares, and what it returns."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+import re
+from abc import abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
+from pydantic import AfterValidator
+from pydantic.fields import FieldInfo
 
+from elahpc.errors import InputError
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
+from elahpc.settings import Settings
+
+Need = Literal["function", "objectives", "constraints"]
 
 
 @dataclass(frozen=True)
 class Feature:
-    """A feature is declared once. Docs, store attributes and `elahpc list` come from this."""
+    """All that is known of a feature. The docs, the store, error bars and analyses read it from here."""
 
     name: str
     definition: str
-    units: str = ""
-    """What changes its value: "x" (one factor on all of X), "y" (a positive factor or an offset), "xy"."""
-    pflacco: str = ""
-    """pflacco's name for it, if pflacco has it."""
-    differences: str = ""
-    """Where it differs from flacco and pflacco."""
+    _: KW_ONLY
+    range: tuple[float, float]
+    """The least and greatest value that it can take. Intervals are cut to this."""
+    noise: Literal["rows", "pairs"]
+    """Whether its sampling noise comes from single rows, as a mean's does, or from pairs of rows, as that of
+    nearest neighbours does. This chooses the formula of its standard error."""
+    units: Literal["", "x", "y", "xy"] = ""
+    """What changes its value: one factor on all of X, and a positive factor or an offset on y."""
     mixes_units: bool = False
     """Whether the unit of a single variable changes it, as it does a distance."""
     uses_size_of_y: bool = True
     """False if y counts by its order alone, or not at all."""
+    takes_raw_y: bool = False
+    """Whether it has units of y, and ignores `scale_y`."""
+    log_base: float | None = None
+    """The base, if it is the logarithm of a quantity with units."""
+    divided_by_entropy: bool = False
+    """If so, it means nothing where H(y) is negative or near 0."""
+    sets: tuple[str, ...] = ()
+    """The named sets of features that it belongs to."""
+    in_signature: bool = False
+    """Whether `profile` uses it to find the nearest benchmarks."""
+    classes: tuple[tuple[str, float], ...] = ()
+    """Published names for its absolute value, each with its upper limit."""
+    misled_by: str = ""
+    """What Muñoz et al. (2021) found to mislead it."""
+    pflacco: str = ""
+    """pflacco's name for it, if pflacco has it."""
+    differences: str = ""
+    """Where it differs from flacco and pflacco."""
 
 
 class Outcome(NamedTuple):
@@ -63,17 +91,52 @@ class Cost(NamedTuple):
     """Peak bytes, besides a few copies of X and y."""
 
 
-@dataclass(frozen=True)
-class Family:
-    """Features that share their work.
+def _check_suffix(suffix: str) -> str:
+    if not re.fullmatch(r"[\w.+-]{0,30}", suffix):
+        raise InputError(f"may have up to 30 letters, digits and . _ + -, not {suffix!r}")
+    return suffix
 
-    `compute(replicate, names)` returns at least `names`, which are among the family's own. The replicate has
-    at least two rows, and X and y are finite. `cost(rows, dim, names)` is its forecast. Raise `revision` when
-    a correction changes its values, so that no store mixes the old with the new.
-    """
 
-    name: str
-    features: tuple[Feature, ...]
-    compute: Callable[[Replicate, Collection[str]], Mapping[str, Outcome]]
-    cost: Callable[[int, int, Collection[str]], Cost]
-    revision: int = 1
+class Family(Settings):
+    """Features that share their work. A subclass declares its options as fields, each with a default, a
+    description and an example. An instance is a frozen value, equal to any other with the same options."""
+
+    name: ClassVar[str]
+    revision: ClassVar[int] = 1
+    """Raise it when a correction changes the values, so that no store mixes the old with the new."""
+    needs: ClassVar[frozenset[Need]] = frozenset()
+    """What it needs besides X and y."""
+    limits: ClassVar[str] = ""
+    """For the docs: the sizes past which its features are NaN."""
+
+    suffix: Annotated[str, AfterValidator(_check_suffix)] = ""
+    """Goes after each feature's name, so that two settings of one family can stand side by side."""
+
+    @abstractmethod
+    def features(self) -> Sequence[Feature]:
+        """Without the suffix, as are the `names` of the other methods."""
+
+    @abstractmethod
+    def compute(self, replicate: Replicate, names: Collection[str]) -> Mapping[str, Outcome]:
+        """At least `names`. The replicate has two or more rows, and X and y are finite."""
+
+    @abstractmethod
+    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+        """The forecast for `compute`."""
+
+    @classmethod
+    def options(cls) -> dict[str, FieldInfo]:
+        return {key: field for key, field in cls.model_fields.items() if key != "suffix"}
+
+    @property
+    def has_default_options(self) -> bool:
+        return self.changed_keys().keys() <= {"suffix"}
+
+    def changed_keys(self) -> dict[str, Any]:
+        """The options and the suffix where they are not the default, as TOML or JSON can hold them."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+def lang2021_sets(selected: bool) -> tuple[str, ...]:
+    """The sets of a measure in Lang and Engelbrecht (2021), who `selected` half of them for their map."""
+    return ("lang2021", "lang2021_selected") if selected else ("lang2021",)

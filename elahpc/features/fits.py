@@ -17,6 +17,7 @@ from elahpc.kernels.least_squares import (
 from elahpc.kernels.scaling import extreme_factors
 
 MAX_TERMS = 4000
+TERMS_LIMIT = f"A model stops at {MAX_TERMS:,} terms."
 
 
 class Fit(NamedTuple):

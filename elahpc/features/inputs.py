@@ -11,11 +11,11 @@ import pandas as pd
 from elahpc.errors import InputError, unknown
 from elahpc.features.sample import Sample
 from elahpc.limits import check_sample_size
+from elahpc.problems.bounds import check_bounds, check_widths
 from elahpc.rounding import ROUNDING
 
 SCALINGS = ("none", "minmax")
 
-_WIDTHS = (1e-300, 1e300)
 _EXACT_INTEGERS = 2.0**53
 
 
@@ -44,16 +44,6 @@ def _check_finite(values: np.ndarray, name: str) -> None:
         )
 
 
-def check_widths(box: np.ndarray) -> None:
-    """Refuse a variable whose range, or the reciprocal of it, would overflow. `box` is (dim, 2)."""
-    for variable, (low, high) in enumerate(box.tolist()):
-        if high > low and not _WIDTHS[0] <= high - low <= _WIDTHS[1]:
-            raise InputError(
-                f"variable {variable} (counted from 0) runs from {low:g} to {high:g}, and a range must be "
-                f"from {_WIDTHS[0]:g} to {_WIDTHS[1]:g} wide; give it in another unit"
-            )
-
-
 def rounding_warning(name: str, values: np.ndarray) -> str:
     """Empty unless the values are too large for a float to hold whole numbers, and close together too."""
     values = values[np.isfinite(values)]
@@ -66,21 +56,6 @@ def rounding_warning(name: str, values: np.ndarray) -> str:
         f"and spans only {2 * half_range:.3g}. It has been rounded to those steps, which distorts the "
         "features. Subtract a constant from it first."
     )
-
-
-def check_bounds(bounds: Any, dim: int) -> np.ndarray:
-    """(dim, 2) from one pair (low, high), or one for each variable."""
-    box = _numbers(bounds, "bounds")
-    if box.shape not in ((2,), (1, 2), (dim, 2)):
-        raise InputError(f"bounds must be (low, high) or {dim} such pairs, but have the shape {box.shape}")
-    box = np.array(np.broadcast_to(box, (dim, 2)))
-    for variable, (low, high) in enumerate(box):
-        if not -np.inf < low < high < np.inf:
-            raise InputError(
-                f"bounds must be finite with low < high, but pair {variable} is ({low:g}, {high:g})"
-            )
-    check_widths(box)
-    return box
 
 
 def check_scaling(scale_y: str | None) -> str:

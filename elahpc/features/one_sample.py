@@ -10,11 +10,12 @@ import pandas as pd
 from elahpc.errors import InputError
 from elahpc.features.inputs import check_sample, check_scaling
 from elahpc.features.reasons import EXPLANATIONS, Reason
+from elahpc.features.requests import FeatureRequest, select_features
 from elahpc.features.sample import Replicate
-from elahpc.features.selection import FeatureRequest, Vectors, select_features
+from elahpc.features.selection import Vectors
 
 
-def explain(vectors: Vectors, names: tuple[str, ...], problem: int) -> dict[str, str]:
+def reasons_in_words(vectors: Vectors, names: tuple[str, ...], problem: int) -> dict[str, str]:
     """Why, in words, for each feature that is NaN for one y."""
     return {
         name: vectors.messages[name] if code == Reason.RAISED else EXPLANATIONS[Reason(code)]
@@ -50,7 +51,7 @@ def compute_features(
     whole = Replicate(sample, np.ones(rows, dtype=np.int64), int(seed), scale_y=scaling)
     selection = select_features(features, dim, real_samples=whole.samples)
     vectors = selection.compute(whole)
-    reasons = [explain(vectors, selection.names, problem) for problem in range(len(sample.y))]
+    reasons = [reasons_in_words(vectors, selection.names, problem) for problem in range(len(sample.y))]
     by_reason: dict[str, dict[str, None]] = {}
     for name, reason in (item for found in reasons for item in found.items()):
         by_reason.setdefault(reason, {})[name] = None

@@ -7,6 +7,9 @@ from elahpc.kernels.distances import Neighbours, nearest_neighbours
 from elahpc.kernels.standard_scores import StandardX, StandardY, standardise_x, standardise_y
 
 MAX_PAIRWISE_ROWS = 500_000
+PAIRWISE_LIMIT = (
+    f"It stops at {MAX_PAIRWISE_ROWS:,} rows. Its time grows with the square of the rows, but not its memory."
+)
 """For families that compare every pair of rows."""
 
 

@@ -14,6 +14,7 @@ from elahpc.files.read.header import spelled
 from elahpc.files.read.tables import read_table
 from elahpc.files.read.user_table import Column, UserTable, from_frame
 from elahpc.limits import check_sample_size
+from elahpc.problems.bounds import check_bounds
 from elahpc.sampling.designs import DESIGNS, draw_design, to_bounds
 from elahpc.sampling.seeds import stream
 
@@ -54,21 +55,15 @@ def design(
 def _check_variables(variables: Any) -> tuple[list[str], np.ndarray]:
     if not isinstance(variables, Mapping) or not variables:
         raise InputError("variables must give (low, high) by name, such as {'span': (8, 14)}")
-    taken, bounds = {"id", "y"}, []
-    for name, pair in variables.items():
+    taken = {"id", "y"}
+    for name in variables:
         if not (isinstance(name, str) and name.strip() and name.isprintable()):
             raise InputError(f"a variable's name must be one line of text, not {name!r}")
         if name.casefold() in taken:
             raise InputError(f"the name {name!r} is taken; the table has id, y and each variable once")
         taken.add(name.casefold())
-        try:
-            low, high = map(float, pair)
-        except (TypeError, ValueError):
-            raise InputError(f"the bounds of {name} must be (low, high), not {pair!r}") from None
-        if not 0 < high - low < np.inf:
-            raise InputError(f"the bounds of {name} must be finite with low < high, not {low:g} and {high:g}")
-        bounds.append((low, high))
-    return list(variables), np.array(bounds)
+    names = list(variables)
+    return names, check_bounds([list(np.ravel(pair)) for pair in variables.values()], len(names), names)
 
 
 def _table(names: list[str], x: np.ndarray) -> pd.DataFrame:

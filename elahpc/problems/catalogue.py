@@ -7,13 +7,8 @@ import numpy as np
 
 from elahpc.errors import InputError, unknown
 from elahpc.problems.definition import Benchmark, Folder, Problem, ProblemList, Suite
-from elahpc.problems.suites import bbob, cec, cec2015, classic
-
-_LANG2021_CLASSIC = (
-    "schwefel_1 ripple_25 exponential needle_eye drop_wave step_3 giunta paviani bonyadi_michalewicz brown "
-    "cosine_mixture mishra_7 mishra_1 discus price_2 egg_crate elliptic rosenbrock pinter_2 qing"
-)
-_LANG2021_BBOB = (("bbob.f02", 1), ("bbob.f06", 1), ("bbob.f16", 1), ("bbob.f17", 2))
+from elahpc.problems.labels import labels_called
+from elahpc.problems.suites import bbob, cec, cec2015, classic, lang2021
 
 SUITES: dict[str, Suite | ProblemList] = {
     "bbob": bbob.BBOB,
@@ -24,10 +19,7 @@ SUITES: dict[str, Suite | ProblemList] = {
     "cec2015_seeded": cec2015.CEC2015_SEEDED,
     "cec2017": cec.CEC2017,
     "classic": classic.CLASSIC,
-    "lang2021_suite": ProblemList(
-        "The 24 functions that Lang and Engelbrecht (2021) chose",
-        (*((f"classic.{name}", 1) for name in _LANG2021_CLASSIC.split()), *_LANG2021_BBOB),
-    ),
+    "lang2021_suite": lang2021.SUITE,
 }
 
 _BENCHMARKS = {
@@ -70,9 +62,9 @@ def members(
     found = SUITES[suite]
     if isinstance(found, ProblemList):
         return _from_list(suite, found, functions, instances)
-    shorts = found.benchmarks if functions is None else [_short_name(suite, found, f) for f in functions]
+    labels = [_label(suite, found, name) for name in (found.benchmarks if functions is None else functions)]
     wanted = [1] if instances is None else list(instances)
-    pairs = [(f"{suite}.{short}", instance) for short in shorts for instance in wanted]
+    pairs = [(label, instance) for label in labels for instance in wanted]
     for pair in pairs:
         _check_instance(*pair)
     return list(dict.fromkeys((label, int(instance)) for label, instance in pairs))
@@ -118,17 +110,14 @@ def _check_instance(label: str, instance: int) -> None:
         raise InputError(f"{label} has {offered}, not {instance!r}")
 
 
-def _short_name(name: str, suite: Suite, function: int | str) -> str:
+def _label(name: str, suite: Suite, function: int | str) -> str:
     short = str(function).removeprefix(f"{name}.").removeprefix(f"{name.removesuffix('_seeded')}.")
-    if short in suite.benchmarks:
-        return short
-    digits = short.removeprefix("f")
-    if not digits.isdecimal():
-        raise unknown(f"{name} function", function, suite.benchmarks)
-    if int(digits) not in suite.numbers:
-        nearest = min(suite.numbers, key=lambda number: abs(number - int(digits)))
+    if found := labels_called(short, suite.benchmarks, suite.numbers):
+        return f"{name}.{found[0]}"
+    if short.isdecimal():
+        nearest = min(suite.numbers, key=lambda number: abs(number - int(short)))
         raise InputError(f"{name} has no function {function}; the nearest is {nearest}")
-    return suite.numbers[int(digits)]
+    raise unknown(f"{name} function", function, suite.benchmarks)
 
 
 def _from_list(
@@ -138,15 +127,12 @@ def _from_list(
         raise InputError(f"the suite {name!r} fixes its own instances; leave `instances` out")
     if functions is None:
         return list(listed.members)
-    by_label = {pair[0]: pair for pair in listed.members}
-    by_any_name = {
-        key: pair
-        for number, pair in enumerate(listed.members, start=1)
-        for key in (pair[0], pair[0].partition(".")[2], str(number))
-    }
-    pairs = []
+    instance_of, labels = dict(listed.members), list[str]()
+    numbers = dict(enumerate(instance_of, start=1))  # a bare number is a position in the list
     for function in functions:
-        if str(function) not in by_any_name:
-            raise unknown(f"{name} function", function, by_label)
-        pairs.append(by_any_name[str(function)])
-    return list(dict.fromkeys(pairs))
+        if not (
+            found := labels_called(function, instance_of, numbers if str(function).isdecimal() else None)
+        ):
+            raise unknown(f"{name} function", function, instance_of)
+        labels += found
+    return [(label, instance_of[label]) for label in dict.fromkeys(labels)]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from elahpc.errors import InputError, RunError
+from elahpc.problems.bounds import check_bounds
 from elahpc.problems.definition import Problem
 from elahpc.user_code import UserCode, describe
 
@@ -57,10 +58,7 @@ class CustomProblem:
             raise InputError(f"the factory of {title} returned {function!r:.60}, which cannot be called")
         given = getattr(function, "bounds", None) if self.bounds is None else self.bounds
         try:
-            pairs = np.column_stack([given.lb, given.ub]) if hasattr(given, "lb") else given  # type: ignore[union-attr]
-            bounds = np.array(np.broadcast_to(np.array(pairs, dtype=np.float64), (dim, 2)))
-        except (TypeError, ValueError):
-            bounds = np.full((dim, 2), np.nan)
-        if not (np.isfinite(bounds).all() and (bounds[:, 0] < bounds[:, 1]).all()):
-            raise InputError(f"{title} has no usable .bounds; give `bounds` in the study")
+            bounds = check_bounds(given, dim)
+        except InputError as error:
+            raise InputError(f"{title} has no usable .bounds ({error}); give `bounds` in the study") from None
         return Problem(self.name, instance, bounds, partial(_call_on_rows, title, function, self.batch))

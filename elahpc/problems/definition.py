@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from elahpc.errors import InputError
 from elahpc.limits import MAX_DIM
+from elahpc.problems.labels import short_name
 
 Evaluate = Callable[[np.ndarray], np.ndarray]
 Folder = str | Path | None
@@ -73,7 +74,7 @@ class Suite:
 
 def numbered_suite(description: str, numbers: Sequence[int], benchmark: Callable[[int], Benchmark]) -> Suite:
     """A suite whose functions are named f01, f02 and so on."""
-    names = {number: f"f{number:02d}" for number in numbers}
+    names = {number: short_name(number) for number in numbers}
     return Suite(description, {name: benchmark(number) for number, name in names.items()}, names)
 
 

@@ -3,16 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from elahpc.features.selection import Selection
 from elahpc.profiling.calibration import DIMS
 
 SHARE = 0.1
 FARTHEST = 1_000
 """The largest multiple of the present rows that is forecast."""
 
-_LOGARITHMS = {"entropy": 1.0, "ic.eps.s": 1 / np.log(10), "ic.eps.ratio": 1 / np.log(10)}
 
-
-def tolerances(calibration: pd.DataFrame, values: np.ndarray, dim: int) -> np.ndarray:
+def tolerances(selection: Selection, calibration: pd.DataFrame, values: np.ndarray, dim: int) -> np.ndarray:
     """The standard error at which each feature is settled. `values` has features along its last axis.
 
     That is a tenth of its spread between the BBOB functions, or of its distance from their centre if that is
@@ -22,7 +21,7 @@ def tolerances(calibration: pd.DataFrame, values: np.ndarray, dim: int) -> np.nd
     centres, spreads = (
         calibration[f"{what}_{nearest}"].fillna(0).to_numpy() for what in ("centre", "spread")
     )
-    fixed = np.array([_LOGARITHMS.get(name, 0.0) for name in calibration.index])
+    fixed = np.array([1 / np.log(f.log_base) if f.log_base else 0.0 for f in selection.features.values()])
     return SHARE * np.where(fixed > 0, fixed, np.maximum(spreads, np.abs(values - centres)))
 
 

@@ -6,8 +6,10 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from elahpc.features.catalogue import FEATURES
+from elahpc.features.families.information import ENTROPY
+from elahpc.features.requests import select_features
 from elahpc.features.sample import Replicate, Sample
-from elahpc.features.selection import select_features
 from elahpc.problems.catalogue import members, problem
 from elahpc.sampling.seeds import stream
 
@@ -16,9 +18,7 @@ DIMS = range(2, 41)
 FEWEST_ROWS, MOST_ROWS = 30, 2_000
 LISTED = 3
 
-_DISPERSIONS = ("dispersion_05", "dispersion_20", "dispersion_50")
-_FITS = ("r2_l", "r2_li", "r2_q", "r2_qi", "cn")
-_NAMES = select_features(["fdc", *_DISPERSIONS, *_FITS, "moments", "information"]).names
+_SIGNATURE = select_features([name for name, feature in FEATURES.items() if feature.in_signature])
 _SHRINKAGE = 0.1
 _NEAR = 0.99
 
@@ -41,8 +41,9 @@ def _signatures(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     z /= z.std(axis=1, keepdims=True)
     offsets = np.nanquantile(np.where(z > 0, z, np.nan), 0.05, axis=1, keepdims=True)
     sample = Sample(x, np.vstack([z, np.log(z + offsets)]), np.full((x.shape[1], 2), (-5.0, 5.0)))
-    values = select_features(_NAMES).compute(Replicate(sample, np.ones(len(x), dtype=np.int64))).values
-    values[[name.startswith("xi_") for name in _NAMES]] *= values[_NAMES.index("entropy")]
+    values = _SIGNATURE.compute(Replicate(sample, np.ones(len(x), dtype=np.int64))).values
+    divided = [feature.divided_by_entropy for feature in _SIGNATURE.features.values()]
+    values[divided] *= values[_SIGNATURE.names.index(ENTROPY)]
     return np.hstack(np.split(values.T, 2))
 
 

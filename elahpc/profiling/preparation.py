@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from elahpc.errors import InputError, unknown
-from elahpc.features.inputs import SCALINGS, check_arrays, check_bounds, check_scaling, check_widths
+from elahpc.features.inputs import SCALINGS, check_arrays, check_scaling
 from elahpc.features.sample import Sample
+from elahpc.problems.bounds import check_bounds, check_widths
 from elahpc.profiling.crowding import spread_out
 
 MAX_MAGNITUDE = 1e150
@@ -101,7 +102,7 @@ def _penalised(y: np.ndarray, penalty: float) -> np.ndarray:
 
 def _box(x: np.ndarray, bounds: Any, variables: list[str]) -> np.ndarray:
     box = np.column_stack([x.min(axis=0), x.max(axis=0)])
-    check_widths(box)
+    check_widths(box, variables)
     if bounds is None:
         return box
     if hasattr(bounds, "keys") and not isinstance(bounds, pd.DataFrame):
@@ -112,4 +113,4 @@ def _box(x: np.ndarray, bounds: Any, variables: list[str]) -> np.ndarray:
                 raise unknown("variable", name, variables)
             named[variable] = pair
         bounds = [named.get(name, own) for name, own in zip(variables, box, strict=True)]
-    return check_bounds(bounds, len(variables))
+    return check_bounds(bounds, len(variables), variables)

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from elahpc.errors import InputError
-from elahpc.features.catalogue import FAMILY_OF
+from elahpc.features.families.information import ENTROPY
 from elahpc.features.family import Feature
-from elahpc.features.one_sample import explain
+from elahpc.features.one_sample import reasons_in_words
+from elahpc.features.requests import FeatureRequest, select_features
 from elahpc.features.sample import Replicate
-from elahpc.features.selection import FeatureRequest, Selection, select_features
+from elahpc.features.selection import Selection
 from elahpc.limits import MAX_REPLICATES
 from elahpc.profiling.calibration import calibration_of
 from elahpc.profiling.cautions import Spelling, as_keyword, sample_cautions
@@ -134,7 +135,7 @@ def examine(
     whole = Replicate(sample, np.ones(rows, dtype=np.int64), seed, scale_y=scale_y)
     selection = select_features(request.features, dim, real_samples=whole.samples)
     vectors = selection.compute(whole)
-    values, reasons = vectors.values[:, 0], explain(vectors, selection.names, 0)
+    values, reasons = vectors.values[:, 0], reasons_in_words(vectors, selection.names, 0)
     count = request.resamples + request.resamples % 2
     resampled = _resampled(whole, selection, halves(sample.x, count // 2, seed), count, progress)
 
@@ -143,12 +144,12 @@ def examine(
             whole, selection.only(names), three_quarters(sample.x, count, seed), count, progress
         )
 
-    errors = standard_errors(selection.names, values, resampled, on_larger)
-    low, high = intervals(selection.names, values, errors, count)
-    calibration = calibration_of(selection.names)
-    allowed = tolerances(calibration, values, dim)
+    errors = standard_errors(selection, values, resampled, on_larger)
+    low, high = intervals(selection, values, errors, count)
+    calibration = calibration_of(selection)
+    allowed = tolerances(selection, calibration, values, dim)
     needed = rounded_up(rows_needed(rows, errors, allowed, calibration["rate"].to_numpy()), rows)
-    cautions, about_xi = sample_cautions(prepared, spell), _entropy_caution(whole, selection.names)
+    cautions, about_xi = sample_cautions(prepared, spell), _entropy_caution(whole, selection)
     if any(caution.voids_error_bars for caution in cautions):
         needed = np.full(len(needed), np.nan)
     columns = {"value": values, "standard_error": errors, "low": low, "high": high, "note": ""}
@@ -158,12 +159,13 @@ def examine(
     notes = []
     for index, (name, feature) in enumerate(selection.features.items()):
         warned = dict.fromkeys(caution.note for caution in cautions if caution.concerns(feature))
-        parts = [reasons[name]] if name in reasons else [*warned, *_value_notes(feature, request.treatment)]
-        if about_xi and name.startswith("xi_") and name not in reasons:
+        on_units = _value_notes(feature, request.treatment) if selection.is_built_in(name) else ()
+        parts = [reasons[name]] if name in reasons else [*warned, *on_units]
+        if about_xi and feature.divided_by_entropy and name not in reasons:
             parts.insert(0, "means nothing, as H(y) is negative or near 0")
         if len(resampled) and name not in reasons:
             row = pd.concat([table.iloc[index], calibration.iloc[index]])
-            parts += _error_notes(row, resampled[:, index], allowed[index])
+            parts.extend(_error_notes(row, resampled[:, index], allowed[index]))
         notes.append("; ".join(parts))
     texts = [caution.text for caution in cautions] + about_xi
     return Profile(table.assign(note=notes), prepared, resampled, texts)
@@ -183,10 +185,10 @@ def _resampled(
     return values
 
 
-def _entropy_caution(whole: Replicate, names: Iterable[str]) -> list[str]:
-    if not any(name.startswith("xi_") for name in names):
+def _entropy_caution(whole: Replicate, selection: Selection) -> list[str]:
+    if not any(feature.divided_by_entropy for feature in selection.features.values()):
         return []
-    entropy = select_features("entropy").compute(whole).values[0, 0]
+    entropy = select_features(ENTROPY).compute(whole).values[0, 0]
     if not entropy < _LOW_ENTROPY:
         return []
     return [
@@ -196,9 +198,7 @@ def _entropy_caution(whole: Replicate, names: Iterable[str]) -> list[str]:
 
 
 def _value_notes(feature: Feature, treatment: Treatment) -> Iterator[str]:
-    if feature.name not in FAMILY_OF:
-        return
-    scaled_y = treatment.scale_y != "none" and FAMILY_OF[feature.name].name != "information"
+    scaled_y = treatment.scale_y != "none" and not feature.takes_raw_y
     scaled = {"x": treatment.scale_x != "none", "y": scaled_y}
     if units := [unit.replace("x", "X") for unit in feature.units if not scaled[unit]]:
         yield f"depends on the units of {' and '.join(units)}"

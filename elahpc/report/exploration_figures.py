@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from elahpc.analysis.reliability.exploration import DISPERSION_PERCENTS, FDC_CLASSES
+from elahpc.analysis.reliability.exploration import classes_of
+from elahpc.features.families.best_rows import DISPERSION_PERCENTS
 from elahpc.report.drawing import (
     BLUE,
     GREY,
@@ -71,7 +72,7 @@ def instance_boxes(ranges: pd.DataFrame, features: Sequence[str]) -> Figure:
         numbers = rows[["minimum", "q25", "median", "q75", "maximum"]].to_numpy()
         boxes(axis, functions.get_indexer(rows["function"]), numbers, SKY, min(5, 300 / len(functions)))
         fit_wide_values(axis, numbers)
-        for bound in list(FDC_CLASSES.values())[:-1] if feature == "fdc" else ():
+        for _, bound in classes_of(feature)[:-1]:
             axis.axhline(bound, color=GREY, linewidth=0.5, linestyle=":")
         axis.set_title(label(feature))
         axis.grid(axis="x", color="#f0f0f0")

@@ -19,7 +19,7 @@ from elahpc.study.chunking import Chunking
 FORMAT = 2
 
 _ATTRIBUTES = {"elahpc_format", "seed", "design", "scheme", "fraction", "scale_y", "study", "layout"}
-_ATTRIBUTES |= {"custom_features", "revisions", "versions"}
+_ATTRIBUTES |= {"custom_features", "revisions", "options", "versions"}
 
 
 @dataclass(frozen=True)

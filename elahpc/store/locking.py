@@ -14,7 +14,7 @@ from elahpc.store.folder import attributes_path, read_attributes
 from elahpc.store.format.attributes import first_attributes
 from elahpc.store.format.conflicts import refuse_conflicts
 from elahpc.store.format.metadata import create_store
-from elahpc.study.description import Study
+from elahpc.study.resolved import ResolvedStudy
 
 
 @contextmanager
@@ -30,7 +30,7 @@ def held(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def held_for(path: Path, study: Study) -> Iterator[dict[str, Any]]:
+def held_for(path: Path, study: ResolvedStudy) -> Iterator[dict[str, Any]]:
     """Lock a store that the study may go into, and give its attributes.
 
     A new store is made empty, so that workers can show that they see it. If it stays empty it is removed.

@@ -26,9 +26,9 @@ from elahpc.store.records import Damaged
 from elahpc.store.samples import INSTANCE_STEP, load_samples, read_bounds, y_chunk_of
 from elahpc.study.blocks import Block
 from elahpc.study.chunking import Chunk
-from elahpc.study.description import Study
 from elahpc.study.inputs import Draw
 from elahpc.study.recipe import Recipe
+from elahpc.study.resolved import ResolvedStudy, resolve_stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +63,12 @@ class StoredStudy:
         return self.attributes["layout"]["features"]
 
     @cached_property
-    def study(self) -> Study:
-        return Study._stored(self.attributes["study"])
+    def study(self) -> ResolvedStudy:
+        return resolve_stored(self.attributes["study"])
 
-    @cached_property
+    @property
     def recipe(self) -> Recipe:
-        return self.study._recipe_with(())
+        return self.study.recipe
 
     @cached_property
     def packed(self) -> list[Block]:
@@ -119,7 +119,7 @@ class StoredStudy:
         return {"counts": encode_counts(self.finished), "asked": encode_counts(self.asked), "final": is_final}
 
     def _dataset(self, axes: tuple[str, ...]) -> xr.Dataset:
-        store, chunking, count = self.store, self.store.chunking, self.study.replicates.count
+        store, chunking, count = self.store, self.store.chunking, self.study.replicates
         labels = coordinates(self.study, chunking, sorted(store.dims), sorted(store.n), count)
         numbers = dask.array.arange(count if axes == DIMS else 1, chunks=chunking.replicate_step)
         state = tokenize(store.identity, str(self.path), axes, [m.checksums for m in self.markers.values()])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,8 +12,8 @@ from elahpc.features.inputs import rounding_warning
 from elahpc.store.folder import Store, cell_name
 from elahpc.store.records import Damaged, checksum, read_record, write_record
 from elahpc.study.blocks import Block, Key
-from elahpc.study.inputs import Draw
-from elahpc.study.recipe import Evaluated, Recipe, evaluate
+from elahpc.study.inputs import Draw, evaluated_ahead, inputs_of
+from elahpc.study.recipe import Evaluated, Recipe
 
 INSTANCE_STEP = 15
 
@@ -147,34 +148,21 @@ def evaluate_and_save(store: Store, recipe: Recipe, draw: Draw, groups: Sequence
     unit = load_design(store, recipe, draw)
     for problems in groups:
         if not y_marker(store, draw, y_chunk_of(store, problems[0])).exists():
-            save_y(store, draw, problems, evaluate(recipe, problems, unit), [])
+            save_y(store, draw, problems, recipe.evaluate(problems, unit), [])
 
 
 def load_samples(store: Store, recipe: Recipe, draw: Draw, problems: Sequence[Key]) -> Evaluated:
     """Reads the y that a store keeps, and evaluates the rest."""
     unit = load_design(store, recipe, draw)
-    found = Evaluated(unit, np.empty((len(problems), len(unit))), np.empty((len(problems), draw.dim, 2)))
-    fresh: list[int] = []
-    kept: dict[tuple[int, int], list[int]] = {}
-    for row, problem in enumerate(problems):
-        if recipe.keeps_y(problem[0]):
-            kept.setdefault(y_chunk_of(store, problem), []).append(row)
-        else:
-            fresh.append(row)
-    _, found.y[fresh], found.bounds[fresh] = evaluate(recipe, [problems[row] for row in fresh], unit)
+    kept, known = by_y_chunk(store, evaluated_ahead(recipe, problems)), dict[Key, Any]()
     design = checksum(unit) if kept else None
-    for y_chunk, rows in kept.items():
-        within = _within_y_chunk(store, [problems[row] for row in rows])
-        found.y[rows] = read_y(store, draw, y_chunk, design)[within]
-        found.bounds[rows] = read_bounds(store, draw, y_chunk)[within]
-    return found
+    for y_chunk, keys in kept.items():
+        y, bounds = read_y(store, draw, y_chunk, design), read_bounds(store, draw, y_chunk)
+        known |= {key: (y[k], bounds[k]) for key, k in zip(keys, _within_y_chunk(store, keys), strict=True)}
+    return recipe.evaluate(problems, unit, known)
 
 
 def kept_y(store: Store, recipe: Recipe, blocks: list[Block]) -> set[tuple[Draw, tuple[int, int]]]:
     """Each draw and chunk of y that is stored for these blocks."""
-    return {
-        (Draw(block.dim, block.n, number), y_chunk)
-        for block in blocks
-        for y_chunk in by_y_chunk(store, (key for key in block.problems if recipe.keeps_y(key[0])))
-        for number in recipe.draws(block.replicates)
-    }
+    inputs = (inputs_of(recipe, block) for block in blocks)
+    return {pair for designs, problems in inputs for pair in product(designs, by_y_chunk(store, problems))}

@@ -47,10 +47,10 @@ class Block:
         """What is left of it, as disjoint blocks."""
         left = [self]
         for other in sorted(others, key=lambda block: block.start):
-            left = [piece for block in left for piece in block._minus(other)]
+            left = [piece for block in left for piece in block.minus(other)]
         return left
 
-    def _minus(self, other: "Block") -> list["Block"]:
+    def minus(self, other: "Block") -> list["Block"]:
         start, stop = max(self.start, other.start), min(self.stop, other.stop)
         if (self.dim, self.n) != (other.dim, other.n) or start >= stop:
             return [self]

@@ -13,11 +13,11 @@ from itertools import pairwise
 import numpy as np
 
 from elahpc.features.family import Cost
-from elahpc.features.selection import Selection
 from elahpc.problems import catalogue
 from elahpc.sampling.designs import DESIGNS
 from elahpc.sampling.schemes import replicate_rows
 from elahpc.study.blocks import Block, Key
+from elahpc.study.inputs import evaluated_ahead
 from elahpc.study.recipe import Recipe
 
 _IDLE_WORKER_BYTES = 4.5e8
@@ -72,7 +72,7 @@ def _boxes(recipe: Recipe, problems: tuple[Key, ...], dim: int) -> int:
 @lru_cache(maxsize=256)
 def _feature_cost(recipe: Recipe, features: tuple[str, ...], rows: int, dim: int) -> Cost:
     size = replicate_rows(recipe.scheme, rows, recipe.fraction)
-    return Selection(features, recipe.custom_features).cost(size, dim)
+    return recipe.selection.only(features).cost(size, dim)
 
 
 def forecast(recipe: Recipe, block: Block) -> Forecast:
@@ -82,10 +82,8 @@ def forecast(recipe: Recipe, block: Block) -> Forecast:
     loading = 5e-8 * rows * (count + boxes * dim)
     shared, own = cost.per_design + boxes * (2e-4 + cost.per_box), count * cost.per_y
     if not recipe.resamples:
-        design, fresh = (
-            DESIGNS[recipe.design],
-            tuple(key for key in block.problems if not recipe.keeps_y(key[0])),
-        )
+        design, ahead = DESIGNS[recipe.design], set(evaluated_ahead(recipe, block.problems))
+        fresh = tuple(key for key in block.problems if key not in ahead)
         shared += 0 if design.expensive else design.seconds(rows, dim)
         own += loading + 3e-4 * count + rows * evaluation_seconds(recipe, fresh, dim)
     results = 30 * len(block.features) * min(90_000, count * len(block.replicates))

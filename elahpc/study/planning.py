@@ -12,7 +12,9 @@ from elahpc.sampling.designs import DESIGNS
 from elahpc.study.blocks import Block
 from elahpc.study.chunking import Chunking
 from elahpc.study.costs import cut_in_turn, evaluation_seconds, forecast
+from elahpc.study.inputs import inputs_of
 from elahpc.study.recipe import Recipe
+from elahpc.study.resolved import ResolvedStudy
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +67,12 @@ def worker_count(workers: int | None) -> int:
 
 
 def _cell_figures(cell: Block, blocks: list[Block], recipe: Recipe) -> dict[str, float]:
-    draws, forecasts = len(recipe.draws(cell.replicates)), [forecast(recipe, block) for block in blocks]
-    kept = tuple(key for key in cell.problems if recipe.keeps_y(key[0]))
-    design = DESIGNS[recipe.design].seconds(cell.rows, cell.dim) * draws * recipe.keeps_design(cell.problems)
+    (designs, kept), forecasts = inputs_of(recipe, cell), [forecast(recipe, block) for block in blocks]
+    draws = len(designs)
+    design = DESIGNS[recipe.design].seconds(cell.rows, cell.dim) * draws
     samples = draws * cell.rows * evaluation_seconds(recipe, kept, cell.dim)
     features = sum(cost.seconds(block) for cost, block in zip(forecasts, blocks, strict=True))
-    stored = draws * cell.rows * (len(kept) + cell.dim * recipe.keeps_design(cell.problems))
+    stored = draws * cell.rows * (len(kept) + cell.dim)
     return {
         "dim": cell.dim,
         "n": cell.n,
@@ -85,8 +87,8 @@ def _cell_figures(cell: Block, blocks: list[Block], recipe: Recipe) -> dict[str,
     }
 
 
-def plan_study(cells: list[Block], recipe: Recipe, workers: int | None) -> Plan:
-    count = worker_count(workers)
+def plan_study(study: ResolvedStudy, workers: int | None) -> Plan:
+    cells, recipe, count = study.cells, study.recipe, worker_count(workers)
     chunking = Chunking.holding((key for cell in cells for key in cell.problems), cells[0].stop)
     pieces = [[piece for _, piece in chunking.split(cell)] for cell in cells]
     cuts = cut_in_turn(recipe, list(chain(*pieces)), count)

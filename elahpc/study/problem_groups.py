@@ -1,9 +1,7 @@
-"""One `[[problems]]` entry of a study: benchmarks from a suite, a user's function, or a user's factory."""
+"""One `[[problems]]` table of a study: benchmarks from a suite, a user's function, or a user's factory."""
 
-import os
 import re
 from collections.abc import Callable
-from functools import cached_property
 from numbers import Real
 from typing import Annotated, Any, Self
 
@@ -11,11 +9,11 @@ import numpy as np
 from pydantic import BeforeValidator, PlainValidator, StrictBool, model_validator
 
 from elahpc.errors import InputError
-from elahpc.features.inputs import check_bounds
 from elahpc.limits import MAX_DIM, MAX_PROBLEMS
 from elahpc.problems import catalogue
+from elahpc.problems.bounds import check_bounds
 from elahpc.problems.custom import Bounds, CustomProblem
-from elahpc.settings import Settings, Whole, ranged, within
+from elahpc.settings import Settings, Whole, absolute_path, ranged, within
 from elahpc.study.blocks import Key
 from elahpc.user_code import REFERENCE, UserCode
 
@@ -56,9 +54,7 @@ class ProblemGroup(Settings):
     instances: (
         Annotated[tuple[Annotated[Whole, within(1, 2**31 - 1)], ...], BeforeValidator(ranged)] | None
     ) = None
-    data: (
-        Annotated[str, BeforeValidator(lambda path: os.path.abspath(os.path.expanduser(str(path))))] | None
-    ) = None
+    data: Annotated[str, BeforeValidator(absolute_path)] | None = None
     name: str | None = None
     callable: Code | None = None
     factory: Code | None = None
@@ -82,7 +78,7 @@ class ProblemGroup(Settings):
             raise InputError(f"name must be printable text, not {self.name!r}")
         if self.name and "." in self.name and self.name.partition(".")[0] in catalogue.SUITES:
             raise InputError(f"the name {self.name!r} would pass for a benchmark's; choose another")
-        if len(self.instances or ()) > MAX_PROBLEMS or len(self.members) > MAX_PROBLEMS:
+        if len(self.instances or ()) > MAX_PROBLEMS or len(self.members()) > MAX_PROBLEMS:
             raise InputError(f"has more problems than the limit of {MAX_PROBLEMS:,}")
         return self
 
@@ -105,7 +101,6 @@ class ProblemGroup(Settings):
         """The dimension that its bounds fix, if they do."""
         return len(self.bounds) if np.ndim(self.bounds) == 2 else None  # type: ignore[arg-type]
 
-    @cached_property
     def members(self) -> list[Key]:
         if self.suite is not None:
             return catalogue.members(self.suite, self.functions, self.instances, self.data)

@@ -6,16 +6,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from elahpc.features.custom import CustomFeature, trial_sample
+from elahpc.features.custom import trial_sample
 from elahpc.features.sample import Replicate, Sample
+from elahpc.features.selection import Selection
 from elahpc.problems import catalogue
 from elahpc.problems.custom import CustomProblem
 from elahpc.problems.definition import Problem
-from elahpc.sampling.designs import DESIGNS, draw_design, to_bounds
-from elahpc.study.blocks import Key
+from elahpc.sampling.designs import draw_design, to_bounds
+from elahpc.study.blocks import ESTIMATE, Key
 from elahpc.user_code import UserCode
 
 _MOST_TRIAL_ROWS = 20_000
+
+Known = Mapping[Key, tuple[np.ndarray, np.ndarray]]
+"""The y and the bounds of problems that have been evaluated on a design already."""
+
+
+class Evaluated(NamedTuple):
+    """A design (rows, dim) in the unit cube, raw y (problems, rows), and bounds (problems, dim, 2)."""
+
+    unit: np.ndarray
+    y: np.ndarray
+    bounds: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +37,7 @@ class Recipe:
     scheme: str
     fraction: float
     scale_y: str
-    custom_features: tuple[CustomFeature, ...]
+    selection: Selection
     custom_problems: Mapping[str, CustomProblem]
     data: Mapping[str, str]
     """The data folder of each benchmark function that has one."""
@@ -33,6 +45,11 @@ class Recipe:
     @property
     def resamples(self) -> bool:
         return self.scheme != "independent"
+
+    @property
+    def first_replicate(self) -> int:
+        """The one that is the estimate."""
+        return ESTIMATE if self.resamples else 0
 
     def draws(self, replicates: range) -> range:
         """Which designs these replicates come from."""
@@ -46,6 +63,18 @@ class Recipe:
         if label in self.custom_problems:
             return self.custom_problems[label].make(dim, instance)
         return catalogue.problem(label, dim, instance, data=self.data.get(label))
+
+    def evaluate(self, problems: Sequence[Key], unit: np.ndarray, known: Known | None = None) -> Evaluated:
+        """The problems on a design. Those that are `known` are copied, not evaluated."""
+        rows, dim = unit.shape
+        found = Evaluated(unit, np.empty((len(problems), rows)), np.empty((len(problems), dim, 2)))
+        for row, key in enumerate(problems):
+            if known and key in known:
+                found.y[row], found.bounds[row] = known[key]
+            else:
+                problem = self.problem(key, dim)
+                found.y[row], found.bounds[row] = problem(to_bounds(unit, problem.bounds)), problem.bounds
+        return found
 
     def trial_samples(
         self, problems: Sequence[Key], dim: int, n: int
@@ -71,12 +100,6 @@ class Recipe:
         """What makes lower y better."""
         return -1.0 if label in self.custom_problems and self.custom_problems[label].maximize else 1.0
 
-    def keeps_y(self, label: str) -> bool:
-        return self.resamples or label in self.custom_problems
-
-    def keeps_design(self, problems: tuple[Key, ...]) -> bool:
-        return DESIGNS[self.design].expensive or any(self.keeps_y(label) for label, _ in problems)
-
     def without_problem_code(self) -> "Recipe":
         """For tasks that read stored y, so that a large closure is not sent with each."""
         named = {
@@ -84,21 +107,3 @@ class Recipe:
             for label, problem in self.custom_problems.items()
         }
         return replace(self, custom_problems=named)
-
-
-class Evaluated(NamedTuple):
-    """A design (rows, dim) in the unit cube, raw y (problems, rows), and bounds (problems, dim, 2)."""
-
-    unit: np.ndarray
-    y: np.ndarray
-    bounds: np.ndarray
-
-
-def evaluate(recipe: Recipe, problems: Sequence[Key], unit: np.ndarray) -> Evaluated:
-    rows, dim = unit.shape
-    evaluated = Evaluated(unit, np.empty((len(problems), rows)), np.empty((len(problems), dim, 2)))
-    for index, key in enumerate(problems):
-        problem = recipe.problem(key, dim)
-        evaluated.y[index] = problem(to_bounds(unit, problem.bounds))
-        evaluated.bounds[index] = problem.bounds
-    return evaluated

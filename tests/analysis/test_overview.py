@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from elahpc.analysis.reliability.overview import overview
+from elahpc.analysis.sample_size.overview import overview
 from elahpc.study.blocks import Block
 from tests.analysis.synthetic import planted, results
 

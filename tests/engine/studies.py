@@ -9,6 +9,7 @@ import xarray as xr
 import elahpc
 from elahpc.sampling.designs import draw_design, to_bounds
 from elahpc.sampling.schemes import replicate_counts
+from elahpc.study.resolved import resolve
 
 BBOB = {"suite": "bbob", "functions": [1, 7, 21], "instances": [1, 2]}
 
@@ -45,7 +46,7 @@ def check_against_compute_features(dataset, study):
     """Spells out each replicate's rows, with no blocks, no counts and nothing shared."""
     scheme, fraction = study.replicates.scheme, study.replicates.fraction
     for (label, instance), dim, n, number in product(
-        study._members, study.dims, study.n, dataset.replicate.values
+        resolve(study).problems.keys, study.dims, study.n, dataset.replicate.values
     ):
         problem = elahpc.problem(label, dim, instance)
         unit = draw_design(study.design, dim * n, dim, study.seed, number * (scheme == "independent"))

@@ -2,7 +2,6 @@
 
 import errno
 import os
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -154,7 +153,7 @@ def test_a_feature_with_other_settings_is_refused(run):
 def test_a_corrected_feature_is_not_resumed_or_joined_or_read_without_a_word(run, out, monkeypatch):
     study = small(dims=2, features=["fdc", "skewness"], problems=ONE)
     run(study)
-    monkeypatch.setitem(catalogue.FAMILY_OF, "skewness", replace(catalogue.FAMILY_OF["skewness"], revision=2))
+    monkeypatch.setattr(type(catalogue.FAMILY_OF["skewness"]), "revision", 2)
     with pytest.raises(InputError, match=r"'skewness' .* revision 1, and this elahpc computes revision 2"):
         run(study.select(replicates=9))
     assert run(study.select(replicates=9, features="fdc"))["fdc"].notnull().all()

@@ -58,7 +58,7 @@ and `improved_lhs`.
 def family_section(family):
     lines = [f"## `{family.name}`", "", "| Feature | Definition | Units | Sets |", "|---|---|---|---|"]
     notes = {}
-    for feature in family.features:
+    for feature in family.features():
         alias = f" (pflacco: `{feature.pflacco}`)" if feature.pflacco not in ("", feature.name) else ""
         units = ", ".join(feature.units).replace("x", "X")
         sets = ", ".join(name for name, members in SETS.items() if feature.name in members)
@@ -68,7 +68,7 @@ def family_section(family):
     notes.pop("", None)
     lines += ["", "Differences from flacco and pflacco:", ""] if notes else []
     for note, names in notes.items():
-        lines.append(f"- {note}" if len(names) == len(family.features) else f"- {', '.join(names)}: {note}")
+        lines.append(f"- {note}" if len(names) == len(family.features()) else f"- {', '.join(names)}: {note}")
     return "\n".join(lines) + "\n"
 
 

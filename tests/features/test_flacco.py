@@ -5,8 +5,8 @@ import pytest
 import elahpc
 from elahpc.features.catalogue import FEATURES, SETS, expand
 from elahpc.features.reasons import EXPLANATIONS, Reason
+from elahpc.features.requests import select_features
 from elahpc.features.sample import Replicate, Sample
-from elahpc.features.selection import select_features
 from elahpc.features.shared import MAX_PAIRWISE_ROWS
 from elahpc.kernels.density import bandwidth, density
 from tests.features import flacco_twins

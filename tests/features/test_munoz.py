@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import elahpc
 from benchmarks import plain_munoz
+from elahpc.features.requests import select_features
 from elahpc.features.sample import Replicate, Sample
-from elahpc.features.selection import select_features
 from tests.features.munoz_cases import CASES, case
 
 DATA = Path(__file__).parents[1] / "data" / "munoz"

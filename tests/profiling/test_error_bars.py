@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import elahpc
 from elahpc.features.catalogue import FEATURES, SETS
+from elahpc.features.requests import select_features
 from elahpc.profiling.calibration import TABLE, calibration_of
 from elahpc.sampling.designs import draw_design
 from elahpc.sampling.halves import halves, three_quarters
@@ -85,7 +86,7 @@ def test_intervals_hold_the_value_and_just_the_features_that_missed_say_so():
         len(found) > 80 and (found["low"] <= found["value"]).all() and (found["value"] <= found["high"]).all()
     )
     assert found.loc["r2_qi", "high"] <= 1 and found.loc["ela_meta.quad_simple.cond", "low"] >= 1
-    missed = calibration_of(found.index)["holds"].eq(False)
+    missed = calibration_of(select_features(found.index))["holds"].eq(False)
     assert missed.any() and found["note"].str.contains("unreliable").equals(missed)
 
 

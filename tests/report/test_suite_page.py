@@ -3,6 +3,7 @@ import pytest
 import xarray as xr
 
 import elahpc
+from elahpc.study.resolved import resolve
 from tests.analysis.stores import AWKWARD, stored
 from tests.report.opened_page import opened, section_text
 
@@ -32,7 +33,9 @@ def test_the_page_has_every_figure_and_the_study_files_run(stores, cli, browser,
     chosen = pd.read_csv(out / "tables" / "suite.csv").replace(f"'{AWKWARD}", AWKWARD)
     assert len(chosen.drop_duplicates(PROBLEM)) == 10
     for role, rows in chosen.groupby("role"):
-        assert set(elahpc.Study.load(out / f"{role}.toml")._members) == set(rows[PROBLEM].itertuples(False))
+        assert set(resolve(elahpc.Study.load(out / f"{role}.toml")).problems.keys) == set(
+            rows[PROBLEM].itertuples(False)
+        )
     elahpc.run(out / "suite.toml", tmp_path / "again.zarr", client=client, progress=False)
     again, before = (
         elahpc.table(given).set_index([*PROBLEM, "n", "replicate"])

@@ -7,6 +7,7 @@ import elahpc
 from elahpc.study.blocks import Block
 from elahpc.study.chunking import Chunking
 from elahpc.study.costs import cut
+from elahpc.study.resolved import resolve
 
 PROBLEMS = list(product("fgh", (1, 2, 3)))
 
@@ -48,5 +49,5 @@ def test_cutting_by_cost_covers_every_value_once(seconds):
     study = elahpc.Study.load("munoz2021").select(
         dims=20, n=1000, replicates=9, functions=[1, 2], features="xi_2"
     )
-    (cell,) = study._cells()
-    assert places(*cut(study._recipe, cell, seconds)) == places(cell)
+    (cell,) = resolve(study).cells
+    assert places(*cut(resolve(study).recipe, cell, seconds)) == places(cell)

@@ -4,6 +4,7 @@ import time
 import pytest
 
 from elahpc import InputError, Study
+from elahpc.study.resolved import resolve
 
 GOOD = 'dims = [2]\nn = [50]\n[[problems]]\nsuite = "bbob"\n'
 
@@ -44,8 +45,8 @@ def test_a_bad_file_gets_the_key_the_cause_and_the_nearest_name(cli, tmp_path, t
 def test_a_file_from_windows_equals_the_same_keys_in_python(tmp_path):
     (tmp_path / "study.toml").write_bytes(GOOD.replace("\n", "\r\n").encode("utf-8-sig"))
     assert (
-        Study.load(tmp_path / "study.toml")._plain()
-        == Study(dims=2, n=50, problems={"suite": "bbob"})._plain()
+        resolve(Study.load(tmp_path / "study.toml")).keys
+        == resolve(Study(dims=2, n=50, problems={"suite": "bbob"})).keys
     )
 
 
@@ -90,8 +91,11 @@ def test_the_plan_costs_an_own_feature_by_a_trial():
 
 def test_ranges_stand_for_their_numbers():
     study = Study(dims=2, n=9, problems={"suite": "bbob", "functions": "2-3", "instances": ["1-3", 71]})
-    assert study._members == [(f"bbob.f0{f}", i) for f in (2, 3) for i in (1, 2, 3, 71)]
-    assert study.select(functions=2, instances="2-3")._members == [("bbob.f02", 2), ("bbob.f02", 3)]
+    assert resolve(study).problems.keys == [(f"bbob.f0{f}", i) for f in (2, 3) for i in (1, 2, 3, 71)]
+    assert resolve(study.select(functions=2, instances="2-3")).problems.keys == [
+        ("bbob.f02", 2),
+        ("bbob.f02", 3),
+    ]
     for bad in ("5-1", "1-999999999999"):
         with pytest.raises(InputError, match=f"instances: the range {bad} must rise"):
             Study(dims=2, n=9, problems={"suite": "bbob", "instances": bad})
@@ -108,7 +112,7 @@ def test_a_copy_with_other_keys_forgets_what_was_planned_and_is_validated():
     study.plan()
     other = study.model_copy(update={"seed": 2, "dims": [3]})
     fresh = Study(dims=3, n=9, features="fdc", replicates=2, problems=study.problems, seed=2)
-    assert other._recipe.seed == 2 and other._cells() == fresh._cells()
+    assert resolve(other).recipe.seed == 2 and resolve(other).cells == resolve(fresh).cells
     with pytest.raises(InputError, match="design"):
         study.model_copy(update={"design": "sobel"})
 
@@ -120,4 +124,4 @@ def test_a_dict_feature_that_raises_on_the_made_up_sample_is_tried_on_the_studys
 
     problems = {"suite": "bbob"} if kind == "suite" else {"callable": sum, "bounds": (0, 1)}
     study = Study(dims=2, n=[10, 90], features=large, problems=problems)
-    assert study._selection.names == ("large.far", "large.near")
+    assert resolve(study).recipe.selection.names == ("large.far", "large.near")

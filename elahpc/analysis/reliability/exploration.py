@@ -10,11 +10,9 @@ from elahpc.analysis.reliability.spread import summaries
 from elahpc.analysis.results.opening import Lacking, Results, ResultsLike, open_results
 from elahpc.analysis.results.sources import SAMPLE
 from elahpc.errors import InputError
+from elahpc.features.catalogue import FEATURES
+from elahpc.features.families.best_rows import DISPERSION_PERCENTS
 from elahpc.features.one_sample import compute_features
-
-DISPERSION_PERCENTS = {f"dispersion_{percent:02}": percent for percent in (1, 2, 5, 7, 10, 20, 50)}
-FDC_CLASSES = {"little": 0.3, "low": 0.5, "moderate": 0.7, "high": 0.9, "very high": np.inf}
-"""Each class lies below its bound, in size."""
 
 _PICTURED_ROWS = 2000
 _DENSITY_POINTS = 128
@@ -104,14 +102,22 @@ def instance_ranges(results: ResultsLike) -> pd.DataFrame:
     table = pd.DataFrame({name: groups["value"].quantile(share) for name, share in shares.items()})
     table.insert(0, "instances", groups["value"].count())
     table["relative_difference"] = (table["maximum"] - table["minimum"]) / table["maximum"].abs()
-    weakest, strongest = (_fdc_classes(sizes) for sizes in (groups["size"].min(), groups["size"].max()))
-    table["classes"] = weakest.where(weakest == strongest, weakest + " to " + strongest)
-    table = table[table["instances"] > 1].reset_index()
-    return table.assign(classes=table["classes"].where(table["feature"] == "fdc", ""))
+    table["classes"] = ""
+    sizes = groups["size"].agg(["min", "max"])
+    for feature in filter(classes_of, results.features):
+        names, limits = zip(*classes_of(feature), strict=True)
+        weakest, strongest = (
+            pd.cut(ends, [0, *limits], right=False, labels=names).astype(str)
+            for _, ends in sizes.loc[[feature]].items()
+        )
+        table.loc[weakest.index, "classes"] = weakest.where(
+            weakest == strongest, weakest + " to " + strongest
+        )
+    return table[table["instances"] > 1].reset_index()
 
 
-def _fdc_classes(sizes: pd.Series) -> pd.Series:
-    return pd.cut(sizes, [0, *FDC_CLASSES.values()], right=False, labels=list(FDC_CLASSES)).astype(str)
+def classes_of(feature: str) -> tuple[tuple[str, float], ...]:
+    return FEATURES[feature].classes if feature in FEATURES else ()
 
 
 def dispersion_levels(results: ResultsLike) -> pd.DataFrame:

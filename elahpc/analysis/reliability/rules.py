@@ -11,15 +11,9 @@ from elahpc.analysis.reliability.shares import SOURCES_OF_VARIANCE, typical_nois
 from elahpc.analysis.reliability.spread import summaries, variances
 from elahpc.analysis.reliability.thresholds import Thresholds
 from elahpc.analysis.results.opening import Lacking, Results, ResultsLike, open_results
+from elahpc.features.catalogue import FEATURES
 
 QUESTIONS = ["low_variance", "differs_between_functions", "stable_across_instances", "stable_across_sizes"]
-
-_MISLED_BY = {
-    "fdc": "middling ruggedness",
-    "dispersion_01": "convergence to one value",
-    **dict.fromkeys(["r2_l", "r2_li", "r2_q", "xi_1", "xi_2", "xi_d"], "shifts"),
-    **dict.fromkeys(["skewness", "kurtosis"], "any transformation"),
-}
 
 
 def verdict(results: ResultsLike, *, thresholds: Thresholds | None = None) -> pd.DataFrame:
@@ -59,7 +53,9 @@ def verdict(results: ResultsLike, *, thresholds: Thresholds | None = None) -> pd
         )
     ranked = measured["function_share"][answers["reliable"]].sort_values(ascending=False, kind="stable")
     answers["selected"] = answers.index.isin(_uncorrelated(list(ranked.index), matrix, limits))
-    return answers.join(measured).assign(misled_by=[_MISLED_BY.get(name, "") for name in answers.index])
+    return answers.join(measured).assign(
+        misled_by=[FEATURES[name].misled_by if name in FEATURES else "" for name in answers.index]
+    )
 
 
 def _answer(measured: pd.Series, passes: Callable[[pd.Series], pd.Series]) -> pd.Series:

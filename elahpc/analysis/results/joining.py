@@ -61,7 +61,7 @@ def check_origins(sources: Sequence[Source], features: Collection[str], function
         for name in differing_features(*attributes):
             if name in features and name in first.replicates and name in second.replicates:
                 raise InputError(
-                    f"{both} both hold the feature {name!r}, but from other code, settings or revisions; "
+                    f"{both} both hold the feature {name!r}, but from other code, options or revisions; "
                     "analyse them one at a time, or leave it out"
                 )
         for name, key, one, other in differing_problems(*attributes):

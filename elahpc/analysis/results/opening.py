@@ -15,6 +15,7 @@ from elahpc.analysis.results.slabs import Slab, apply_task, compute_tasks, slab_
 from elahpc.analysis.results.sources import SAMPLE, Source, positions
 from elahpc.errors import InputError, unknown
 from elahpc.features.catalogue import expand
+from elahpc.problems.labels import labels_called
 from elahpc.settings import listed
 
 Result = TypeVar("Result")
@@ -145,8 +146,7 @@ def _matches(axis: str, label: Any, present: list[Any]) -> list[Any]:
         return [label]
     found = []
     if axis == "function":
-        short = f"f{label:02}" if isinstance(label, int) else label
-        found = [name for name in present if short in name.split(".", 1)]
+        found = labels_called(label, present)
     elif axis == "feature":
         with suppress(InputError):
             found = [name for name in expand(str(label)) if name in present]

@@ -62,7 +62,7 @@ def _store_of(source: Source, dataset: xr.Dataset) -> StoredStudy | None:
     """The store that it was read from, if that is still there and has all of its labels."""
     with suppress(InputError, KeyError):
         store = open_store(dataset.encoding["source"])
-        labels, count = source.replicates.indexes, store.study.replicates.count
+        labels, count = source.replicates.indexes, store.study.replicates
         if (
             store.markers  # a copy that xarray wrote has the attributes, but no record
             and store.store.identity == dataset.attrs["layout"]["identity"]

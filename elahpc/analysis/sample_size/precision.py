@@ -1,5 +1,7 @@
 """The sample size at which a feature's noise is small beside its spread between functions."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -75,22 +77,22 @@ def _slab_curve(slab: Slab) -> tuple[tuple[str, int], Curve]:
     for n, inventory in slab.inventory.reset_index(drop=True)[usable].groupby("n"):
         if inventory["function"].nunique() > 1:
             runs = values[inventory.index, : inventory["finished"].max()]
-            generator = stream(1, "precision", slab.key["dim"], n, 0)
-            noises, spreads = _noise_and_spread(runs, inventory, generator)
+            generator, width = stream(1, "precision", slab.key["dim"], n, 0), runs.shape[1]
+            resamples = generator.multinomial(width, np.full(width, 1 / width), _RESAMPLES)
+            noises, spreads = noise_and_spread(runs, inventory, "function", resamples)
             curve[n] = (noises[0], spreads[0], _centred_ratios(noises, spreads))
     return (slab.key["feature"], slab.key["dim"]), curve
 
 
-def _noise_and_spread(
-    runs: np.ndarray, inventory: pd.DataFrame, generator: np.random.Generator
+def noise_and_spread(
+    runs: np.ndarray, inventory: pd.DataFrame, between: str, resamples: Iterable[np.ndarray] = ()
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each (1 + resamples,): of the runs as they are, then of resamples.
+    """Each (1 + resamples,): of the runs as they are, then of resamples. `between` names an axis.
 
     All problems share a resample, since runs on the same design go together. A resample is a vector of
     counts, so all means and variances are three matrix products.
     """
-    width, functions = runs.shape[1], pd.factorize(inventory["function"])[0]
-    weights = np.vstack([np.ones(width), generator.multinomial(width, np.full(width, 1 / width), _RESAMPLES)])
+    weights, groups = np.vstack([np.ones(runs.shape[1]), *resamples]), pd.factorize(inventory[between])[0]
     _, centres, variances = moments(runs)
     deviations = np.nan_to_num(runs - centres[:, None]) * (variances != 0)[:, None]
     with np.errstate(all="ignore"):
@@ -99,7 +101,7 @@ def _noise_and_spread(
         squares = np.maximum(weights @ deviations.T**2 - counts * offsets**2, 0)
         unbiased = squares / stats.chi2.median(counts[0] - 1)  # so that their median is the variance
         typical = sorted_quantile(np.sort(unbiased, axis=1), 0.5)
-        means = pd.DataFrame((centres + offsets).T).groupby(functions).mean().to_numpy().T
+        means = pd.DataFrame((centres + offsets).T).groupby(groups).mean().to_numpy().T
         ordered = np.sort(means, axis=1)
         spreads = (sorted_quantile(ordered, 0.75) - sorted_quantile(ordered, 0.25)) / IQR_OF_NORMAL
         level = ROUNDING * np.median(np.abs(means[0]))

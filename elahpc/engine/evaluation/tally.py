@@ -59,7 +59,7 @@ class RunProgress(Progress):
             now = time.monotonic()
             self._longest_gap = max(self._longest_gap, now - self._returned_at)
             self._made, self._returned_at = made, now
-            self.restart_rate()
+            self.rate_from = (now, self.done)  # the time of the calls says nothing of the features'
         super().advance(amount)
 
     def share(self) -> float:
@@ -68,14 +68,15 @@ class RunProgress(Progress):
     def words(self) -> str:
         if not (waited_for := self._open()):
             return super().words()
-        words = f"{self._made:,} of {self._planned:,} calls after {duration(self.elapsed)}"
+        elapsed = time.monotonic() - self.started
+        words = f"{self._made:,} of {self._planned:,} calls after {duration(elapsed)}"
         silence, spent = time.monotonic() - self._returned_at, sum(tally.seconds for tally in self._tallies)
         if silence > max(_QUIET_SECONDS, 2 * self._longest_gap):
             names = ", ".join(repr(tally.label) for tally in waited_for)
             return f"{words}, waiting for {names}: no call has returned for {duration(silence)}"
         if spent and all(tally.made for tally in waited_for):
             left = sum((tally.planned - tally.made) * tally.seconds / tally.made for tally in waited_for)
-            words += f", about {duration(left * (self.elapsed - silence) / spent)} left for the calls"
+            words += f", about {duration(left * (elapsed - silence) / spent)} left for the calls"
         return words
 
     def _open(self) -> list[Tally]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from math import inf
 
 import numpy as np
 
@@ -11,52 +12,62 @@ from elahpc.features.sample import Replicate
 from elahpc.features.shared import standard_y
 from elahpc.kernels.best_rows import distance_correlations, mean_distances
 
-_LEVELS = {f"dispersion_{percent:02}": percent for percent in (1, 2, 5, 7, 10, 20, 50)}
+DISPERSION_PERCENTS = {f"dispersion_{percent:02}": percent for percent in (1, 2, 5, 7, 10, 20, 50)}
 
 
 def _best_count(rows: int, name: str) -> int:
-    return max(2, -(-rows * _LEVELS[name] // 100))
+    return max(2, -(-rows * DISPERSION_PERCENTS[name] // 100))
 
 
-def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-    sample, results = replicate.sample, {}
-    x = sample.moderate_x
-    if "fdc" in names:
-        columns = np.ascontiguousarray(x[replicate.distinct_rows].T)
-        z = replicate.shared(standard_y).z
-        values = distance_correlations(x, sample.y_order, replicate.counts, columns, z, replicate.shares)
-        results["fdc"] = outcome(
-            values, (replicate.constant_y, Reason.CONSTANT_Y), (np.isnan(values), Reason.CONSTANT_X)
+class BestRows(Family):
+    name = "best_rows"
+
+    def features(self) -> list[Feature]:
+        fdc = Feature(
+            "fdc",
+            "Correlation between y and the distance to the best row",
+            range=(-1, 1),
+            noise="rows",
+            mixes_units=True,
+            sets=("munoz2021",),
+            in_signature=True,
+            classes=(("little", 0.3), ("low", 0.5), ("moderate", 0.7), ("high", 0.9), ("very high", inf)),
+            misled_by="middling ruggedness",
         )
-    if levels := [name for name in _LEVELS if name in names]:
-        sizes = np.array([_best_count(replicate.size, name) for name in levels])
-        diagonal = math.hypot(*np.ptp(sample.bounds / sample.x_factor, axis=1))
-        means = mean_distances(x, sample.y_order, replicate.counts, sizes) / (diagonal or 1.0)
-        for name, values in zip(levels, means, strict=True):
-            results[name] = outcome(values, (diagonal == 0, Reason.CONSTANT_X))
-    return results
-
-
-def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
-    best = max((_best_count(rows, name) for name in names if name in _LEVELS), default=0)
-    distances = rows * ("fdc" in names) + best**2 / 3
-    return Cost(per_y=1e-6 + distances * (1.5e-9 + 4e-10 * dim), per_box=1e-4 + 5e-9 * rows * dim)
-
-
-FAMILY = Family(
-    "best_rows",
-    (
-        Feature("fdc", "Correlation between y and the distance to the best row", mixes_units=True),
-        *(
+        return [fdc] + [
             Feature(
                 name,
                 f"Mean of the k² distances among the best k = {percent} % of rows, over the box's diagonal",
+                range=(0, 1),
+                noise="rows",
                 mixes_units=True,
                 uses_size_of_y=False,
+                sets=("munoz2021" if percent == 1 else "dispersion_levels",),
+                in_signature=percent in (5, 20, 50),
+                misled_by="convergence to one value" if percent == 1 else "",
             )
-            for name, percent in _LEVELS.items()
-        ),
-    ),
-    _compute,
-    _cost,
-)
+            for name, percent in DISPERSION_PERCENTS.items()
+        ]
+
+    def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+        sample, results = replicate.sample, {}
+        x = sample.moderate_x
+        if "fdc" in names:
+            columns = np.ascontiguousarray(x[replicate.distinct_rows].T)
+            z = replicate.shared(standard_y).z
+            values = distance_correlations(x, sample.y_order, replicate.counts, columns, z, replicate.shares)
+            results["fdc"] = outcome(
+                values, (replicate.constant_y, Reason.CONSTANT_Y), (np.isnan(values), Reason.CONSTANT_X)
+            )
+        if levels := [name for name in DISPERSION_PERCENTS if name in names]:
+            sizes = np.array([_best_count(replicate.size, name) for name in levels])
+            diagonal = math.hypot(*np.ptp(sample.bounds / sample.x_factor, axis=1))
+            means = mean_distances(x, sample.y_order, replicate.counts, sizes) / (diagonal or 1.0)
+            for name, values in zip(levels, means, strict=True):
+                results[name] = outcome(values, (diagonal == 0, Reason.CONSTANT_X))
+        return results
+
+    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+        best = max((_best_count(rows, name) for name in names if name in DISPERSION_PERCENTS), default=0)
+        distances = rows * ("fdc" in names) + best**2 / 3
+        return Cost(per_y=1e-6 + distances * (1.5e-9 + 4e-10 * dim), per_box=1e-4 + 5e-9 * rows * dim)

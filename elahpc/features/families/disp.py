@@ -1,13 +1,14 @@
 """Dispersion: how close together the best rows lie, against all rows."""
 
 from collections.abc import Collection
+from math import inf
 
 import numpy as np
 
-from elahpc.features.family import Cost, Family, Feature, Outcome, failed, outcome
+from elahpc.features.family import Cost, Family, Feature, Outcome, failed, lang2021_sets, outcome
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
-from elahpc.features.shared import MAX_PAIRWISE_ROWS, ranked
+from elahpc.features.shared import MAX_PAIRWISE_ROWS, PAIRWISE_LIMIT, ranked
 from elahpc.kernels.distances import mean_and_median
 from elahpc.kernels.order_statistics import quantile
 
@@ -36,44 +37,15 @@ def _best_pairs(replicate: Replicate, problem: int, percents: list[int]) -> list
     return [found[size] for size in sizes]
 
 
-def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-    if replicate.size > MAX_PAIRWISE_ROWS:
-        return failed(replicate, names, Reason.TOO_MANY_ROWS)
-    percents, results = _wanted(names), {}
-    overall = replicate.shared_between_cubes(_all_pairs)[1]
-    best = np.array([_best_pairs(replicate, problem, percents) for problem in range(replicate.problems)])
-    for statistic, whole, by_percent in zip(_STATISTICS, overall, best.T, strict=True):
-        for percent, part in zip(percents, by_percent, strict=True):
-            one_row = (np.isnan(part) & np.isfinite(whole), Reason.TOO_FEW_ROWS)
-            ratio = outcome(part / (whole or 1.0), one_row, (whole == 0, Reason.CONSTANT_X))
-            results[f"disp.ratio_{statistic}_{percent:02}"] = ratio
-            results[f"disp.diff_{statistic}_{percent:02}"] = outcome(
-                (part - whole) * replicate.scale, one_row
-            )
-    return results
-
-
-def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
-    if rows > MAX_PAIRWISE_ROWS:
-        return Cost(per_y=0.0)
-
-    def seconds(size: float) -> float:
-        return 6e-5 + size ** (4 / 3) * (1e-8 + 5e-10 * dim) + size**2 * (6e-10 + 3e-11 * dim)
-
-    return Cost(
-        per_y=sum(seconds(rows * percent / 100) for percent in _wanted(names)),
-        per_box=3e-4,
-        per_design=seconds(rows),
-        memory=24 * rows ** (4 / 3) + 24 * rows * dim,
-    )
-
-
 def _feature(comparison: str, statistic: str, percent: int) -> Feature:
     name = f"disp.{comparison}_{statistic}_{percent:02}"
     return Feature(
         name,
         f"{statistic.capitalize()} distance between the rows with y ≤ its {percent} % quantile, "
         f"{'over' if comparison == 'ratio' else 'minus'} that between all rows",
+        range=(0 if comparison == "ratio" else -inf, inf),
+        noise="pairs",
+        sets=lang2021_sets(selected=statistic == "mean" and percent == 2),
         units="" if comparison == "ratio" else "x",
         pflacco=name,
         mixes_units=True,
@@ -83,14 +55,44 @@ def _feature(comparison: str, statistic: str, percent: int) -> Feature:
     )
 
 
-FAMILY = Family(
-    "disp",
-    tuple(
-        _feature(how, what, percent)
-        for how in ("ratio", "diff")
-        for what in _STATISTICS
-        for percent in _PERCENTS
-    ),
-    _compute,
-    _cost,
-)
+class Disp(Family):
+    name = "disp"
+    limits = PAIRWISE_LIMIT
+
+    def features(self) -> list[Feature]:
+        return [
+            _feature(how, what, percent)
+            for how in ("ratio", "diff")
+            for what in _STATISTICS
+            for percent in _PERCENTS
+        ]
+
+    def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+        if replicate.size > MAX_PAIRWISE_ROWS:
+            return failed(replicate, names, Reason.TOO_MANY_ROWS)
+        percents, results = _wanted(names), {}
+        overall = replicate.shared_between_cubes(_all_pairs)[1]
+        best = np.array([_best_pairs(replicate, problem, percents) for problem in range(replicate.problems)])
+        for statistic, whole, by_percent in zip(_STATISTICS, overall, best.T, strict=True):
+            for percent, part in zip(percents, by_percent, strict=True):
+                one_row = (np.isnan(part) & np.isfinite(whole), Reason.TOO_FEW_ROWS)
+                ratio = outcome(part / (whole or 1.0), one_row, (whole == 0, Reason.CONSTANT_X))
+                results[f"disp.ratio_{statistic}_{percent:02}"] = ratio
+                results[f"disp.diff_{statistic}_{percent:02}"] = outcome(
+                    (part - whole) * replicate.scale, one_row
+                )
+        return results
+
+    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+        if rows > MAX_PAIRWISE_ROWS:
+            return Cost(per_y=0.0)
+
+        def seconds(size: float) -> float:
+            return 6e-5 + size ** (4 / 3) * (1e-8 + 5e-10 * dim) + size**2 * (6e-10 + 3e-11 * dim)
+
+        return Cost(
+            per_y=sum(seconds(rows * percent / 100) for percent in _wanted(names)),
+            per_box=3e-4,
+            per_design=seconds(rows),
+            memory=24 * rows ** (4 / 3) + 24 * rows * dim,
+        )

@@ -1,10 +1,12 @@
 """The distribution of y: its skewness, its kurtosis and the peaks of its density."""
 
 from collections.abc import Collection
+from functools import partial
+from math import inf
 
 import numpy as np
 
-from elahpc.features.family import Cost, Family, Feature, Outcome, outcome
+from elahpc.features.family import Cost, Family, Feature, Outcome, lang2021_sets, outcome
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.features.shared import ranked, standard_y
@@ -13,47 +15,54 @@ from elahpc.kernels.density import count_peaks
 _PEAKS = "ela_distr.number_of_peaks"
 
 
-def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-    standard, shrink = replicate.shared(standard_y), 1 - 1 / replicate.size
-    constant = (replicate.constant_y, Reason.CONSTANT_Y)
-    results = {
-        "ela_distr.skewness": outcome(
-            standard.third * shrink**1.5, constant, (replicate.size < 3, Reason.TOO_FEW_ROWS)
-        ),
-        "ela_distr.kurtosis": outcome(
-            standard.fourth * shrink**2 - 3, constant, (replicate.size < 4, Reason.TOO_FEW_ROWS)
-        ),
-    }
-    if _PEAKS in names:
-        peaks = np.array(
-            [count_peaks(ranked(replicate, problem)[1]) for problem in range(replicate.problems)], float
-        )
-        results[_PEAKS] = outcome(peaks, constant, (np.isnan(peaks), Reason.TIED_Y))
-    return results
+class ElaDistr(Family):
+    name = "ela_distr"
 
+    def features(self) -> list[Feature]:
+        feature = partial(Feature, noise="rows", sets=lang2021_sets(selected=True))
+        return [
+            feature(
+                "ela_distr.skewness",
+                "Third central moment of y over the cube of its standard deviation",
+                range=(-inf, inf),
+                pflacco="ela_distr.skewness",
+            ),
+            feature(
+                "ela_distr.kurtosis",
+                "Fourth central moment of y over its squared variance, minus 3",
+                range=(-2, inf),
+                pflacco="ela_distr.kurtosis",
+            ),
+            feature(
+                _PEAKS,
+                "Modes that hold over 1 % of a Gaussian kernel density of y, with the Sheather-Jones "
+                "bandwidth",
+                range=(1, inf),
+                pflacco=_PEAKS,
+                differences="pflacco computes another quantity, with Scott's bandwidth and another "
+                "threshold. On heavy tails the count can be one or two off flacco's, which solves for the "
+                "bandwidth only roughly and finds valleys in rounding noise; here an empty interval is one "
+                "valley.",
+            ),
+        ]
 
-FAMILY = Family(
-    "ela_distr",
-    (
-        Feature(
-            "ela_distr.skewness",
-            "Third central moment of y over the cube of its standard deviation",
-            pflacco="ela_distr.skewness",
-        ),
-        Feature(
-            "ela_distr.kurtosis",
-            "Fourth central moment of y over its squared variance, minus 3",
-            pflacco="ela_distr.kurtosis",
-        ),
-        Feature(
-            _PEAKS,
-            "Modes that hold over 1 % of a Gaussian kernel density of y, with the Sheather-Jones bandwidth",
-            pflacco=_PEAKS,
-            differences="pflacco computes another quantity, with Scott's bandwidth and another threshold. "
-            "On heavy tails the count can be one or two off flacco's, which solves for the bandwidth only "
-            "roughly and finds valleys in rounding noise; here an empty stretch is one valley.",
-        ),
-    ),
-    _compute,
-    lambda rows, dim, names: Cost(per_y=5e-9 * rows + (_PEAKS in names) * (8e-4 + 4e-8 * rows), per_box=1e-4),
-)
+    def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+        standard, shrink = replicate.shared(standard_y), 1 - 1 / replicate.size
+        constant = (replicate.constant_y, Reason.CONSTANT_Y)
+        results = {
+            "ela_distr.skewness": outcome(
+                standard.third * shrink**1.5, constant, (replicate.size < 3, Reason.TOO_FEW_ROWS)
+            ),
+            "ela_distr.kurtosis": outcome(
+                standard.fourth * shrink**2 - 3, constant, (replicate.size < 4, Reason.TOO_FEW_ROWS)
+            ),
+        }
+        if _PEAKS in names:
+            peaks = np.array(
+                [count_peaks(ranked(replicate, problem)[1]) for problem in range(replicate.problems)], float
+            )
+            results[_PEAKS] = outcome(peaks, constant, (np.isnan(peaks), Reason.TIED_Y))
+        return results
+
+    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+        return Cost(per_y=5e-9 * rows + (_PEAKS in names) * (8e-4 + 4e-8 * rows), per_box=1e-4)

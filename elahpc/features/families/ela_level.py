@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 from itertools import combinations
+from math import inf
 
 import numpy as np
 
-from elahpc.features.family import Cost, Family, Feature, Outcome, failed, outcome
+from elahpc.features.family import Cost, Family, Feature, Outcome, failed, lang2021_sets, outcome
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.features.shared import MAX_PAIRWISE_ROWS, neighbour_seconds, neighbours, ranked
@@ -17,6 +18,7 @@ _FOLDS = 10
 MAX_DIM = 500
 _PERCENTS = (10, 25, 50)
 _CLASSIFIERS = {"lda": "linear", "qda": "quadratic", "mda": "mixture"}
+_NOT_SELECTED = ("mmce_qda_10", "qda_mda_10", "mmce_qda_25", "mmce_mda_25", "lda_mda_25", "mmce_mda_50")
 
 
 def _wanted(names: Collection[str]) -> dict[int, list[str]]:
@@ -88,43 +90,6 @@ def _ratio(above: Outcome, below: Outcome) -> Outcome:
     return outcome(values, *inherited, (np.isnan(values), Reason.NO_ERRORS))
 
 
-def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-    if replicate.size < _FOLDS or replicate.dim > MAX_DIM:
-        return failed(
-            replicate, names, Reason.TOO_FEW_ROWS if replicate.size < _FOLDS else Reason.MODEL_TOO_LARGE
-        )
-    results: dict[str, Outcome] = {}
-    constant = (replicate.constant_y, Reason.CONSTANT_Y)
-    for percent, classifiers in _wanted(names).items():
-        by_problem = [
-            _errors(replicate, problem, percent, classifiers) for problem in range(replicate.problems)
-        ]
-        rates, reasons = np.array(by_problem).T
-        errors = {
-            classifier: outcome(rate, constant, (reason > 0, reason))
-            for classifier, rate, reason in zip(classifiers, rates, reasons, strict=True)
-        }
-        results |= {f"ela_level.mmce_{classifier}_{percent}": found for classifier, found in errors.items()}
-        for above, below in combinations(classifiers, 2):
-            results[f"ela_level.{above}_{below}_{percent}"] = _ratio(errors[above], errors[below])
-    return results
-
-
-def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
-    wanted, terms = _wanted(names), min(dim, MAX_DIM) + 1
-    mixtures = sum("mda" in classifiers for classifiers in wanted.values())
-    simple = 4e-4 + rows * terms * (6e-9 + 1.5e-10 * terms) + 2e-8 * terms**3
-    mixed = 2e-3 + 1.2e-4 * terms + rows * (2.5e-7 + 5e-8 * terms) + 3e-8 * terms**3
-    return Cost(
-        per_y=len(wanted) * simple + mixtures * mixed,
-        per_box=5e-4,
-        per_design=simple
-        + 3e-8 * rows * terms
-        + bool(mixtures) * (neighbour_seconds(rows, dim) + 5e-4 * terms),
-        memory=1000 * terms**2 + 40 * rows * terms + bool(mixtures) * (5e5 * terms + 700 * rows),
-    )
-
-
 def _feature(name: str, definition: str) -> Feature:
     differences = (
         "Random, as in flacco, but from elahpc's seed: the folds are not stratified. pflacco stratifies them "
@@ -132,11 +97,13 @@ def _feature(name: str, definition: str) -> Feature:
         "singular relative to the spread of X gives NaN; flacco fails on any standard deviation under 1e-4. "
         "A ratio is inf when only its divisor is 0, as in flacco."
     )
-    name = f"ela_level.{name}"
     return Feature(
-        name,
+        f"ela_level.{name}",
         definition,
-        pflacco="" if "mda" in name else name,
+        range=(0, 1 if name.startswith("mmce") else inf),
+        noise="pairs",
+        sets=lang2021_sets(selected=name not in _NOT_SELECTED),
+        pflacco="" if "mda" in name else f"ela_level.{name}",
         differences=differences,
         mixes_units="mda" in name,
         uses_size_of_y=False,
@@ -158,4 +125,49 @@ def _features(percent: int) -> list[Feature]:
     ]
 
 
-FAMILY = Family("ela_level", tuple(f for percent in _PERCENTS for f in _features(percent)), _compute, _cost)
+class ElaLevel(Family):
+    name = "ela_level"
+    limits = (
+        f"It stops at {MAX_DIM} variables, and the mixture classifier at {MAX_PAIRWISE_ROWS:,} rows. The "
+        "time of that classifier grows with the square of the rows."
+    )
+
+    def features(self) -> list[Feature]:
+        return [feature for percent in _PERCENTS for feature in _features(percent)]
+
+    def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+        if replicate.size < _FOLDS or replicate.dim > MAX_DIM:
+            return failed(
+                replicate, names, Reason.TOO_FEW_ROWS if replicate.size < _FOLDS else Reason.MODEL_TOO_LARGE
+            )
+        results: dict[str, Outcome] = {}
+        constant = (replicate.constant_y, Reason.CONSTANT_Y)
+        for percent, classifiers in _wanted(names).items():
+            by_problem = [
+                _errors(replicate, problem, percent, classifiers) for problem in range(replicate.problems)
+            ]
+            rates, reasons = np.array(by_problem).T
+            errors = {
+                classifier: outcome(rate, constant, (reason > 0, reason))
+                for classifier, rate, reason in zip(classifiers, rates, reasons, strict=True)
+            }
+            results |= {
+                f"ela_level.mmce_{classifier}_{percent}": found for classifier, found in errors.items()
+            }
+            for above, below in combinations(classifiers, 2):
+                results[f"ela_level.{above}_{below}_{percent}"] = _ratio(errors[above], errors[below])
+        return results
+
+    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+        wanted, terms = _wanted(names), min(dim, MAX_DIM) + 1
+        mixtures = sum("mda" in classifiers for classifiers in wanted.values())
+        simple = 4e-4 + rows * terms * (6e-9 + 1.5e-10 * terms) + 2e-8 * terms**3
+        mixed = 2e-3 + 1.2e-4 * terms + rows * (2.5e-7 + 5e-8 * terms) + 3e-8 * terms**3
+        return Cost(
+            per_y=len(wanted) * simple + mixtures * mixed,
+            per_box=5e-4,
+            per_design=simple
+            + 3e-8 * rows * terms
+            + bool(mixtures) * (neighbour_seconds(rows, dim) + 5e-4 * terms),
+            memory=1000 * terms**2 + 40 * rows * terms + bool(mixtures) * (5e5 * terms + 700 * rows),
+        )

@@ -1,11 +1,13 @@
 """Meta-models: how well four polynomials fit y, and their coefficients."""
 
 from collections.abc import Collection
+from math import inf
+from typing import Any
 
 import numpy as np
 
 from elahpc.features import fits
-from elahpc.features.family import Cost, Family, Feature, Outcome, outcome
+from elahpc.features.family import Cost, Family, Feature, Outcome, lang2021_sets, outcome
 from elahpc.features.fits import MAX_TERMS, Fit
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
@@ -56,69 +58,87 @@ def _coefficients(replicate: Replicate, linear: Fit, with_squares: Fit) -> dict[
     }
 
 
-def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-    def fitted(model: Model) -> Fit:
-        return replicate.shared(fits.fit, model, _within(model, names))
-
-    results = {
-        name: _adjusted_r2(replicate, model, fitted(model))
-        for name, model in _MODELS.items()
-        if name in names
-    }
-    return results | _coefficients(replicate, fitted(Model()), fitted(Model(squares=True)))
-
-
-def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
-    models = {_within(model, names) for name, model in _MODELS.items() if name in names or model == Model()}
-    sizes = [terms for model in models if (terms := model.terms(dim)) <= min(rows, MAX_TERMS)] or [
-        1 + 2 * dim
-    ]
-    return fits.cost(rows, sizes)
-
-
-def _feature(name: str, definition: str, units: str = "", differences: str = "") -> Feature:
+def _feature(
+    name: str, definition: str, range: tuple[float, float], selected: bool = True, **declared: Any
+) -> Feature:
     return Feature(
         f"ela_meta.{name}",
         definition,
-        units,
-        f"ela_meta.{name}",
-        differences,
+        range=range,
+        noise="rows",
         mixes_units=".coef." in name or name.endswith(".cond"),
+        sets=lang2021_sets(selected),
+        pflacco=f"ela_meta.{name}",
+        **declared,
     )
 
 
-def _fit_feature(model: str, terms: str) -> Feature:
+def _ratio_feature(name: str, definition: str) -> Feature:
+    differences = "NaN when the divisor is rounding noise, where flacco and pflacco give an arbitrary number."
+    return _feature(name, definition, (1, inf), differences=differences)
+
+
+def _fit_feature(model: str, terms: str, selected: bool = True) -> Feature:
     return _feature(
         f"{model}.adj_r2",
         f"Adjusted R² of least squares on {terms}",
+        (-inf, 1),
+        selected,
         differences="The textbook 1 − (1 − R²)(n − 1)/(n − m) for m coefficients, as in pflacco. flacco 1.8 "
         "has (n − m − 1)/(n − 2m − 1) as the factor. NaN for constant y, where pflacco gives 1; without more "
         f"distinct rows than coefficients; and with over {MAX_TERMS:,} coefficients.",
     )
 
 
-_NOISY_DIVISOR = "NaN when the divisor is rounding noise, where flacco and pflacco give an arbitrary number."
+class ElaMeta(Family):
+    name = "ela_meta"
+    limits = fits.TERMS_LIMIT
 
-FAMILY = Family(
-    "ela_meta",
-    (
-        _fit_feature("lin_simple", "the variables"),
-        _feature("lin_simple.intercept", "Intercept of the linear model", "y"),
-        _feature("lin_simple.coef.min", "Smallest absolute slope of the linear model", "xy"),
-        _feature("lin_simple.coef.max", "Largest absolute slope of the linear model", "xy"),
-        _feature("lin_simple.coef.max_by_min", "Largest over smallest absolute slope", "", _NOISY_DIVISOR),
-        _fit_feature("lin_w_interact", "the variables and the product of every two"),
-        _fit_feature("quad_simple", "the variables and their squares"),
-        _feature(
-            "quad_simple.cond",
-            "Largest over smallest absolute coefficient of the squares",
-            "",
-            _NOISY_DIVISOR,
-        ),
-        _fit_feature(
-            "quad_w_interact", "the variables, their squares, and the product of every two of all those"
-        ),
-    ),
-    _compute,
-    _cost,
-)
+    def features(self) -> list[Feature]:
+        return [
+            _fit_feature("lin_simple", "the variables", selected=False),
+            _feature(
+                "lin_simple.intercept",
+                "Intercept of the linear model",
+                (-inf, inf),
+                units="y",
+                selected=False,
+            ),
+            _feature(
+                "lin_simple.coef.min", "Smallest absolute slope of the linear model", (0, inf), units="xy"
+            ),
+            _feature(
+                "lin_simple.coef.max",
+                "Largest absolute slope of the linear model",
+                (0, inf),
+                units="xy",
+                selected=False,
+            ),
+            _ratio_feature("lin_simple.coef.max_by_min", "Largest over smallest absolute slope"),
+            _fit_feature("lin_w_interact", "the variables and the product of every two"),
+            _fit_feature("quad_simple", "the variables and their squares"),
+            _ratio_feature("quad_simple.cond", "Largest over smallest absolute coefficient of the squares"),
+            _fit_feature(
+                "quad_w_interact", "the variables, their squares, and the product of every two of all those"
+            ),
+        ]
+
+    def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+        def fitted(model: Model) -> Fit:
+            return replicate.shared(fits.fit, model, _within(model, names))
+
+        results = {
+            name: _adjusted_r2(replicate, model, fitted(model))
+            for name, model in _MODELS.items()
+            if name in names
+        }
+        return results | _coefficients(replicate, fitted(Model()), fitted(Model(squares=True)))
+
+    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+        models = {
+            _within(model, names) for name, model in _MODELS.items() if name in names or model == Model()
+        }
+        sizes = [terms for model in models if (terms := model.terms(dim)) <= min(rows, MAX_TERMS)] or [
+            1 + 2 * dim
+        ]
+        return fits.cost(rows, sizes)

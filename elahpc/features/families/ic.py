@@ -1,13 +1,14 @@
 """Information content: how the slopes change along a nearest-neighbour tour through the sample."""
 
 from collections.abc import Collection
+from math import inf
 
 import numpy as np
 
-from elahpc.features.family import Cost, Family, Feature, Outcome, failed, outcome
+from elahpc.features.family import Cost, Family, Feature, Outcome, failed, lang2021_sets, outcome
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
-from elahpc.features.shared import MAX_PAIRWISE_ROWS, neighbour_seconds, neighbours
+from elahpc.features.shared import MAX_PAIRWISE_ROWS, PAIRWISE_LIMIT, neighbour_seconds, neighbours
 from elahpc.kernels.distances import nearest_tour
 from elahpc.kernels.slope_changes import count_changes
 
@@ -63,39 +64,9 @@ def _measures(slopes: np.ndarray) -> tuple[float, ...]:
     )
 
 
-def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-    if replicate.size > MAX_PAIRWISE_ROWS:
-        return failed(replicate, names, Reason.TOO_MANY_ROWS)
-    firsts = replicate.shared_between_cubes(_first_copies)
-    too_few = np.sum(firsts == np.arange(len(firsts))) < 3
-    values = np.full((replicate.problems, len(FAMILY.features)), np.nan)
-    for problem, y in enumerate(() if too_few else replicate.y):
-        merged, start = _merged(y, firsts)
-        path, steps = replicate.shared_between_cubes(tour, start)
-        values[problem] = _measures(np.diff(merged[path]) / (steps * replicate.scale))
-    return {
-        feature.name: outcome(
-            row,
-            (too_few, Reason.TOO_FEW_ROWS),
-            (np.isnan(row) & replicate.constant_y, Reason.CONSTANT_Y),
-            (np.isnan(row), Reason.OFF_THE_GRID),
-        )
-        for feature, row in zip(FAMILY.features, values.T, strict=True)
-    }
-
-
-def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
-    if rows > MAX_PAIRWISE_ROWS:
-        return Cost(per_y=0.0)
-    return Cost(
-        per_y=3e-4 + 5e-8 * rows,
-        per_box=2e-4,
-        per_design=1.1 * neighbour_seconds(rows, dim),
-        memory=rows * (700 + 16 * dim),
-    )
-
-
-def _feature(name: str, definition: str, units: str = "") -> Feature:
+def _feature(
+    name: str, definition: str, range: tuple[float, float], log_base: float | None = None
+) -> Feature:
     differences = (
         "The tour starts at the first row; flacco and pflacco start at a random one. A logarithm is −inf at "
         "ε = 0, as in flacco. Rows at one point are merged into their mean, where pflacco raises an error."
@@ -103,28 +74,71 @@ def _feature(name: str, definition: str, units: str = "") -> Feature:
     return Feature(
         f"ic.{name}",
         definition,
-        units,
-        f"ic.{name.replace('.', '_')}",
-        differences,
+        range=range,
+        noise="pairs",
+        units="" if name == "m0" else "xy",
+        log_base=log_base,
+        sets=lang2021_sets(selected=not name.startswith("eps")),
+        pflacco=f"ic.{name.replace('.', '_')}",
+        differences=differences,
         mixes_units=True,
         uses_size_of_y=name != "m0",
     )
 
 
-FAMILY = Family(
-    "ic",
-    (
-        _feature(
-            "h.max",
-            "Largest H(ε), the entropy of changes between rising, falling and flat steps along a "
-            "nearest-neighbour tour; a slope under ε is flat, for ε = 0 and 1,000 values from 1e-5 to 1e15",
-            "xy",
-        ),
-        _feature("eps.s", "log₁₀ of the smallest ε with H(ε) < 0.05", "xy"),
-        _feature("eps.max", "Median of the ε at which H(ε) is largest", "xy"),
-        _feature("eps.ratio", "log₁₀ of the largest ε that keeps over half of the tour's turns", "xy"),
-        _feature("m0", "Turns between rising and falling along the tour, per pair of consecutive steps"),
-    ),
-    _compute,
-    _cost,
-)
+class Ic(Family):
+    name = "ic"
+    limits = PAIRWISE_LIMIT
+
+    def features(self) -> list[Feature]:
+        return [
+            _feature(
+                "h.max",
+                "Largest H(ε), the entropy of changes between rising, falling and flat steps along a "
+                "nearest-neighbour tour; a slope under ε is flat, for ε = 0 and 1,000 values from 1e-5 to "
+                "1e15",
+                (0, 1),
+            ),
+            _feature("eps.s", "log₁₀ of the smallest ε with H(ε) < 0.05", (-inf, inf), log_base=10),
+            _feature("eps.max", "Median of the ε at which H(ε) is largest", (0, inf)),
+            _feature(
+                "eps.ratio",
+                "log₁₀ of the largest ε that keeps over half of the tour's turns",
+                (-inf, inf),
+                log_base=10,
+            ),
+            _feature(
+                "m0", "Turns between rising and falling along the tour, per pair of consecutive steps", (0, 1)
+            ),
+        ]
+
+    def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+        if replicate.size > MAX_PAIRWISE_ROWS:
+            return failed(replicate, names, Reason.TOO_MANY_ROWS)
+        firsts = replicate.shared_between_cubes(_first_copies)
+        too_few = np.sum(firsts == np.arange(len(firsts))) < 3
+        features = self.features()
+        values = np.full((replicate.problems, len(features)), np.nan)
+        for problem, y in enumerate(() if too_few else replicate.y):
+            merged, start = _merged(y, firsts)
+            path, steps = replicate.shared_between_cubes(tour, start)
+            values[problem] = _measures(np.diff(merged[path]) / (steps * replicate.scale))
+        return {
+            feature.name: outcome(
+                row,
+                (too_few, Reason.TOO_FEW_ROWS),
+                (np.isnan(row) & replicate.constant_y, Reason.CONSTANT_Y),
+                (np.isnan(row), Reason.OFF_THE_GRID),
+            )
+            for feature, row in zip(features, values.T, strict=True)
+        }
+
+    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+        if rows > MAX_PAIRWISE_ROWS:
+            return Cost(per_y=0.0)
+        return Cost(
+            per_y=3e-4 + 5e-8 * rows,
+            per_box=2e-4,
+            per_design=1.1 * neighbour_seconds(rows, dim),
+            memory=rows * (700 + 16 * dim),
+        )

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Collection
+from functools import partial
+from math import inf
 
 from elahpc.features.family import Cost, Family, Feature, Outcome, outcome
 from elahpc.features.reasons import Reason
@@ -9,23 +11,29 @@ from elahpc.features.sample import Replicate
 from elahpc.features.shared import standard_y
 
 
-def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-    n, standard = replicate.size, replicate.shared(standard_y)
-    constant = (replicate.constant_y, Reason.CONSTANT_Y)
-    skewness = standard.third * math.sqrt(n * (n - 1)) / max(1, n - 2)
-    kurtosis = 3 + (n - 1) * ((n + 1) * standard.fourth - 3 * (n - 1)) / max(1, (n - 2) * (n - 3))
-    return {
-        "skewness": outcome(skewness, constant, (n < 3, Reason.TOO_FEW_ROWS)),
-        "kurtosis": outcome(kurtosis, constant, (n < 4, Reason.TOO_FEW_ROWS)),
-    }
+class Moments(Family):
+    name = "moments"
 
+    def features(self) -> list[Feature]:
+        feature = partial(
+            Feature, noise="rows", sets=("munoz2021",), in_signature=True, misled_by="any transformation"
+        )
+        return [
+            feature("skewness", "Skewness of y, corrected for bias", range=(-inf, inf)),
+            feature(
+                "kurtosis", "Kurtosis of y, corrected for bias; 3 for a normal distribution", range=(1, inf)
+            ),
+        ]
 
-FAMILY = Family(
-    "moments",
-    (
-        Feature("skewness", "Skewness of y, corrected for bias"),
-        Feature("kurtosis", "Kurtosis of y, corrected for bias; 3 for a normal distribution"),
-    ),
-    _compute,
-    lambda rows, dim, names: Cost(per_y=5e-9 * rows, per_box=1e-4),
-)
+    def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+        n, standard = replicate.size, replicate.shared(standard_y)
+        constant = (replicate.constant_y, Reason.CONSTANT_Y)
+        skewness = standard.third * math.sqrt(n * (n - 1)) / max(1, n - 2)
+        kurtosis = 3 + (n - 1) * ((n + 1) * standard.fourth - 3 * (n - 1)) / max(1, (n - 2) * (n - 3))
+        return {
+            "skewness": outcome(skewness, constant, (n < 3, Reason.TOO_FEW_ROWS)),
+            "kurtosis": outcome(kurtosis, constant, (n < 4, Reason.TOO_FEW_ROWS)),
+        }
+
+    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+        return Cost(per_y=5e-9 * rows, per_box=1e-4)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Collection
+from math import inf
 
 import numpy as np
 
-from elahpc.features.family import Cost, Family, Feature, Outcome, failed, outcome
+from elahpc.features.family import Cost, Family, Feature, Outcome, failed, lang2021_sets, outcome
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
-from elahpc.features.shared import MAX_PAIRWISE_ROWS, neighbour_seconds, neighbours, ranked
+from elahpc.features.shared import MAX_PAIRWISE_ROWS, PAIRWISE_LIMIT, neighbour_seconds, neighbours, ranked
 from elahpc.kernels.distances import nearest_better
 
 _LEAST_ROWS = 21
@@ -61,28 +62,6 @@ def _measures(replicate: Replicate, problem: int) -> tuple[float, ...]:
     )
 
 
-def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-    if replicate.size > MAX_PAIRWISE_ROWS:
-        return failed(replicate, names, Reason.TOO_MANY_ROWS)
-    if replicate.dim == 1 or replicate.size < _LEAST_ROWS:
-        return failed(replicate, names, Reason.ONE_VARIABLE if replicate.dim == 1 else Reason.TOO_FEW_ROWS)
-    *spacing, fitness = np.array([_measures(replicate, problem) for problem in range(replicate.problems)]).T
-    outcomes = [outcome(row, (np.isnan(row), Reason.EQUAL_DISTANCES)) for row in spacing]
-    outcomes.append(outcome(fitness, (replicate.constant_y, Reason.CONSTANT_Y)))
-    return {feature.name: found for feature, found in zip(FAMILY.features, outcomes, strict=True)}
-
-
-def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
-    if rows > MAX_PAIRWISE_ROWS:
-        return Cost(per_y=0.0)
-    return Cost(
-        per_y=2e-4 + rows * (1e-7 + 5e-9 * dim) + 3e-13 * rows**2 * dim,
-        per_box=1e-4,
-        per_design=neighbour_seconds(rows, dim),
-        memory=rows * (700 + 24 * dim),
-    )
-
-
 def _feature(name: str, definition: str) -> Feature:
     differences = (
         "Of two rows at the same distance the earlier one is nearer; flacco and pflacco draw lots. As in "
@@ -92,6 +71,9 @@ def _feature(name: str, definition: str) -> Feature:
     return Feature(
         f"nbc.{name}",
         definition,
+        range=(-1, 1) if name.endswith(".cor") else (0, inf),
+        noise="pairs",
+        sets=lang2021_sets(selected=name != "nn_nb.mean_ratio"),
         pflacco=f"nbc.{name}",
         differences=differences,
         mixes_units=True,
@@ -99,21 +81,51 @@ def _feature(name: str, definition: str) -> Feature:
     )
 
 
-FAMILY = Family(
-    "nbc",
-    (
-        _feature(
-            "nn_nb.sd_ratio",
-            "Standard deviation of the distance to the nearest row, over that of the distance to the nearest "
-            "better row",
-        ),
-        _feature("nn_nb.mean_ratio", "Mean distance to the nearest row, over that to the nearest better row"),
-        _feature("nn_nb.cor", "Correlation between the distances to the nearest and the nearest better row"),
-        _feature("dist_ratio.coeff_var", "Coefficient of variation of nearest over nearest-better distance"),
-        _feature(
-            "nb_fitness.cor", "Correlation between a row's y and how many rows have it as nearest better"
-        ),
-    ),
-    _compute,
-    _cost,
-)
+class Nbc(Family):
+    name = "nbc"
+    limits = PAIRWISE_LIMIT
+
+    def features(self) -> list[Feature]:
+        return [
+            _feature(
+                "nn_nb.sd_ratio",
+                "Standard deviation of the distance to the nearest row, over that of the distance to the "
+                "nearest better row",
+            ),
+            _feature(
+                "nn_nb.mean_ratio", "Mean distance to the nearest row, over that to the nearest better row"
+            ),
+            _feature(
+                "nn_nb.cor", "Correlation between the distances to the nearest and the nearest better row"
+            ),
+            _feature(
+                "dist_ratio.coeff_var", "Coefficient of variation of nearest over nearest-better distance"
+            ),
+            _feature(
+                "nb_fitness.cor", "Correlation between a row's y and how many rows have it as nearest better"
+            ),
+        ]
+
+    def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+        if replicate.size > MAX_PAIRWISE_ROWS:
+            return failed(replicate, names, Reason.TOO_MANY_ROWS)
+        if replicate.dim == 1 or replicate.size < _LEAST_ROWS:
+            return failed(
+                replicate, names, Reason.ONE_VARIABLE if replicate.dim == 1 else Reason.TOO_FEW_ROWS
+            )
+        *spacing, fitness = np.array(
+            [_measures(replicate, problem) for problem in range(replicate.problems)]
+        ).T
+        outcomes = [outcome(row, (np.isnan(row), Reason.EQUAL_DISTANCES)) for row in spacing]
+        outcomes.append(outcome(fitness, (replicate.constant_y, Reason.CONSTANT_Y)))
+        return {feature.name: found for feature, found in zip(self.features(), outcomes, strict=True)}
+
+    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+        if rows > MAX_PAIRWISE_ROWS:
+            return Cost(per_y=0.0)
+        return Cost(
+            per_y=2e-4 + rows * (1e-7 + 5e-9 * dim) + 3e-13 * rows**2 * dim,
+            per_box=1e-4,
+            per_design=neighbour_seconds(rows, dim),
+            memory=rows * (700 + 24 * dim),
+        )

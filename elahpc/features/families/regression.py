@@ -1,11 +1,13 @@
 """How well linear and quadratic models fit, and what their coefficients say."""
 
 from collections.abc import Collection
+from functools import partial
+from math import inf
 
 import numpy as np
 
 from elahpc.features.family import Cost, Family, Feature, Outcome, outcome
-from elahpc.features.fits import MAX_TERMS, Fit, adjusted_r2, cost, curvature_ratio, fit, slopes
+from elahpc.features.fits import MAX_TERMS, TERMS_LIMIT, Fit, adjusted_r2, cost, curvature_ratio, fit, slopes
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.kernels.least_squares import Model
@@ -22,41 +24,50 @@ def _largest(names: Collection[str]) -> Model:
     return Model(squares=True, products="r2_li" in names or "r2_qi" in names)
 
 
-def _compute(replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-    def fitted(model: Model) -> Fit:
-        return replicate.shared(fit, model, _largest(names))
+class Regression(Family):
+    name = "regression"
+    limits = TERMS_LIMIT
 
-    results = {
-        name: adjusted_r2(replicate, model, fitted(model)) for name, model in _MODELS.items() if name in names
-    }
-    linear = fitted(Model())
-    sizes, unfit = np.abs(slopes(replicate, linear)), (linear.failure != Reason.NONE, linear.failure)
-    return results | {
-        "beta_min": outcome(sizes.min(axis=1), unfit),
-        "beta_max": outcome(sizes.max(axis=1), unfit),
-        "cn": curvature_ratio(replicate, linear, fitted(Model(squares=True))),
-    }
+    def features(self) -> list[Feature]:
+        feature = partial(Feature, noise="rows", sets=("munoz2021",))
+        r2 = partial(feature, range=(-inf, 1), in_signature=True)
+        slope = partial(feature, range=(0, inf), units="xy", mixes_units=True)
+        return [
+            r2("r2_l", "Adjusted R² of the linear model", misled_by="shifts"),
+            r2(
+                "r2_li",
+                "Adjusted R² of the linear model with products of pairs of variables",
+                misled_by="shifts",
+            ),
+            r2("r2_q", "Adjusted R² of the linear model with squares", misled_by="shifts"),
+            r2("r2_qi", "Adjusted R² of the linear model with squares and products"),
+            slope("beta_min", "Smallest absolute slope of the linear model"),
+            slope("beta_max", "Largest absolute slope of the linear model"),
+            feature(
+                "cn",
+                "Smallest over largest absolute coefficient of the squares in the model of r2_q",
+                range=(0, 1),
+                mixes_units=True,
+                in_signature=True,
+            ),
+        ]
 
+    def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+        def fitted(model: Model) -> Fit:
+            return replicate.shared(fit, model, _largest(names))
 
-def _cost(rows: int, dim: int, names: Collection[str]) -> Cost:
-    return cost(rows, [min(_largest(names).terms(dim), MAX_TERMS)])
+        results = {
+            name: adjusted_r2(replicate, model, fitted(model))
+            for name, model in _MODELS.items()
+            if name in names
+        }
+        linear = fitted(Model())
+        sizes, unfit = np.abs(slopes(replicate, linear)), (linear.failure != Reason.NONE, linear.failure)
+        return results | {
+            "beta_min": outcome(sizes.min(axis=1), unfit),
+            "beta_max": outcome(sizes.max(axis=1), unfit),
+            "cn": curvature_ratio(replicate, linear, fitted(Model(squares=True))),
+        }
 
-
-FAMILY = Family(
-    "regression",
-    (
-        Feature("r2_l", "Adjusted R² of the linear model"),
-        Feature("r2_li", "Adjusted R² of the linear model with products of pairs of variables"),
-        Feature("r2_q", "Adjusted R² of the linear model with squares"),
-        Feature("r2_qi", "Adjusted R² of the linear model with squares and products"),
-        Feature("beta_min", "Smallest absolute slope of the linear model", units="xy", mixes_units=True),
-        Feature("beta_max", "Largest absolute slope of the linear model", units="xy", mixes_units=True),
-        Feature(
-            "cn",
-            "Smallest over largest absolute coefficient of the squares in the model of r2_q",
-            mixes_units=True,
-        ),
-    ),
-    _compute,
-    _cost,
-)
+    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+        return cost(rows, [min(_largest(names).terms(dim), MAX_TERMS)])

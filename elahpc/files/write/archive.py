@@ -99,7 +99,7 @@ def _write_cells(
     results: Results, store: StoredStudy, folder: Path, format: str, parts: Collection[str]
 ) -> None:
     """The points and resampled rows of each dim and n."""
-    resamples = store.study.replicates.scheme != "independent"
+    resamples = store.recipe.resamples
     samples = results.samples.assign(count=results.inventory.groupby("sample")["finished"].max())
     samples["designs"] = 1 if resamples else samples["count"]
     if "samples" in parts:
@@ -144,9 +144,9 @@ def _write_points(store: StoredStudy, cell: pd.DataFrame, folder: Path, format: 
 
 
 def _resamples(store: StoredStudy, dim: int, n: int, count: int, shown: Progress) -> Iterator[pd.DataFrame]:
-    scheme = store.study.replicates
+    recipe = store.recipe
     for replicate in range(count):
-        counts = replicate_counts(scheme.scheme, dim * n, dim, store.study.seed, replicate, scheme.fraction)
+        counts = replicate_counts(recipe.scheme, dim * n, dim, recipe.seed, replicate, recipe.fraction)
         rows = np.flatnonzero(counts)
         yield pd.DataFrame({"replicate": replicate, "row": rows, "count": counts[rows]})
         shown.advance(dim * n)

@@ -19,9 +19,11 @@ def write_suite_files(folder: Path, results: Results, choice: Mapping[str, pd.Da
     samples = results.select(dim=[dim], n=[n]).samples
     for role, suite in choice["suite"].groupby("role"):
         entries = [
-            entry.plain()
+            group.plain()
             for number, problems in samples.merge(suite[PROBLEM]).groupby("source")
-            for entry in studies[number]._entries_for(problems[PROBLEM].itertuples(index=False, name=None))
+            for group in studies[number].problems.groups_for(
+                problems[PROBLEM].itertuples(index=False, name=None)
+            )
         ]
-        keys = studies[0]._plain() | {"dims": [dim], "n": [n], "problems": entries}
+        keys = studies[0].keys | {"dims": [dim], "n": [n], "problems": entries}
         (folder / f"{role}.toml").write_text(_HEADER + tomli_w.dumps(keys), encoding="utf-8")

@@ -10,6 +10,7 @@ from elahpc.features.catalogue import expand
 from elahpc.store.completion import ledger
 from elahpc.store.folder import FORMAT, cell_name, write_attributes
 from elahpc.store.format.metadata import write_metadata
+from elahpc.store.format.origins import options_of
 from elahpc.store.locking import held
 from elahpc.store.reading import StoredStudy, open_store
 from elahpc.study.blocks import Block
@@ -48,7 +49,7 @@ def _shrink(stored: StoredStudy) -> None:
     cells, count = {(block.dim, block.n) for block in used}, max((block.stop for block in used), default=1)
     sampled = [(dim, n) for dim in store.dims for n in store.n if _has_samples(stored, dim, n)]
     if not store.resamples and sampled:  # each replicate has a sample of its own
-        count = stored.study.replicates.count
+        count = stored.study.replicates
     dims, sizes = (
         list(axis[: max((axis.index(cell[k]) + 1 for cell in (*cells, *sampled)), default=0)])
         for k, axis in enumerate((store.dims, store.n))
@@ -62,23 +63,28 @@ def _shrink(stored: StoredStudy) -> None:
         }
         study |= {"dims": [dim for dim in study["dims"] if dim in dims]} if "dims" in study else {}
         study["features"] = [name for name in study["features"] if _is_left(name, features, attributes)]
+        for key in attributes.keys() & {"custom_features", "revisions", "options"}:
+            attributes = attributes | {
+                key: {name: note for name, note in attributes[key].items() if name in wanted}
+            }
         attributes = attributes | {
             "elahpc_format": FORMAT,
             "study": study,
             "layout": attributes["layout"] | {"dim": dims, "n": sizes, "features": features},
-            **{
-                key: {name: note for name, note in attributes.get(key, {}).items() if name in wanted}
-                for key in ("custom_features", "revisions")
-            },
         }
         write_metadata(store.path, attributes, {})
     StoredStudy.of(store.path, attributes).note_finished(is_final=True)
 
 
-def _is_left(request: str, features: list[str], attributes: dict[str, Any]) -> bool:
-    """Whether any of the features that a study's entry stands for is."""
+def _is_left(request: Any, features: list[str], attributes: dict[str, Any]) -> bool:
+    """Whether any of the features that an item of a study's `features` stands for is left."""
+    if isinstance(request, dict):
+        return any(options_of(attributes, name) == request for name in features)
     if ":" not in request:
-        return not set(expand(request)).isdisjoint(features)
+        try:
+            return not set(expand(request)).isdisjoint(features)
+        except InputError:  # a later version of elahpc asked for it
+            return True
     return any(
         attributes["custom_features"].get(name, {}).get("reference") == request.rpartition("=")[2].strip()
         for name in features

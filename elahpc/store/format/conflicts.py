@@ -7,35 +7,48 @@ from typing import Any
 
 from elahpc.errors import InputError
 from elahpc.store.format.attributes import method_attributes
-from elahpc.store.format.origins import differing_features, differing_problems, feature_origins, revisions
-from elahpc.study.description import Study
+from elahpc.store.format.origins import (
+    differing_features,
+    differing_problems,
+    feature_origins,
+    options_of,
+    revisions,
+)
+from elahpc.study.resolved import ResolvedStudy, resolve_stored
 
 
-def _differences(study: Study, attributes: dict[str, Any]) -> Iterator[str]:
+def _differences(study: ResolvedStudy, attributes: dict[str, Any]) -> Iterator[str]:
     for key, value in method_attributes(study).items():
         if value != attributes[key]:
             yield f"its {key} is {attributes[key]!r}, and the study's {value!r}"
-    known = set(Study._stored(attributes["study"])._members)
-    if new := [key for key in study._members if key not in known]:
+    known = set(resolve_stored(attributes["study"]).problems.keys)
+    if new := [key for key in study.problems.keys if key not in known]:
         more = f" and {len(new) - 1:,} more" if len(new) > 1 else ""
         yield f"its list of problems lacks {new[0][0]} (instance {new[0][1]}){more}"
-    for label, key, had, asked in differing_problems(attributes, {"study": study._plain()}):
+    for label, key, had, asked in differing_problems(attributes, {"study": study.keys}):
         yield f"its {label!r} has {key} {had}, and the study's {asked}"
 
 
-def refuse_conflicts(path: Path, study: Study, attributes: dict[str, Any]) -> None:
+def refuse_conflicts(path: Path, study: ResolvedStudy, attributes: dict[str, Any]) -> None:
     if differences := list(_differences(study, attributes)):
         raise InputError(
             f"the study conflicts with the store {path}: {'; '.join(differences)}. "
             "Run it into a new store; reports can join several"
         )
-    origins = feature_origins(study)
+    origins = feature_origins(study.recipe.selection)
     for name in differing_features(attributes, origins):
         if note := origins["custom_features"].get(name):
             raise InputError(
                 f"the feature {name!r} in {path} was computed by other source code or with other settings. "
                 "To add the new version beside it, rename the function or write "
                 f"'{name.split('.')[0]}_v2={note['reference']}'"
+            )
+        had, asked = options_of(attributes, name), options_of(origins, name)
+        if had != asked:
+            raise InputError(
+                f"the feature {name!r} in {path} was computed with {had or 'the default options'}, and the "
+                f"study asks for {asked or 'the default options'}. To add it beside the stored one, give its "
+                "family a suffix, such as suffix = '_2'"
             )
         raise InputError(
             f"the feature {name!r} in {path} is of revision {revisions(attributes).get(name)}, and this "
@@ -44,12 +57,12 @@ def refuse_conflicts(path: Path, study: Study, attributes: dict[str, Any]) -> No
         )
 
 
-def warn_of_unchecked_settings(path: Path, study: Study, attributes: dict[str, Any]) -> None:
+def warn_of_unchecked_settings(path: Path, study: ResolvedStudy, attributes: dict[str, Any]) -> None:
     """Format 1 did not hash lists and objects, so it cannot show that they are the same."""
     stored = attributes["custom_features"]
     if unchecked := [
         name
-        for name, note in feature_origins(study)["custom_features"].items()
+        for name, note in feature_origins(study.recipe.selection)["custom_features"].items()
         if "full_hash" not in stored.get(name, note) and note["full_hash"] != note["source_hash"]
     ]:
         warnings.warn(

@@ -4,21 +4,30 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from elahpc.features.reasons import Reason
 from elahpc.features.selection import Selection
 from elahpc.study.chunking import Chunking
-from elahpc.study.description import Study
+from elahpc.study.resolved import ResolvedStudy
 
 DIMS = ("function", "instance", "dim", "n", "replicate")
 
+GROUPS = ("", "estimates", "reasons", "estimates/reasons")
+"""Each has an array for every feature."""
+REASON_ATTRIBUTES = {
+    "flag_values": list(map(int, Reason)),
+    "flag_meanings": " ".join(reason.name.lower() for reason in Reason),
+}
 Coordinates = dict[str, tuple[tuple[str, ...], np.ndarray, dict[str, str]]]
 
 
 def coordinates(
-    study: Study, chunking: Chunking, dims: Sequence[int], sizes: Sequence[int], count: int
+    study: ResolvedStudy, chunking: Chunking, dims: Sequence[int], sizes: Sequence[int], count: int
 ) -> Coordinates:
     exists = np.zeros((len(chunking.functions), len(chunking.instances), len(dims)), dtype=bool)
-    allowed = {label: [entry.allows(label, dim) for dim in dims] for label, entry in study._entries.items()}
-    for key in study._members:
+    allowed = {
+        label: [group.allows(label, dim) for dim in dims] for label, group in study.problems.group_of.items()
+    }
+    for key in study.problems.keys:
         exists[chunking.position(key)] = allowed[key[0]]
     described = {
         "function": (("function",), np.array(chunking.functions, dtype=object), "function"),
@@ -33,8 +42,7 @@ def coordinates(
 
 
 def feature_attributes(selection: Selection) -> dict[str, dict[str, str]]:
-    family_of = {name: family.name for family, names in selection.families for name in names}
     return {
-        name: {"long_name": feature.definition, "family": family_of[name]}
+        name: {"long_name": feature.definition, "family": selection.family_of[name].name}
         for name, feature in selection.features.items()
     }

@@ -1,4 +1,4 @@
-"""A store's groups and arrays: making them, growing them, and checking that they are as they should be.
+"""A store's groups and arrays: making them, and growing them.
 
 All of it follows from the store's attributes. Those are replaced last, and every step before can be repeated,
 so a kill at any moment leaves the old store or the new one.
@@ -15,21 +15,19 @@ import numpy as np
 import zarr
 from zarr.codecs import ZstdCodec
 
-from elahpc.features.reasons import Reason
 from elahpc.store.disk import TEMPORARY, write_json
 from elahpc.store.folder import Store, cell_name, describe_store, write_attributes
 from elahpc.store.format.attributes import (
     first_attributes,
 )
-from elahpc.store.format.coordinates import DIMS, Coordinates, coordinates
+from elahpc.store.format.coordinates import DIMS, GROUPS, REASON_ATTRIBUTES, Coordinates, coordinates
 from elahpc.store.samples import INSTANCE_STEP
-from elahpc.study.description import Study
+from elahpc.study.resolved import ResolvedStudy, resolve_stored
 
-_GROUPS = ("", "estimates", "reasons", "estimates/reasons")
 EMPTY_GROUP = {"attributes": {}, "zarr_format": 3, "node_type": "group"}
 
 
-def create_store(path: Path, study: Study) -> None:
+def create_store(path: Path, study: ResolvedStudy) -> None:
     """Put an empty store at `path`, whole or not at all, unless another run gets there first."""
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{TEMPORARY}")
     try:
@@ -68,22 +66,23 @@ def expected_nodes(
     store: Store, attributes: dict[str, Any], described: Mapping[str, Any]
 ) -> dict[str, ArraySpec | None]:
     """Every array and group (None) below the root, by its path. A group comes before its members."""
-    study, chunking = Study._stored(attributes["study"]), store.chunking
-    labels = coordinates(study, chunking, store.dims, store.n, study.replicates.count)
-    flags = {"flag_values": list(map(int, Reason)), "flag_meanings": " ".join(r.name.lower() for r in Reason)}
+    study, chunking = resolve_stored(attributes["study"]), store.chunking
+    labels = coordinates(study, chunking, store.dims, store.n, study.replicates)
     groups: dict[str, dict[str, ArraySpec]] = {}
-    for group in _GROUPS:
+    for group in GROUPS:
         axes = DIMS[:4] if group.startswith("estimates") else DIMS
         shape = tuple(len(labels[axis][1]) for axis in axes)
         chunks = (chunking.function_step, chunking.instance_step, 1, 1, chunking.replicate_step)[: len(axes)]
         groups[group] = dict(_coordinates(labels, axes))
         for name in attributes["layout"]["features"]:
             dtype, fill, own = (
-                ("uint8", 0, flags) if group.endswith("reasons") else ("float64", np.nan, described.get(name))
+                ("uint8", 0, REASON_ATTRIBUTES)
+                if group.endswith("reasons")
+                else ("float64", np.nan, described.get(name))
             )
             own = {**(own or {}), "coordinates": "exists sample_size"}
             groups[group][name] = ArraySpec(axes, shape, chunks, dtype, fill, own)
-    groups["samples"], draws = {}, 1 if store.resamples else study.replicates.count
+    groups["samples"], draws = {}, 1 if store.resamples else study.replicates
     problems = (len(chunking.functions), len(chunking.instances))
     y_chunk = (1, min(INSTANCE_STEP, problems[1]))
     for dim, n in ((dim, n) for dim in store.dims for n in store.n):
@@ -142,7 +141,7 @@ def _require(store: Store, name: str, wanted: ArraySpec) -> None:
 
 def _remove_strays(path: Path, nodes: Mapping[str, Any]) -> None:
     """The features and cells of a withdrawn request, or of a growth that was cut short and not repeated."""
-    for group in _GROUPS:
+    for group in GROUPS:
         for metadata in (path / group).glob("*/zarr.json"):
             name = metadata.parent.relative_to(path).as_posix()
             if name not in nodes and b"exists sample_size" in metadata.read_bytes():

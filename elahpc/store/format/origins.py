@@ -3,23 +3,29 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from elahpc.features.catalogue import FAMILY_OF
-from elahpc.study.description import Study
+from elahpc.features.catalogue import FAMILIES, FAMILY_OF, as_request
+from elahpc.features.custom import CustomFeature
+from elahpc.features.selection import Selection
 
 Attributes = Mapping[str, Any]
 
 
-def feature_origins(study: Study) -> dict[str, dict[str, Any]]:
-    """The hashes of each of a user's own features, and the revision of each built-in one."""
-    selection = study._selection
-    return {
-        "custom_features": {
-            name: {"reference": own.code.reference, **own.fingerprint._asdict()}
-            for own in selection.custom
-            for name in own.outputs
-        },
-        "revisions": {name: FAMILY_OF[name].revision for name in selection.names if name in FAMILY_OF},
-    }
+def feature_origins(selection: Selection) -> dict[str, dict[str, Any]]:
+    """By feature: the hashes of a user's own; the revision of a built-in one and its options, if set."""
+    own, revision_of, options = {}, {}, dict[str, Any]()
+    for name, family in selection.family_of.items():
+        if isinstance(family, CustomFeature):
+            own[name] = {"reference": family.code.reference, **family.fingerprint._asdict()}
+        else:
+            revision_of[name] = family.revision
+            options |= {name: as_request(family)} if family.changed_keys() else {}
+    origins: dict[str, dict[str, Any]] = {"custom_features": own, "revisions": revision_of}
+    return origins | {"options": options} if options else origins
+
+
+def options_of(attributes: Attributes, feature: str) -> dict[str, Any]:
+    """Empty for a family's defaults."""
+    return attributes.get("options", {}).get(feature, {})
 
 
 def revisions(attributes: Attributes) -> dict[str, int]:
@@ -30,12 +36,13 @@ def revisions(attributes: Attributes) -> dict[str, int]:
 
 
 def corrected_since(attributes: Attributes, features: Collection[str]) -> list[str]:
-    """Those of the features whose values this version of elahpc would compute otherwise."""
-    return [
-        name
-        for name, revision in revisions(attributes).items()
-        if name in features and name in FAMILY_OF and revision < FAMILY_OF[name].revision
-    ]
+    """Those of the features for which this version of elahpc would compute other values."""
+    corrected = []
+    for name, revision in revisions(attributes).items():
+        family = FAMILIES.get(options_of(attributes, name).get("family", "")) or FAMILY_OF.get(name)
+        if name in features and family and revision < family.revision:
+            corrected.append(name)
+    return corrected
 
 
 def differing_features(first: Attributes, second: Attributes) -> list[str]:
@@ -48,7 +55,12 @@ def differing_features(first: Attributes, second: Attributes) -> list[str]:
         key = "full_hash" if "full_hash" in one and "full_hash" in other else "source_hash"
         return one[key] != other[key]
 
-    return [name for name in ours if name in theirs and differ(ours[name], theirs[name])]
+    return [
+        name
+        for name in ours
+        if name in theirs
+        and (differ(ours[name], theirs[name]) or options_of(first, name) != options_of(second, name))
+    ]
 
 
 def differing_problems(first: Attributes, second: Attributes) -> Iterator[tuple[str, str, Any, Any]]:
@@ -62,12 +74,12 @@ def differing_problems(first: Attributes, second: Attributes) -> Iterator[tuple[
 
 def _own_problems(attributes: Attributes) -> dict[str, dict[str, Any]]:
     return {
-        entry["name"]: {
-            "kind": "factory" if "factory" in entry else "callable",
-            "bounds": entry.get("bounds"),
-            "maximize": entry.get("maximize", False),
-            "version": entry.get("version"),
+        group["name"]: {
+            "kind": "factory" if "factory" in group else "callable",
+            "bounds": group.get("bounds"),
+            "maximize": group.get("maximize", False),
+            "version": group.get("version"),
         }
-        for entry in attributes.get("study", {}).get("problems", ())
-        if "suite" not in entry
+        for group in attributes.get("study", {}).get("problems", ())
+        if "suite" not in group
     }

@@ -86,7 +86,7 @@ def _in_samples(stored: StoredStudy, computed: list[Block], quick: bool, cell: C
                 y_chunks.add((Draw(*cell, int(match[2])), (int(match[3]), int(match[4]))))
     for draw in sorted(designs):
         yield from _in_design(store, draw, quick)
-    problems = samples.by_y_chunk(store, stored.study._members)
+    problems = samples.by_y_chunk(store, stored.study.problems.keys)
     for draw, y_chunk in sorted(y_chunks):
         yield from _in_y(stored, draw, problems[y_chunk], quick)
     for label, draws in expensive_draws(recipe, asked).items():

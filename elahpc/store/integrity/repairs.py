@@ -39,7 +39,7 @@ class Repair:
 
 def results_of(stored: StoredStudy, draw: Draw, problems: Iterable[Key]) -> Block:
     """All that may have been computed from these problems' y on one design."""
-    count = stored.study.replicates.count
+    count = stored.study.replicates
     replicates = (
         (stored.store.first_replicate, count) if stored.store.resamples else (draw.number, draw.number + 1)
     )

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from elahpc.errors import InputError
 from elahpc.files.read.number_text import Field, read_number
@@ -56,8 +56,7 @@ def read(data: bytes, sheet_name: str | None) -> Sheet:
             "this is a zip archive, or a spreadsheet such as .xls or .ods; save it as .xlsx or CSV"
         )
     check_size(data.count(b"\n"), 1)
-    readings = from_bytes(data, threshold=10, cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"])
-    text = str(min(readings, key=lambda reading: reading.encoding != "utf_8" or b"\0" in data, default=""))
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
     if "\0" in text:
         raise InputError("this is not CSV, TSV, Excel (.xlsx), Parquet or NumPy: it holds binary data")
     if re.match(r'\s*(\[\s*)?\{\s*"|\s*<[?!a-z]', text):

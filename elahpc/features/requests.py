@@ -1,0 +1,99 @@
+"""From what users ask for to a `Selection`: sets, families, options, names and their own functions."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import Any
+
+from elahpc.errors import InputError
+from elahpc.features.catalogue import FAMILY_OF, FEATURES, as_request, expand, with_options
+from elahpc.features.custom import CustomFeature, Trials
+from elahpc.features.family import Family, Need
+from elahpc.features.selection import Selection
+from elahpc.user_code import REFERENCE, UserCode
+
+FeatureRequest = str | Mapping[str, Any] | Callable[..., Any]
+
+_NAME = re.compile(r"\w[\w.+ -]{0,119}")  # it becomes a folder in a store
+_TAKEN = {"function", "instance", "dim", "n", "replicate", "sample_size", "exists"}
+_TAKEN |= {"estimates", "reasons", "samples", "progress", "zarr.json"}
+
+
+def checked_request(request: Any) -> FeatureRequest:
+    """Refuse a request that is wrong in itself, without importing users' code."""
+    if isinstance(request, Mapping):
+        return as_request(with_options(request))
+    if _parse_custom(request) is None:
+        expand(request)
+    return request
+
+
+def select_features(
+    requests: FeatureRequest | Iterable[FeatureRequest],
+    dim: int = 2,
+    folders: tuple[str, ...] = (),
+    real_samples: Callable[[], Trials] = tuple,
+    available: Collection[Need] = (),
+) -> Selection:
+    """Users' functions are imported and tried at `dim`, and on `real_samples()` if that raises.
+
+    A family that needs more than is `available` besides X and y is refused.
+    """
+    chosen: dict[str, Family] = {}
+    families: list[Family] = []  # equal ones become one object, which `Selection` then computes once
+
+    def meanings(request: FeatureRequest) -> Iterator[tuple[str, Family]]:
+        if isinstance(request, Mapping):
+            family = with_options(request)
+        elif (custom := _parse_custom(request)) is not None:
+            code = UserCode(custom[1], folders or (os.getcwd(),))
+            family = CustomFeature.inspect(code, custom[0], dim, real_samples())
+        else:
+            return ((name, FAMILY_OF[name]) for name in expand(str(request)))
+        return ((feature.name + family.suffix, family) for feature in family.features())
+
+    for request in [requests] if isinstance(requests, str | Mapping) or callable(requests) else requests:
+        for name, family in meanings(request):
+            _check_name(name, family, chosen.get(name, family))
+            if lacking := sorted(family.needs.difference(available)):
+                raise InputError(f"the family {family.name!r} needs the {lacking[0]}, besides X and y")
+            families += [] if family in families else [family]
+            chosen[name] = families[families.index(family)]
+    if not chosen:
+        raise InputError("no features were asked for; try 'munoz2021'")
+    return Selection(tuple(chosen), tuple(chosen.values()))
+
+
+def _parse_custom(request: Any) -> tuple[str, str | Callable[..., Any]] | None:
+    """The name given, if any, and the target of `[name=]module:function` or a callable; None if built in."""
+    if callable(request):
+        return "", request
+    if not isinstance(request, str):
+        raise InputError(
+            f"a feature is a name, a family with options, 'module:function' or a callable, not {request!r}"
+        )
+    if ":" not in request:
+        return None
+    name, _, target = (part.strip() for part in request.rpartition("="))
+    if not REFERENCE.fullmatch(target):
+        raise InputError(
+            f"feature {request!r} is not of the form 'module:function' or 'name=module:function'"
+        )
+    return name, target
+
+
+def _check_name(name: str, family: Family, earlier: Family) -> None:
+    """`earlier` is the family for which this name was first asked."""
+    is_taken = name in FEATURES or name in _TAKEN
+    if isinstance(family, CustomFeature):
+        if is_taken or earlier != family or not _NAME.fullmatch(name):
+            raise InputError(
+                f"feature {family.code.reference!r} cannot have the name {name!r}, which is taken or holds "
+                "more than letters, digits, spaces and . _ + -; rename it, or write 'name=module:function'"
+            )
+    elif family.suffix and is_taken:
+        raise InputError(f"the suffix {family.suffix!r} gives {name!r}, another feature's name")
+    elif earlier != family:
+        raise InputError(
+            f"{name!r} is asked for twice, with different options; give one a suffix, such as suffix = '_2'"
+        )

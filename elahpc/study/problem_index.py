@@ -1,0 +1,49 @@
+"""A study's problems spelled out: every function and instance, and the dims at which each is defined."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+from elahpc.study.blocks import Key
+from elahpc.study.problem_groups import ProblemGroup
+
+
+@dataclass(frozen=True, eq=False)
+class ProblemIndex:
+    keys: list[Key]
+    group_of: dict[str, ProblemGroup]
+    """By the function's label, as is `dims_of`."""
+    dims_of: dict[str, list[int]]
+
+    @classmethod
+    def of(cls, groups: Iterable[ProblemGroup], dims: Iterable[int] | None) -> Self:
+        pairs = [(key, group) for group in groups for key in group.members()]
+        group_of, asked = {label: group for (label, _), group in pairs}, sorted(dims or ())
+        dims_of = {
+            label: [group.own_dim] if group.own_dim else [dim for dim in asked if group.allows(label, dim)]
+            for label, group in group_of.items()
+        }
+        return cls(list(dict.fromkeys(key for key, _ in pairs)), group_of, dims_of)
+
+    @property
+    def dims(self) -> list[int]:
+        """Those at which some problem is defined."""
+        return sorted({dim for dims in self.dims_of.values() for dim in dims})
+
+    def at(self, dim: int) -> tuple[Key, ...]:
+        return tuple(key for key in self.keys if dim in self.dims_of[key[0]])
+
+    def groups_for(self, problems: Iterable[Key]) -> list[ProblemGroup]:
+        """Groups that hold just these of its problems."""
+        instances: dict[str, list[int]] = {}
+        for label, instance in problems:
+            instances.setdefault(label, []).append(int(instance))
+        groups: dict[Any, dict[str, Any]] = {}
+        for label, numbers in instances.items():
+            group, (suite, _, short) = self.group_of[label], label.partition(".")
+            if group.suite is None:
+                groups[label] = group.keys() | ({} if group.factory is None else {"instances": numbers})
+            else:
+                keys = {"suite": suite, "functions": [], "instances": numbers, "data": group.data}
+                groups.setdefault((suite, *numbers), keys)["functions"].append(short)
+        return [ProblemGroup(**keys) for keys in groups.values()]
