@@ -20,6 +20,7 @@ _CLASSES = {
     "ic": "Ic",
     "nbc": "Nbc",
     "pca": "Pca",
+    "fitness_distance": "FitnessDistance",
 }
 SET_SOURCES = {
     "munoz2021": "Muñoz, Kirley and Smith-Miles (2021)",

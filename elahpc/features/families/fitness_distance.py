@@ -1,0 +1,94 @@
+"""pflacco's fitness-distance set: y and the distance to the best row, among the best rows alone."""
+
+from collections.abc import Collection
+from math import inf
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from elahpc.features.family import Cost, Family, Feature, Outcome, failed, outcome
+from elahpc.features.reasons import Reason
+from elahpc.features.sample import Replicate
+from elahpc.features.shared import ranked
+from elahpc.kernels.standard_scores import standardise_y
+
+
+def _feature(
+    name: str, definition: str, range: tuple[float, float], units: Literal["", "x", "y", "xy"]
+) -> Feature:
+    return Feature(
+        f"fitness_distance.{name}",
+        definition,
+        range=range,
+        noise="rows",
+        units=units,
+        mixes_units=not name.startswith("fitness"),
+        uses_size_of_y=not name.startswith("distance"),
+        pflacco=f"fitness_distance.{name}",
+        differences="Of rows with equal y the earlier one counts as better; pflacco's order is arbitrary.",
+    )
+
+
+def _best_rows(replicate: Replicate, problem: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The y of the best `count` rows, and their distances to the very best over `Sample.x_factor`."""
+    order, rising = ranked(replicate, problem)
+    points = replicate.sample.moderate_x[replicate.rows[order[:count]]]
+    return rising[:count], np.linalg.norm(points - points[0], axis=1)
+
+
+class FitnessDistance(Family):
+    name = "fitness_distance"
+
+    proportion_of_best: float = Field(
+        0.1, gt=0, le=1, strict=True, examples=[0.25], description="The share of rows that count as the best"
+    )
+
+    def features(self) -> list[Feature]:
+        return [
+            _feature(
+                "fd_correlation", "fd_cov over the product of distance_std and fitness_std", (-1, 1), ""
+            ),
+            _feature(
+                "fd_cov",
+                "Covariance, with divisor m, of y and the distance to the best row, over the best m rows",
+                (-inf, inf),
+                "xy",
+            ),
+            _feature("distance_mean", "Mean distance from the best rows to the very best", (0, inf), "x"),
+            _feature("distance_std", "Standard deviation of those distances", (0, inf), "x"),
+            _feature("fitness_mean", "Mean y of the best rows", (-inf, inf), "y"),
+            _feature("fitness_std", "Standard deviation of y among the best rows", (0, inf), "y"),
+        ]
+
+    def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
+        count, factor = round(replicate.size * self.proportion_of_best), replicate.sample.x_factor
+        if count < 2:
+            return failed(replicate, names, Reason.TOO_FEW_ROWS)
+        pairs = [_best_rows(replicate, problem, count) for problem in range(replicate.problems)]
+        y, distance = (
+            standardise_y(np.array(side), np.full(count, 1 / count)) for side in zip(*pairs, strict=True)
+        )
+        pearson, unbiased = np.mean(y.z * distance.z, axis=1), np.sqrt(count / (count - 1))
+        with np.errstate(over="ignore"):
+            covariance = pearson * y.deviation * (distance.deviation * factor)
+        outcomes = (
+            outcome(
+                pearson / unbiased**2,
+                (replicate.constant_y, Reason.CONSTANT_Y),
+                (distance.deviation == 0, Reason.CONSTANT_X),
+                (y.deviation == 0, Reason.TIED_Y),
+            ),
+            outcome(covariance, (np.isinf(covariance), Reason.OVERFLOW)),
+            outcome(distance.mean * factor),
+            outcome(distance.deviation * factor * unbiased),
+            outcome(y.mean),
+            outcome(y.deviation * unbiased),
+        )
+        return {feature.name: found for feature, found in zip(self.features(), outcomes, strict=True)}
+
+    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+        best = rows * self.proportion_of_best
+        return Cost(
+            per_y=4e-5 + 2e-8 * rows + best * (4e-8 + 5e-9 * dim), per_box=1.5e-4, memory=24 * best * dim
+        )
