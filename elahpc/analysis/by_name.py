@@ -44,12 +44,31 @@ _EXPERIMENTS: dict[str, Callable[..., pd.DataFrame]] = {
 
 
 def evidence(results: ResultsLike, name: str, **options: Any) -> pd.DataFrame:
-    """One of the report's tables; docs/analysis.md gives the columns and options of each.
+    """One of the report's tables.
 
-    Exploration: fitness_distance, y_density, instance_ranges, dispersion_levels.
-    Statistics: variances, variance_trends, similar_pairs.
-    Effect sizes: variance_shares, separation, replicate_shifts.
-    Sample size: noise_ratios, robustness_percentiles.
+    Parameters
+    ----------
+    results
+        A store's path, a dataset, a table of features, a list of those, or what `open_results` gave.
+    name
+        Exploration: fitness_distance, y_density, instance_ranges, dispersion_levels. Statistics: variances,
+        variance_trends, similar_pairs. Effect sizes: variance_shares, separation, replicate_shifts. Sample
+        size: noise_ratios, robustness_percentiles.
+    **options
+        Those of that table.
+
+    Returns
+    -------
+    DataFrame
+        docs/analysis.md gives the columns and options of each table.
+
+    Examples
+    --------
+    >>> import elahpc
+    >>> study = elahpc.Study(dims=2, n=[50, 100], features=["fdc", "r2_q"], problems={"suite": "bbob"})
+    >>> results = elahpc.dataset(study.select(replicates=20))
+    >>> list(elahpc.analysis.evidence(results, "variance_shares").columns)
+    ['feature', 'dim', 'function', 'instance', 'size', 'noise']
     """
     if name not in _EVIDENCE:
         raise unknown("table", name, _EVIDENCE)
@@ -57,9 +76,25 @@ def evidence(results: ResultsLike, name: str, **options: Any) -> pd.DataFrame:
 
 
 def experiment(name: str, **options: Any) -> pd.DataFrame:
-    """An experiment of Muñoz, Kirley and Smith-Miles (2021) that needs no store; see docs/analysis.md.
+    """An experiment of Muñoz, Kirley and Smith-Miles (2021) that needs no store.
 
-    The names are shift, rotation, significances, autocorrelation and variance_of_the_mean.
+    Parameters
+    ----------
+    name
+        shift, rotation, significances, autocorrelation or variance_of_the_mean.
+    **options
+        Those of that experiment.
+
+    Returns
+    -------
+    DataFrame
+        docs/analysis.md says what each shows, and gives its options.
+
+    Examples
+    --------
+    >>> from elahpc.analysis import experiment
+    >>> print(experiment("shift", shifts=[-5])["r2_l"].iloc[0].round(3))
+    0.889
     """
     if name not in _EXPERIMENTS:
         raise unknown("experiment", name, _EXPERIMENTS)

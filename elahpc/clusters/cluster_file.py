@@ -153,9 +153,26 @@ def start_cluster(settings: ClusterSettings) -> JobQueueCluster:
 
 
 def cluster(file: str | os.PathLike[str]) -> JobQueueCluster:
-    """The `SLURMCluster` or `PBSCluster` that a cluster file describes, for `distributed.Client(cluster)`.
+    """The SLURM or PBS cluster that a cluster file describes.
 
-    It submits jobs as tasks arrive, up to the file's `max_jobs`, and releases them as work runs out. Close
-    it, or use it in a `with` statement.
+    It submits jobs as tasks arrive, up to the file's `max_jobs`, and releases them as work runs out.
+
+    Parameters
+    ----------
+    file
+        A TOML file, as docs/clusters.md describes it.
+
+    Returns
+    -------
+    SLURMCluster or PBSCluster
+        For `distributed.Client`. Close it, or use it in a `with` statement.
+
+    Examples
+    --------
+    >>> import elahpc
+    >>> from distributed import Client
+    >>> with elahpc.cluster("slurm.toml") as jobs, Client(jobs) as client:
+    ...     client.submit(sum, [1, 2]).result()
+    3
     """
     return start_cluster(read_cluster_file(file))

@@ -34,11 +34,36 @@ def run(
     progress: bool = True,
     retry_failed: bool = False,
 ) -> xr.Dataset:
-    """Compute whatever of the study the Zarr store `out` lacks, and return the stored dataset.
+    """Compute whatever of a study a store lacks.
 
-    It runs on `client`, else on the active Dask client, else on `workers` local processes (by default one
-    for each core). Progress goes to standard error. What the store holds of the study is checked first, and
-    what is damaged is computed again. `retry_failed` makes the calls of your own functions that failed again.
+    What the store holds of the study is checked first, and what is damaged is computed again.
+
+    Parameters
+    ----------
+    study
+        A `Study`, a preset's name or a file's path.
+    out
+        The folder of the Zarr store to make, resume or grow.
+    client
+        A `distributed.Client`. By default the active one, or else local workers.
+    workers
+        The number of local worker processes. By default one for each core.
+    progress
+        Whether to show progress on standard error.
+    retry_failed
+        Whether to repeat the calls of your own functions that failed.
+
+    Returns
+    -------
+    xarray.Dataset
+        All that the store holds, as lazy arrays over (function, instance, dim, n, replicate).
+
+    Examples
+    --------
+    >>> import elahpc
+    >>> study = elahpc.Study(dims=2, n=50, features="r2_q", replicates=10, problems={"suite": "bbob"})
+    >>> elahpc.run(study, "study.zarr", workers=1, progress=False)["r2_q"].shape
+    (24, 1, 1, 1, 10)
     """
     if client is not None and not isinstance(client, Client):
         raise InputError(f"client must be a distributed.Client, such as Client(cluster), not {client!r:.60}")

@@ -32,7 +32,36 @@ def dataset(
     *,
     group: str | None = None,
 ) -> xr.Dataset:
-    """Doc"""
+    """A study's features as lazy Dask arrays. Nothing is computed until it is asked for.
+
+    A chunk is computed once for all features, on the active Dask client if there is one. Datasets of equal
+    studies share their tasks when they are computed together, and so do values and their reasons.
+
+    Parameters
+    ----------
+    study
+        A `Study`, a preset's name or a file's path.
+    chunks
+        Sizes by dimension, -1 for all. By default one function, all instances, one dim, one n and 250
+        replicates.
+    group
+        As in a store: "estimates" gives the features of the samples themselves, and "reasons" and
+        "estimates/reasons" give the code of the reason for each NaN.
+
+    Returns
+    -------
+    xarray.Dataset
+        A variable for each feature, over (function, instance, dim, n, replicate). Estimates have no
+        replicate.
+
+    Examples
+    --------
+    >>> import elahpc
+    >>> study = elahpc.Study(dims=2, n=50, features="r2_q", replicates=10, problems={"suite": "bbob"})
+    >>> noise = elahpc.dataset(study)["r2_q"].std("replicate").compute()
+    >>> noise.shape
+    (24, 1, 1, 1)
+    """
     if group is not None and group not in GROUPS:
         raise unknown("group", group, GROUPS[1:])
     of_estimates, of_reasons = (part in (group or "") for part in ("estimates", "reasons"))

@@ -32,6 +32,8 @@ class Feature:
     nearest neighbours does. This chooses the formula of its standard error."""
     units: Literal["", "x", "y", "xy"] = ""
     """What changes its value: one factor on all of X, and a positive factor or an offset on y."""
+    units_with_ties: Literal["", "x"] = ""
+    """What else changes it where rows share a value of y or of a variable."""
     mixes_units: bool = False
     """Whether the unit of a single variable changes it, as it does a distance."""
     uses_size_of_y: bool = True

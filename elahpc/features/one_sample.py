@@ -33,16 +33,37 @@ def compute_features(
     scale_y: str | None = None,
     seed: int = 1,
 ) -> pd.Series | pd.DataFrame:
-    """Landscape features of a sample, as a Series by feature name.
+    """Landscape features of a sample.
 
-    X has one row for each point, and lower y is better. A y of shape (rows, k) shares the work on X and gives
-    a DataFrame with one row for each of its columns. `features` are sets, families, names,
-    `"module:function"` or callables `f(X, y)`. `bounds` is (low, high) or one such pair for each variable; by
-    default the box around X. `scale_y="minmax"` maps y to [0, 1], except for `entropy` and the ξ. `seed`
-    fixes random features.
+    Parameters
+    ----------
+    X : array or DataFrame of shape (rows, dim)
+        One row for each point.
+    y : array, Series or DataFrame of shape (rows,) or (rows, k)
+        Lower is better. Several columns are separate problems, which share the work on X.
+    features
+        Sets, families and names; families with options, as `{"family": NAME, OPTION: VALUE}`; and your own
+        functions `f(X, y)`, as callables or as "module:function". One of these, or a list.
+    bounds
+        (low, high), or one such pair for each variable. By default the box around X.
+    scale_y
+        "minmax" maps y to [0, 1], except for `entropy` and the ξ.
+    seed
+        Fixes random features.
 
-    A feature that cannot be computed is NaN, with a warning. `attrs["reasons"]` says why, by feature (and
-    first by column, for a DataFrame).
+    Returns
+    -------
+    Series or DataFrame
+        By feature name; a DataFrame has a row for each column of y. A feature that cannot be computed is NaN,
+        with a warning. `attrs["reasons"]` says why, by feature (and first by column, for a DataFrame).
+
+    Examples
+    --------
+    >>> import elahpc
+    >>> X = elahpc.design({"a": (-5, 5), "b": (-5, 5)}, 200)[["a", "b"]]
+    >>> y = 100 * (X["a"] ** 2 + X["b"] ** 2)
+    >>> print(elahpc.compute_features(X, y, bounds=(-5, 5))["r2_q"].round(3))
+    1.0
     """
     if not isinstance(seed, (int, np.integer)) or seed < 0:
         raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")

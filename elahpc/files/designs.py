@@ -29,13 +29,33 @@ def design(
     seed: int = 1,
     extend: pd.DataFrame | str | os.PathLike[str] | None = None,
 ) -> pd.DataFrame:
-    """Points to evaluate, with the columns `id`, one for each variable, and an empty `y`.
+    """Points to evaluate, as a table to fill in.
 
-    `variables` gives (low, high) by name. `design` is "lhs" (the default), "improved_lhs", "sobol" or
-    "uniform". The points are those of a study with this design, seed and number of rows.
+    Parameters
+    ----------
+    variables
+        (low, high) by name.
+    rows
+        The number of points, in all.
+    design
+        "lhs" (the default), "improved_lhs", "sobol" or "uniform".
+    seed
+        A study with this seed, design and number of rows evaluates the same points.
+    extend
+        A Sobol design to continue, as a table or a file. It must have been made with the same variables and
+        seed. Its rows and their results are kept.
 
-    `extend` is a Sobol design, as a table or a file, that was made with the same variables and seed. The
-    result then has its rows, with their results, and the next points of its sequence up to `rows` in all.
+    Returns
+    -------
+    DataFrame
+        The columns `id`, one for each variable, and `y`, which is empty for new points.
+
+    Examples
+    --------
+    >>> import elahpc
+    >>> points = elahpc.design({"span": (8, 14), "sweep": (0, 35)}, 100)
+    >>> list(points.columns), len(points)
+    (['id', 'span', 'sweep', 'y'], 100)
     """
     names, bounds = _check_variables(variables)
     for name, number, least in (("rows", rows, 1), ("seed", seed, 0)):

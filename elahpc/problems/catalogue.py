@@ -31,10 +31,31 @@ _BENCHMARKS = {
 
 
 def problem(label: str, dim: int, instance: int = 1, *, data: Folder = None) -> Problem:
-    """A benchmark problem, such as `problem("bbob.f08", dim=10)`.
+    """A benchmark problem.
 
-    Call the result with one point or with an array of shape (rows, dim). It has `bounds` of shape (dim, 2)
-    and can be pickled. `data` is the folder that holds the organisers' files for the `cec2015` labels.
+    Parameters
+    ----------
+    label
+        Its suite and function, such as "bbob.f08". `elahpc list problems` shows all.
+    dim
+        The number of variables.
+    instance
+        From 1, in the suites that have instances.
+    data
+        The folder that holds the organisers' files, for the `cec2015` labels.
+
+    Returns
+    -------
+    Problem
+        Call it with one point, or with an array of shape (rows, dim). It has `label`, `instance`, `dim` and
+        `bounds` of shape (dim, 2), and can be pickled.
+
+    Examples
+    --------
+    >>> import elahpc
+    >>> sphere = elahpc.problem("classic.sphere", dim=2)
+    >>> sphere([3, 4])
+    25.0
     """
     benchmark = _benchmark(label)
     if not (_is_integer(dim) and allows(label, dim)):

@@ -96,20 +96,48 @@ def profile(
     nearest: bool = True,
     seed: int = 1,
 ) -> pd.DataFrame:
-    """The features of a sample, by name, with how far to trust each.
+    """The features of a sample, with how far to trust each.
 
-    The columns are `value`, as `compute_features` gives it; its `standard_error`; `low` and `high`, a 95 %
-    interval for its mean over samples of this size; a `note`; whether it is `settled`; and roughly the
-    `rows_needed` for that. Rows in which X or y is not finite are left out, with a warning.
+    Parameters
+    ----------
+    X, y
+        The points, of shape (rows, dim), and their results. Rows that are not finite are left out, with a
+        warning.
+    features, scale_y, seed
+        As in `compute_features`.
+    bounds
+        As in `compute_features`, or a dict by column name.
+    maximize
+        Whether higher y is better. The features are then those of −y.
+    scale_x
+        "minmax" maps each variable's bounds to [0, 1].
+    penalty
+        Leaves out the rows whose y is at this value or beyond.
+    merge_repeats
+        Keeps a repeated point once, with its mean y.
+    thin
+        Keeps a spread-out subset of an optimiser's trace.
+    resamples
+        The number of half samples behind the error bars; 0 gives none.
+    nearest
+        Whether to find the BBOB functions that the sample resembles.
 
-    `features`, `bounds`, `scale_y` and `seed` are as in `compute_features`; `bounds` may also be a dict by
-    column name. `maximize` negates y. `scale_x="minmax"` maps each variable's bounds to [0, 1]. `penalty`
-    leaves out rows whose y is at that value or beyond. `merge_repeats` keeps a repeated point once, with its
-    mean y. `thin` keeps a spread-out subset of an optimiser's trace. `resamples` is the number of half
-    samples behind the error bars; 0 gives none.
+    Returns
+    -------
+    DataFrame
+        By feature: its `value`, as `compute_features` gives it; its `standard_error`; `low` and `high`, a 95
+        % interval for its mean over samples of this size; a `note`; whether it is `settled`; and roughly the
+        `rows_needed` for that. `attrs` has the settings, the `rows` used, those `left_out`, the `warnings`,
+        which BBOB functions it `resembles`, and all 24 under `nearest`.
 
-    `attrs` records the settings, the `rows` used, those `left_out` and the `warnings`. Unless `nearest` is
-    false, `attrs["resembles"]` says which BBOB functions are near, and `attrs["nearest"]` lists all 24.
+    Examples
+    --------
+    >>> import elahpc
+    >>> X = elahpc.design({"a": (-5, 5), "b": (-5, 5)}, 200)[["a", "b"]]
+    >>> y = 100 * (X["a"] ** 2 + X["b"] ** 2)
+    >>> found = elahpc.profile(X, y)
+    >>> print(found.at["r2_q", "settled"], found.attrs["nearest"][0]["name"])
+    True Sphere
     """
     treatment = Treatment(
         maximize, bounds, scale_x or "none", scale_y or "none", penalty, merge_repeats, thin
@@ -156,10 +184,10 @@ def examine(
     settled = pd.array(np.where(np.isnan(needed), None, needed <= rows), dtype="boolean")
     table = pd.DataFrame(columns | {"settled": settled, "rows_needed": needed}, index=calibration.index)
 
-    notes = []
+    notes, has_ties = [], any(len(np.unique(column)) < rows for column in (*sample.x.T, *sample.y))
     for index, (name, feature) in enumerate(selection.features.items()):
         warned = dict.fromkeys(caution.note for caution in cautions if caution.concerns(feature))
-        on_units = _value_notes(feature, request.treatment) if selection.is_built_in(name) else ()
+        on_units = _value_notes(feature, request.treatment, has_ties) if selection.is_built_in(name) else ()
         parts = [reasons[name]] if name in reasons else [*warned, *on_units]
         if about_xi and feature.divided_by_entropy and name not in reasons:
             parts.insert(0, "means nothing, as H(y) is negative or near 0")
@@ -197,10 +225,11 @@ def _entropy_caution(whole: Replicate, selection: Selection) -> list[str]:
     ]
 
 
-def _value_notes(feature: Feature, treatment: Treatment) -> Iterator[str]:
+def _value_notes(feature: Feature, treatment: Treatment, has_ties: bool) -> Iterator[str]:
     scaled_y = treatment.scale_y != "none" and not feature.takes_raw_y
     scaled = {"x": treatment.scale_x != "none", "y": scaled_y}
-    if units := [unit.replace("x", "X") for unit in feature.units if not scaled[unit]]:
+    changed_by = feature.units_with_ties * has_ties + feature.units
+    if units := [unit.replace("x", "X") for unit in changed_by if not scaled[unit]]:
         yield f"depends on the units of {' and '.join(units)}"
 
 

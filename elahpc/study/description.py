@@ -42,7 +42,38 @@ class Replicates(Settings):
 
 
 class Study(Settings):
-    """A frozen, validated study. It takes the keys of a study file, which docs/studies.md lists."""
+    """What to measure, on which problems, at which sizes, how many times. It is validated and frozen.
+
+    The parameters are the keys of a study file, which docs/studies.md describes.
+
+    Parameters
+    ----------
+    problems
+        One dict or a list of them, each with a `suite` of benchmarks, or your own `callable` or `factory`.
+    n
+        Points per dimension: one number or a list.
+    dims
+        Numbers of variables. It may be left out if bounds fix the dim of every problem.
+    features
+        As in `compute_features`.
+    replicates
+        Their number, or a dict with `count`, `scheme` and `fraction`.
+    design
+        "lhs", "improved_lhs", "sobol" or "uniform".
+    scale_y
+        "minmax" maps each replicate's y to [0, 1].
+    seed
+        Fixes designs, resamples and random features.
+    module_folders
+        Where else to look for the modules of "module:function". By default the working folder.
+
+    Examples
+    --------
+    >>> import elahpc
+    >>> study = elahpc.Study(dims=2, n=50, features="r2_q", replicates=10, problems={"suite": "bbob"})
+    >>> study.dims, study.replicates.count
+    ((2,), 10)
+    """
 
     seed: Annotated[Whole, within(0, 2**63 - 1)] = 1
     features: Annotated[tuple[Annotated[Any, AfterValidator(checked_request)], ...], _List] = ("munoz2021",)
@@ -87,7 +118,24 @@ class Study(Settings):
 
     @classmethod
     def load(cls, source: "str | os.PathLike[str] | Study") -> "Study":
-        """A preset by name, or a TOML file. Modules and data that a file names are looked for beside it."""
+        """A preset, or the study in a TOML file.
+
+        Parameters
+        ----------
+        source
+            A preset's name or a file's path. Modules and data that a file names are looked for beside it.
+
+        Returns
+        -------
+        Study
+            A Study that is given comes back as it is.
+
+        Examples
+        --------
+        >>> import elahpc
+        >>> elahpc.Study.load("munoz2021").dims
+        (2, 5, 10, 20)
+        """
         if isinstance(source, Study):
             return source
         if not isinstance(source, (str, os.PathLike)):
@@ -118,9 +166,27 @@ class Study(Settings):
         instances: Iterable[int | str] | int | str | None = None,
         features: Iterable[FeatureRequest] | FeatureRequest | None = None,
     ) -> "Study":
-        """A study with other dims, n, replicates or features, or with some of its functions or instances.
+        """A study with other sizes or features, or with some of its problems.
 
-        Functions are given by label, short name, number or suite.
+        Parameters
+        ----------
+        dims, n, replicates, features
+            These replace the study's own.
+        functions
+            Those to keep, by label, short name, number or suite. "1-5" is a range.
+        instances
+            Those to keep.
+
+        Returns
+        -------
+        Study
+            A new one; this one does not change.
+
+        Examples
+        --------
+        >>> import elahpc
+        >>> elahpc.Study.load("munoz2021").select(dims=[2, 5], functions="1-5").dims
+        (2, 5)
         """
         keys: dict[str, Any] = {
             key: value
@@ -153,5 +219,23 @@ class Study(Settings):
         return self.model_copy(update=keys)
 
     def plan(self, workers: int | None = None) -> Plan:
-        """Blocks, core-hours, memory per worker and disk, for `workers` (by default this machine's cores)."""
+        """Forecast what a run will take.
+
+        Parameters
+        ----------
+        workers
+            Their number. By default this machine's cores.
+
+        Returns
+        -------
+        Plan
+            It has `vectors`, `blocks`, `core_hours`, `memory_per_worker` and `disk` in bytes, the
+            `evaluations` of your own functions, and `cells`, a table of those by dim and n.
+
+        Examples
+        --------
+        >>> import elahpc
+        >>> elahpc.Study.load("munoz2021").plan(workers=64).vectors
+        14400000
+        """
         return plan_study(resolve(self), workers)

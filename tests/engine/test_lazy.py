@@ -2,6 +2,7 @@ import dask
 import dask.array
 import numpy as np
 import pytest
+import xarray as xr
 from distributed import get_task_stream
 
 import elahpc
@@ -75,7 +76,7 @@ def test_a_block_runs_once_for_all_features_and_not_before_it_is_asked_for():
     assert seen == [(90, 3)] * 2 * 4
 
 
-def test_places_that_do_not_exist_are_nan():
+def test_problems_that_do_not_exist_are_nan():
     problems = [
         {"suite": "bbob", "functions": 1, "instances": [1, 2]},
         {"suite": "classic", "functions": "qing"},
@@ -88,3 +89,54 @@ def test_places_that_do_not_exist_are_nan():
 def test_an_expensive_function_is_sent_to_run():
     with pytest.raises(elahpc.InputError, match=r"use elahpc\.run"):
         elahpc.dataset(small(problems={"callable": sum, "bounds": (0, 1)}))
+
+
+@pytest.mark.parametrize("scheme", ["bootstrap", "independent"])
+def test_estimates_and_reasons_equal_the_groups_of_a_store(scheme, tmp_path, client):
+    problems = [
+        {"suite": "bbob", "functions": 5, "instances": [1, 2]},
+        {"suite": "classic", "functions": "qing"},
+    ]
+    study = small(features=["cn", "fdc"], problems=problems, replicates={"scheme": scheme, "count": 3})
+    elahpc.run(study, tmp_path / "out.zarr", client, progress=False)
+    for group in ("estimates", "reasons", "estimates/reasons"):
+        lazy, stored = elahpc.dataset(study, group=group), xr.open_zarr(tmp_path / "out.zarr", group=group)
+        assert_same(lazy, stored)
+        assert lazy["cn"].dtype == stored["cn"].dtype and lazy["cn"].attrs == stored["cn"].attrs
+    assert (lazy["cn"].sel(function="bbob.f05") > 0).all()  # a plane has no curvature
+    with pytest.raises(elahpc.InputError, match="did you mean 'reasons'"):
+        elahpc.dataset(study, group="reason")
+
+
+def test_equal_datasets_and_their_reasons_share_their_tasks():
+    seen = []
+
+    def counted(x, y):
+        seen.append(x.shape)
+        return y.min()
+
+    datasets = [
+        elahpc.dataset(small(features=counted, dims=2), group=group) for group in (None, None, "reasons")
+    ]
+    seen.clear()
+    dask.compute(*datasets)
+    assert len(seen) == 6 * 4
+
+
+def test_datasets_that_differ_in_anything_share_no_value():
+    def scaled(factor):
+        return lambda x, y: factor * y.min()
+
+    def family(factor):
+        return lambda instance, dim: lambda x: factor * x.sum()
+
+    options = {"family": "fitness_distance", "proportion_of_best": 0.5}
+    for first, second in (
+        ({"seed": 1}, {"seed": 2}),
+        ({"features": "fitness_distance"}, {"features": options}),
+        ({"features": scaled(1)}, {"features": scaled(2)}),
+        tuple({"problems": {"factory": family(k), "name": "a", "bounds": (0, 1)}} for k in (1, 2)),
+    ):
+        one, other = (elahpc.dataset(small(dims=2, **keys)) for keys in (first, second))
+        together = dask.compute(one, other)
+        assert together[1].equals(other.compute()) and not together[0].equals(together[1])

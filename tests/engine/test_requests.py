@@ -13,7 +13,10 @@ import elahpc
 from elahpc import InputError, RunError
 from elahpc.engine import dispatch
 from elahpc.features import catalogue
-from tests.engine.studies import assert_same, small, snapshot
+from elahpc.store.completion import ledger
+from elahpc.store.reading import open_store
+from elahpc.study.resolved import resolve
+from tests.engine.studies import assert_same, check_against_compute_features, small, snapshot
 
 ONE = {"suite": "bbob", "functions": 1}
 
@@ -186,3 +189,40 @@ def test_a_function_whose_whole_numbers_are_rounded_gets_a_warning(run):
     problems = {"name": "ticks", "callable": lambda x: 2**60 + int(1000 * x[0]), "bounds": [[0, 1]]}
     with pytest.warns(UserWarning, match="The y of 'ticks' lies near 1.15e"):
         run(elahpc.Study(n=9, features="r2_l", replicates=1, problems=problems))
+
+
+def test_a_store_records_options_and_takes_others_only_under_a_suffix(run, cli, out):
+    quarter = {"family": "fitness_distance", "proportion_of_best": 0.25}
+    study = small(dims=2, features=quarter, problems=ONE)
+    check_against_compute_features(run(study), study)
+    for other in ("fitness_distance", quarter | {"proportion_of_best": 0.5}):
+        with pytest.raises(InputError, match=r"was computed with .*0\.25.* a suffix"):
+            run(study.select(features=other))
+        with pytest.raises(InputError, match="both hold the feature"):
+            elahpc.table([out, elahpc.dataset(study.select(features=other, n=40))])
+    both = study.select(features=[quarter, {"family": "fitness_distance", "suffix": "_10"}], replicates=6)
+    stored = run(both)
+    assert_same(stored, elahpc.dataset(both))
+    assert stored.attrs["options"]["fitness_distance.fd_cov"] == quarter
+    assert stored["fitness_distance.fd_cov_10"].attrs["family"] == "fitness_distance"
+    assert cli("status", out, "--verify").returncode == 0
+
+
+def _restore(table, items):
+    table.clear()
+    table.update(items)
+
+
+def test_a_store_with_a_family_that_this_version_lacks_opens_and_grows(run, cli, out, request):
+    study = small(dims=2, features=["fdc", "pca", {"family": "moments", "suffix": "_2"}], problems=ONE)
+    run(study)
+    expected = elahpc.table(out)
+    for table in (catalogue.FAMILY_OF, catalogue.FEATURES, catalogue.FAMILIES, catalogue._MEANINGS):
+        request.addfinalizer(partial(_restore, table, dict(table)))
+        for name in [name for name in table if name.startswith(("pca", "moments", "skewness", "kurtosis"))]:
+            del table[name]
+    assert elahpc.table(out).equals(expected)
+    assert run(study.select(features="fdc", replicates=6))["fdc"].notnull().all()
+    ledger.add_requests(open_store(out).store, resolve(study.select(features="fdc", replicates=9)).cells)
+    assert "withdrawn" in cli("withdraw", out).stdout
+    assert open_store(out).study.keys["features"] == ["fdc", "pca", {"family": "moments", "suffix": "_2"}]

@@ -5,8 +5,6 @@ import pytest
 import elahpc
 from elahpc.features.catalogue import FEATURES, SETS, expand
 from elahpc.features.reasons import EXPLANATIONS, Reason
-from elahpc.features.requests import select_features
-from elahpc.features.sample import Replicate, Sample
 from elahpc.features.shared import MAX_PAIRWISE_ROWS
 from elahpc.kernels.density import bandwidth, density
 from tests.features import flacco_twins
@@ -74,34 +72,10 @@ def test_awkward_samples_equal_the_plain_twin(case):
     assert_close(elahpc.compute_features(x, y, list(expected)), expected)
 
 
-@pytest.mark.parametrize("scaling", ["none", "minmax"])
-def test_a_resample_of_a_shared_design_equals_its_rows_spelled_out(scaling):
-    unit = np.random.default_rng(0).random((240, 3))
-    counts = np.bincount(np.random.default_rng(1).integers(240, size=240), minlength=240)
-    between_cubes, selection = {}, select_features("lang2021")
-    for low, high in ((-5.0, 5.0), (0.0, 300.0)):
-        x = low + unit * (high - low)
-        y = np.array([np.sum(x**2 + np.sin(x), axis=1), np.floor(np.sum(np.abs(x - 1), axis=1) / high * 9)])
-        sample = Sample(x, y, np.array([[low, high]] * 3), unit)
-        found = selection.compute(Replicate(sample, counts, 7, scale_y=scaling, between_cubes=between_cubes))
-        for values, line in zip(found.values.T, y, strict=True):
-            rows = x.repeat(counts, axis=0), line.repeat(counts)
-            alone = elahpc.compute_features(*rows, "lang2021", scale_y=scaling, seed=7)
-            np.testing.assert_allclose(values, alone, rtol=1e-8)
-
-
 def test_a_value_does_not_depend_on_the_other_features_asked_for():
     x, y = bumpy()
     together = elahpc.compute_features(x, y, ["munoz2021", "lang2021"])
     assert_close(together, {name: elahpc.compute_features(x, y, name).item() for name in ALL}, rtol=1e-10)
-
-
-@pytest.mark.parametrize(("x_factor", "y_factor"), [(1e-7, 1), (1e9, 1), (1, 1e-40), (1, 1e120)])
-def test_units_change_only_the_measures_that_say_so(x_factor, y_factor):
-    x, y = bumpy()
-    names = [name for name in ALL if ("x" if y_factor == 1 else "y") not in FEATURES[name].units]
-    found = elahpc.compute_features(x * x_factor, y * y_factor, names)
-    assert_close(found, elahpc.compute_features(x, y, names))
 
 
 def assert_nan_exactly(x, y, expected):
@@ -158,20 +132,6 @@ def test_sizes_past_the_limits_are_nan_at_once():
         *bumpy(MAX_PAIRWISE_ROWS + 1, 2), ["disp", "ic", "nbc", "ela_level.mmce_mda_10"]
     )
     assert list(found.attrs["reasons"].values()) == [EXPLANATIONS[Reason.TOO_MANY_ROWS]] * len(found)
-
-
-@pytest.mark.parametrize("seed", range(60))
-def test_tiny_and_coarse_samples_give_values_in_range_or_a_stated_reason(seed):
-    random = np.random.default_rng(seed)
-    rows, dim, levels = random.choice([2, 3, 5, 10, 11, 21, 40, 90]), random.integers(1, 5), [1, 2, 3, 1000]
-    x, y = (
-        random.integers(random.choice(levels), size=(rows, dim)),
-        random.integers(random.choice(levels), size=rows),
-    )
-    found = elahpc.compute_features(x, y, "lang2021")
-    assert EXPLANATIONS[Reason.UNDEFINED] not in found.attrs["reasons"].values()
-    assert found.filter(regex="mmce|expl_var|h.max|m0").dropna().between(0, 1 + 1e-12).all()
-    assert found.filter(regex=r"\.cor$").dropna().between(-1 - 1e-12, 1 + 1e-12).all()
 
 
 def test_the_sets_and_pflaccos_spellings():

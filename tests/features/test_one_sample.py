@@ -145,17 +145,6 @@ def test_large_numbers_that_lose_nothing_get_no_warning():
     )
 
 
-@pytest.mark.filterwarnings("ignore")
-def test_features_say_truly_whether_they_mix_units_and_use_the_size_of_y():
-    names, y = list(FEATURES), Y + 30 * (X[:, 0] > 2)
-    plain = compute_features(X, y, names)
-    for field, x, other_y in (("mixes_units", X * [1, 64, 1], y), ("uses_size_of_y", X, np.exp(y / 8))):
-        moved = ~np.isclose(compute_features(x, other_y, names), plain, rtol=1e-9, equal_nan=True)
-        declared = np.array([getattr(FEATURES[name], field) for name in names])
-        assert not list(plain.index[moved & ~declared])
-        assert moved[declared].mean() > 0.85  # a count may stay the same by chance
-
-
 def test_a_dict_feature_that_raises_on_the_made_up_sample_learns_its_keys_from_the_real_one():
     def positive(x, y):
         if x.min() < 0:

@@ -94,7 +94,7 @@ def test_an_extension_that_would_not_continue_the_design_is_refused(changes, mes
     [
         ("--var a=1 --rows 9", "NAME=LOW:HIGH"),
         ("--var 0:1 --rows 9", "NAME=LOW:HIGH"),
-        ("--var a=2:1 --rows 9", "LOW < HIGH"),
+        ("--var a=2:1 --rows 9", "low < high"),
         ("--var a=0:inf --rows 9", "finite"),
         ("--var a=0:1 --var a=0:2 --rows 9", "twice"),
         ("--var Y=0:1 --rows 9", "'Y' is taken"),

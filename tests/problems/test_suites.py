@@ -74,10 +74,10 @@ def test_bad_input_is_named(call, message):
 def test_listing_suites_imports_no_heavy_package_and_a_missing_one_names_its_extra():
     script = """
 import sys
-from elahpc.problems import suites
+from elahpc.problems import catalogue
 print({"ioh", "pygmo", "minionpy", "numba"} & set(sys.modules))
 sys.modules["minionpy"] = None
-suites.check_installed("cec2014.f01")
+catalogue.check_installed("cec2014.f01")
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.stdout == "set()\n"

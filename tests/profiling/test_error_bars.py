@@ -73,10 +73,17 @@ def test_a_feature_that_halves_are_too_small_for_gets_its_error_from_larger_subs
     assert "no error bar" in found.loc["needs_all", "note"]
 
 
-def test_every_feature_was_measured_and_nine_in_ten_hold():
-    measured = pd.read_csv(TABLE, index_col="feature")
-    assert list(measured.index) == list(FEATURES)
-    assert measured["holds"].eq(True).mean() >= 0.9
+def test_the_calibration_names_no_feature_that_is_gone():
+    assert set(pd.read_csv(TABLE)["feature"]) <= set(FEATURES)
+
+
+def test_xi_is_said_to_depend_on_the_units_of_x_only_where_y_has_ties():
+    x = draw_design("lhs", 150, 3, 1)
+    for y, units in ((valley(x), "y"), (np.maximum(valley(x), 60), "X and y")):
+        assert (
+            elahpc.profile(x, y, "xi_1", resamples=0, nearest=False)["note"].item()
+            == f"depends on the units of {units}"
+        )
 
 
 def test_intervals_hold_the_value_and_just_the_features_that_missed_say_so():

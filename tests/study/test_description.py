@@ -1,8 +1,10 @@
 import pickle
 import time
+from pathlib import Path
 
 import pytest
 
+import elahpc
 from elahpc import InputError, Study
 from elahpc.study.resolved import resolve
 
@@ -125,3 +127,32 @@ def test_a_dict_feature_that_raises_on_the_made_up_sample_is_tried_on_the_studys
     problems = {"suite": "bbob"} if kind == "suite" else {"callable": sum, "bounds": (0, 1)}
     study = Study(dims=2, n=[10, 90], features=large, problems=problems)
     assert resolve(study).recipe.selection.names == ("large.far", "large.near")
+
+
+def test_a_study_is_plain_data_that_planning_does_not_change():
+    study = Study.load("quick")
+    before = pickle.dumps(study)
+    study.plan()
+    assert pickle.dumps(study) == before and set(vars(study)) == set(Study.model_fields)
+    assert not Study.__private_attributes__
+
+
+def test_modules_are_found_beside_the_file_or_in_the_folders_that_it_names(tmp_path):
+    (tmp_path / "code").mkdir()
+    for name, keys in (("beside_study", ""), ("code/below_study", 'module_folders = ["code"]\n')):
+        (tmp_path / f"{name}.py").write_text("def low(x, y):\n    return y.min()\n")
+        (tmp_path / "study.toml").write_text(f"{keys}features = ['{Path(name).name}:low']\n{GOOD}")
+        resolved = resolve(Study.load(tmp_path / "study.toml").select(n=20))
+        assert resolved.recipe.selection.names == ("low",) and "module_folders" not in resolved.keys
+
+
+@pytest.mark.parametrize("name", [8, "8", "f8", "f08", "bbob.f08"])
+def test_a_function_has_the_same_names_in_a_study_a_selection_and_results(name):
+    keys = {"dims": 2, "n": 9, "features": "fdc", "replicates": 1}
+    whole = Study(**keys, problems={"suite": "bbob", "functions": "7-9"})
+    for results in (
+        elahpc.dataset(Study(**keys, problems={"suite": "bbob", "functions": name})),
+        elahpc.dataset(whole.select(functions=name)),
+        elahpc.analysis.open_results(elahpc.dataset(whole), functions=[name]),
+    ):
+        assert list(elahpc.table(results)["function"]) == ["bbob.f08"]

@@ -27,7 +27,7 @@ _TESTS = ("beyond_noise", "paper")
 
 
 def differences(results: ResultsLike, *, alpha: float = 0.05) -> pd.DataFrame:
-    """For each feature, dim and family of tests: how many there are, and the percentage that differ.
+    """How often a feature differs between functions, between instances and between sizes.
 
     The families are the pairs of samples that differ only in their function, instance or size.
     `percent_beyond_noise` sets the difference of two means against the noise of fresh samples, and holds its
@@ -37,6 +37,26 @@ def differences(results: ResultsLike, *, alpha: float = 0.05) -> pd.DataFrame:
 
     The Benjamini-Yekutieli correction holds each family's false discovery rate at `alpha`. Tests that lack
     finite values are `undefined`, and left out of `tests`.
+
+    Parameters
+    ----------
+    results
+        A store's path, a dataset, a table of features, a list of those, or what `open_results` gave.
+    alpha
+        The false discovery rate of each family of tests.
+
+    Returns
+    -------
+    DataFrame
+        For each feature, dim and `family`: the number of `tests`, and the percentages that find a difference.
+
+    Examples
+    --------
+    >>> import elahpc
+    >>> study = elahpc.Study(dims=2, n=[50, 100], features=["fdc", "r2_q"], problems={"suite": "bbob"})
+    >>> results = elahpc.dataset(study.select(replicates=20))
+    >>> elahpc.analysis.differences(results).groupby("family")["tests"].first().to_dict()
+    {'functions': 552, 'sizes': 24}
     """
     table = _tested(open_results(results), alpha)[0]
     if table.empty:

@@ -35,9 +35,26 @@ def replicate_shifts(results: ResultsLike) -> pd.DataFrame:
 
 
 def correlations(results: ResultsLike) -> pd.DataFrame:
-    """Pearson's correlation between features, and with `dim`, over all samples: a square matrix.
+    """Pearson's correlation between features, and with `dim`, over all samples.
 
-    Each pair uses the samples on which both are finite. What does not vary has no correlation (NaN).
+    Parameters
+    ----------
+    results
+        A store's path, a dataset, a table of features, a list of those, or what `open_results` gave.
+
+    Returns
+    -------
+    DataFrame
+        A square matrix. Each pair uses the samples on which both are finite. What does not vary has no
+        correlation (NaN).
+
+    Examples
+    --------
+    >>> import elahpc
+    >>> study = elahpc.Study(dims=2, n=[50, 100], features=["fdc", "r2_q"], problems={"suite": "bbob"})
+    >>> results = elahpc.dataset(study.select(replicates=20))
+    >>> print(elahpc.analysis.correlations(results).at["fdc", "r2_q"] > 0.5)
+    True
     """
     results = open_results(results)
     if len(results.samples) < 3:

@@ -17,12 +17,32 @@ QUESTIONS = ["low_variance", "differs_between_functions", "stable_across_instanc
 
 
 def verdict(results: ResultsLike, *, thresholds: Thresholds | None = None) -> pd.DataFrame:
-    """One row for each feature: the answer to each question, and the measurements behind them.
+    """Whether each feature can be trusted, and the measurements behind the answers.
 
     An answer is missing (NA) where the results cannot give it. A feature is `reliable` if it is finite often
     enough, varies, and fails none of the four questions on variance, functions, instances and sizes, of which
     the first or second must have an answer. `selected` takes the reliable features by falling share of
     function, passing over those that correlate highly with one already taken.
+
+    Parameters
+    ----------
+    results
+        A store's path, a dataset, a table of features, a list of those, or what `open_results` gave.
+    thresholds
+        By default `Thresholds()`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each feature. docs/report.md explains the questions.
+
+    Examples
+    --------
+    >>> import elahpc
+    >>> study = elahpc.Study(dims=2, n=[50, 100], features=["fdc", "r2_q"], problems={"suite": "bbob"})
+    >>> results = elahpc.dataset(study.select(replicates=20))
+    >>> print(elahpc.analysis.verdict(results).at["r2_q", "reliable"])
+    True
     """
     results, limits = open_results(results), thresholds or Thresholds()
     measured, matrix = _measurements(results)

@@ -20,10 +20,27 @@ _QUANTILES = {
 
 
 def summaries(results: ResultsLike) -> pd.DataFrame:
-    """One row for each feature of each sample, with statistics over its finite replicates.
+    """Statistics of each feature of each sample, over its finite replicates.
 
-    `estimate` is the feature of the sample itself, which only stores hold. `value` is the estimate, or
-    without a store the median. `variance` has the divisor N, and is 0 if it is rounding noise.
+    Parameters
+    ----------
+    results
+        A store's path, a dataset, a table of features, a list of those, or what `open_results` gave.
+
+    Returns
+    -------
+    DataFrame
+        `estimate` is the feature of the sample itself, which only stores hold. `value` is the estimate, or
+        without a store the median. `variance` has the divisor N, and is 0 if it is rounding noise. The mean
+        and some quantiles follow.
+
+    Examples
+    --------
+    >>> import elahpc
+    >>> study = elahpc.Study(dims=2, n=[50, 100], features=["fdc", "r2_q"], problems={"suite": "bbob"})
+    >>> results = elahpc.dataset(study.select(replicates=20))
+    >>> len(elahpc.analysis.summaries(results))  # 2 features, 24 functions, 2 sizes
+    96
     """
     return open_results(results).kept(_summaries).copy()
 

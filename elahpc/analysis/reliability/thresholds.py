@@ -7,26 +7,45 @@ from elahpc.errors import InputError
 
 @dataclass(frozen=True, kw_only=True)
 class Thresholds:
-    """The thresholds of `verdict`. Shares are of a feature's variance, averaged over dims."""
+    """The thresholds of `verdict`. Shares are of a feature's variance, averaged over dims.
+
+    Parameters
+    ----------
+    max_noise
+        Low variance: the largest share that sampling noise may have, overall and on typical problems.
+    max_volatility
+        Low variance: the largest volatility (its median over dims and sizes).
+    min_separation
+        Differs between functions: the least mean separation, from 0.5 to 1.
+    max_instance
+        Stable across instances: the largest share that instances may have.
+    max_size
+        Stable across sizes: the largest share that the sample size may have.
+    min_finite
+        Reliable: the least share of values that must be finite.
+    max_correlation
+        Uncorrelated: the size of correlation that counts as high.
+    max_shift
+        Resampling is unbiased: the largest shift of the resamples at any dim, in their standard deviations.
+    max_selected
+        The most features in the selected set.
+
+    Examples
+    --------
+    >>> from elahpc.analysis import Thresholds
+    >>> Thresholds(max_noise=0.05).max_noise
+    0.05
+    """
 
     max_noise: float = 0.1
-    """Low variance: the largest share that sampling noise may have, overall and on typical problems."""
     max_volatility: float = 100.0
-    """Low variance: the largest volatility (its median over dims and sizes)."""
     min_separation: float = 0.75
-    """Differs between functions: the least mean separation, from 0.5 to 1."""
     max_instance: float = 0.25
-    """Stable across instances: the largest share that instances may have."""
     max_size: float = 0.1
-    """Stable across sizes: the largest share that the sample size may have."""
     min_finite: float = 0.9
-    """Reliable: the least share of values that must be finite."""
     max_correlation: float = 0.7
-    """Uncorrelated: the size of correlation that counts as high."""
     max_shift: float = 0.5
-    """Resampling is unbiased: the largest shift of the resamples at any dim, in their standard deviations."""
     max_selected: int = 8
-    """The most features in the selected set."""
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():

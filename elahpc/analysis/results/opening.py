@@ -179,11 +179,32 @@ def open_results(
     replicates: int | None = None,
     progress: bool = False,
 ) -> Results:
-    """Open a store's path, a results dataset or a table of features, or join a list of them; and select.
+    """Open results, join them and select from them.
 
-    Every analysis takes any of those. Pass it this object instead, and what analyses share is computed once.
-    A table has a row for each run, a column `function`, perhaps `instance`, `dim` and `n` (else 1), and a
-    column of numbers for each feature. The selection is as in `Study.select`.
+    Parameters
+    ----------
+    results
+        A store's path, a dataset, a table of features, or a list of those. A table has a row for each run; a
+        column `function`; perhaps `instance`, `dim` and `n` (else 1); and a column for each feature.
+    features, functions, instances, dims, n
+        Those to keep, named as in `Study.select`.
+    replicates
+        Keeps only so many, from the first on.
+    progress
+        Whether analyses show their progress on standard error.
+
+    Returns
+    -------
+    Results
+        Pass it to any analysis. What analyses share is then computed only once.
+
+    Examples
+    --------
+    >>> import elahpc
+    >>> study = elahpc.Study(dims=2, n=[50, 100], features=["fdc", "r2_q"], problems={"suite": "bbob"})
+    >>> results = elahpc.dataset(study.select(replicates=20))
+    >>> elahpc.analysis.open_results(results, functions=[1, 8], n=[50])
+    <results: 2 features of 2 samples>
     """
     opened = results if isinstance(results, Results) else _opened(results)
     if progress and not opened.progress:

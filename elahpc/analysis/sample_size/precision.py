@@ -39,11 +39,31 @@ def noise_ratios(results: ResultsLike) -> pd.DataFrame:
 
 
 def sizes_for_precision(results: ResultsLike, *, share: float = 0.1) -> pd.DataFrame:
-    """For each feature and dim: the `size` (points per dimension) from which noise/spread is under `share`.
+    """The sample size from which each feature's noise is small beside its spread between functions.
 
-    `low` and `high` bound a 95 % interval, from resampling the replicates of these same problems. `basis` is
-    "interpolated" between two sizes; "extrapolated" beyond the largest, by the power law of the larger sizes;
-    "smallest size" if that is enough already; or, with an infinite size, "not falling" or "no spread".
+    Parameters
+    ----------
+    results
+        A store's path, a dataset, a table of features, a list of those, or what `open_results` gave.
+    share
+        Of the spread, that the noise may have.
+
+    Returns
+    -------
+    DataFrame
+        For each feature and dim, the `size` in points per dimension. `low` and `high` bound a 95 % interval,
+        from resampling the replicates of these same problems. `basis` is "interpolated" between two sizes;
+        "extrapolated" beyond the largest, by the power law of the larger sizes; "smallest size" if that is
+        enough already; or, with an infinite size, "not falling" or "no spread".
+
+    Examples
+    --------
+    >>> import elahpc
+    >>> study = elahpc.Study(dims=2, n=[50, 100], features=["fdc", "r2_q"], problems={"suite": "bbob"})
+    >>> results = elahpc.dataset(study.select(replicates=20))
+    >>> sizes = elahpc.analysis.sizes_for_precision(results, share=0.5).set_index("feature")
+    >>> print(sizes.at["r2_q", "size"], sizes.at["r2_q", "basis"])
+    50.0 smallest size
     """
     check_share("share", share)
     rows = []

@@ -24,12 +24,36 @@ def require_series(results: Results, purpose: str) -> None:
 def points_of_robustness(
     results: ResultsLike, *, alpha: float = 0.05, resamples: int = 0, seed: int = 1
 ) -> pd.DataFrame:
-    """For each feature, problem and dim: its `point` of robustness, in points per dimension.
+    """The sample size at which a feature's variance stops falling detectably.
 
     Adjacent sizes get a Levene trend test, in closed form or with `resamples`. The point is the larger size
     of the last pair in the first unbroken run of rejections; the smallest size if there is none; and NaN if
     no test is defined. It marks where the test runs out of power: see `sizes_for_precision` for where a
     feature settles.
+
+    Parameters
+    ----------
+    results
+        A store's path, a dataset, a table of features, a list of those, or what `open_results` gave.
+    alpha
+        The level of each test.
+    resamples
+        Their number, to bootstrap each test; 0 takes the closed form.
+    seed
+        Fixes those resamples.
+
+    Returns
+    -------
+    DataFrame
+        For each feature, problem and dim, its `point` of robustness in points per dimension.
+
+    Examples
+    --------
+    >>> import elahpc
+    >>> study = elahpc.Study(dims=2, n=[50, 100], features=["fdc", "r2_q"], problems={"suite": "bbob"})
+    >>> results = elahpc.dataset(study.select(replicates=20))
+    >>> sorted(set(elahpc.analysis.points_of_robustness(results)["point"]))
+    [50.0, 100.0]
     """
     results = open_results(results)
     check_share("alpha", alpha)

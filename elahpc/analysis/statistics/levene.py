@@ -33,10 +33,32 @@ def levene_trend(
     resamples: int = 0,
     seed: int = 1,
 ) -> LeveneTrend:
-    """Test whether the spread falls (`tail="left"`) or rises from each group to the next.
+    """Test whether the spread falls, or rises, from each group to the next.
 
-    The p-value is Student's, or with `resamples` that of the bootstrap. Values that are not finite are left
-    out. If a group then has under three, the result is NaN. If nothing varies beyond rounding, p is 1.
+    Parameters
+    ----------
+    groups
+        Two or more lists of numbers. Values that are not finite are left out.
+    centre
+        "median" or "mean": distances are from this centre of each group.
+    tail
+        "left" tests for a falling spread, and "right" for a rising one.
+    resamples
+        Their number, for a bootstrap p-value; 0 gives Student's.
+    seed
+        Fixes those resamples.
+
+    Returns
+    -------
+    LeveneTrend
+        `statistic`, `t_statistic` and `pvalue`. They are NaN if a group has under three values. If nothing
+        varies beyond rounding, p is 1.
+
+    Examples
+    --------
+    >>> from elahpc.analysis import levene_trend
+    >>> levene_trend([[-9, -7, 0, 8, 10], [-1, -0.5, 0, 0.5, 1]]).pvalue < 0.05
+    True
     """
     for name, choice, valid in (("centre", centre, ("median", "mean")), ("tail", tail, ("left", "right"))):
         if choice not in valid:

@@ -14,9 +14,26 @@ _CLUMPS_PER_COLUMN = 15
 
 
 def mic(x: Any, y: Any) -> float:
-    """From 0 for a constant to 1 for a noiseless relation of any shape; only ranks and ties matter.
+    """The maximal information coefficient of two lists of numbers.
 
     Grids have up to n^0.6 bins and 15 clumps for each column, the estimator's usual settings.
+
+    Parameters
+    ----------
+    x, y
+        Of equal length, from 4 to 100,000, without NaN. Only their ranks and ties matter.
+
+    Returns
+    -------
+    float
+        From 0 for a constant to 1 for a noiseless relation of any shape.
+
+    Examples
+    --------
+    >>> from elahpc.analysis import mic
+    >>> x = list(range(-50, 50))
+    >>> round(mic(x, [value**2 for value in x]), 2)
+    1.0
     """
     x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
     if x.ndim != 1 or x.shape != y.shape or not MIN_POINTS <= len(x) <= MAX_POINTS:

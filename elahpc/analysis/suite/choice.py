@@ -46,13 +46,46 @@ def select_suite(
     seeds: int = 5,
     seed: int = 1,
 ) -> dict[str, pd.DataFrame]:
-    """Choose one problem from each cluster of a self-organising map. The answer is the table "suite".
+    """Choose a few problems that cover many: one from each cluster of a self-organising map.
 
-    The map is trained on the first `runs` replicates at one `dim` and `n`: by default those that most
-    problems have, and the largest such n. `size` fixes the number of clusters, which the Davies-Bouldin index
-    chooses otherwise; a cluster that no run falls in then gives no problem. `prefer` lists suites (or the
-    start of their names), "own" or labels, the most wanted first. `test_suite` adds a second, disjoint suite.
-    Of `seeds` maps the first decides; the others show its stability. docs/suite.md lists the other tables.
+    Parameters
+    ----------
+    results
+        A store's path, a dataset, a table of features, a list of those, or what `open_results` gave.
+    dim, n
+        Where to compare. By default those that most problems have, and the largest such n.
+    features
+        Those to use. By default all.
+    runs
+        The replicates of each problem to train on.
+    size
+        The number of clusters. By default the Davies-Bouldin index chooses it, and a cluster that no run
+        falls in then gives no problem.
+    map_size, topology
+        The map's (width, height) in units, and "rectangular" or "hexagonal".
+    passes
+        Over the vectors, in training.
+    prefer
+        Suites (or the start of their names), "own" or labels, the most wanted first.
+    test_suite
+        Whether to choose a second, disjoint suite too.
+    max_mic
+        Of features with a larger MIC between them, only one is kept.
+    seeds, seed
+        The number of maps, and the seed of the first. That one decides; the others show its stability.
+
+    Returns
+    -------
+    dict of DataFrame
+        "suite" is the answer. docs/suite.md lists the other tables.
+
+    Examples
+    --------
+    >>> import elahpc
+    >>> study = elahpc.Study(dims=2, n=[50, 100], features=["fdc", "r2_q"], problems={"suite": "bbob"})
+    >>> results = elahpc.dataset(study.select(replicates=20))
+    >>> len(elahpc.analysis.select_suite(results, size=4, seeds=1)["suite"])
+    4
     """
     results = open_results(results)
     check_share("max_mic", max_mic)

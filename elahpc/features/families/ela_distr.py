@@ -30,7 +30,7 @@ class ElaDistr(Family):
             feature(
                 "ela_distr.kurtosis",
                 "Fourth central moment of y over its squared variance, minus 3",
-                range=(-2, inf),
+                range=(-2.4375, inf),  # -2 but for the divisor n - 1
                 pflacco="ela_distr.kurtosis",
             ),
             feature(
@@ -42,7 +42,8 @@ class ElaDistr(Family):
                 differences="pflacco computes another quantity, with Scott's bandwidth and another "
                 "threshold. On heavy tails the count can be one or two off flacco's, which solves for the "
                 "bandwidth only roughly and finds valleys in rounding noise; here an empty interval is one "
-                "valley.",
+                "valley. As in flacco, the bandwidth's bins start at y = 0, so an offset can change the "
+                "count by chance.",
             ),
         ]
 

@@ -21,7 +21,9 @@ class Moments(Family):
         return [
             feature("skewness", "Skewness of y, corrected for bias", range=(-inf, inf)),
             feature(
-                "kurtosis", "Kurtosis of y, corrected for bias; 3 for a normal distribution", range=(1, inf)
+                "kurtosis",
+                "Kurtosis of y, corrected for bias; 3 for a normal distribution",
+                range=(-3, inf),  # under 1 only through the correction
             ),
         ]
 

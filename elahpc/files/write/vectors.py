@@ -24,12 +24,30 @@ _PIECE_VALUES = 10_000_000
 def table(
     results: ResultsLike, *, values: Values = "replicates", pflacco_names: bool = False
 ) -> pd.DataFrame:
-    """A store's feature vectors: the columns function, instance, dim, n, replicate, and one for each feature.
+    """Results as a flat table, with a row for each feature vector that exists and is finished.
 
-    Only vectors that exist and are finished get a row. `values="median"` gives one row for each sample, with
-    the median over its replicates that are not NaN; `"estimates"` gives the features of the samples
-    themselves. `pflacco_names` renames the features that pflacco has. A warning names the columns that hold
-    NaN or infinite values, and `attrs["nan"]` and `attrs["infinite"]` count them.
+    Parameters
+    ----------
+    results
+        A store's path, a dataset, a table of features, a list of those, or what `open_results` gave.
+    values
+        "replicates"; "median", for one row for each sample, over its replicates that are not NaN; or
+        "estimates", for the features of a store's samples themselves.
+    pflacco_names
+        Whether to rename the features that pflacco spells differently.
+
+    Returns
+    -------
+    DataFrame
+        The columns function, instance, dim, n, perhaps replicate, and one for each feature. A warning names
+        those with NaN or infinite values, and `attrs["nan"]` and `attrs["infinite"]` count them.
+
+    Examples
+    --------
+    >>> import elahpc
+    >>> study = elahpc.Study(dims=2, n=50, features="r2_q", replicates=10, problems={"suite": "bbob"})
+    >>> list(elahpc.table(elahpc.dataset(study), values="median").columns)
+    ['function', 'instance', 'dim', 'n', 'r2_q']
     """
     opened = open_results(results)
     if values == "replicates" and (count := opened.inventory["finished"].sum()) > MAX_VALUES:

@@ -85,7 +85,7 @@ def _train(
     zero = lanes.full(np.float32(0))
     sizes = zero
     for slot in range(SLOTS):
-        sizes += load(kinds, slot) * load(kinds, slot)
+        sizes = sizes + load(kinds, slot) * load(kinds, slot)
     for step in range(len(x)):
         first = second = zero + _FAR
         winner = runner_up = zero - 1
@@ -142,12 +142,12 @@ def _count_errors(classes: Classes, scores: np.ndarray, kinds: np.ndarray, error
             a = b = c = d = e = f = lanes.full(np.float32(0))
             for axis in range(tiles.shape[1]):
                 z = load(tiles, tile, axis)
-                a += z * scores[attempt, axis, 0]
-                b += z * scores[attempt, axis, 1]
-                c += z * scores[attempt, axis, 2]
-                d += z * scores[attempt, axis, 3]
-                e += z * scores[attempt, axis, 4]
-                f += z * scores[attempt, axis, 5]
+                a = a + z * scores[attempt, axis, 0]
+                b = b + z * scores[attempt, axis, 1]
+                c = c + z * scores[attempt, axis, 2]
+                d = d + z * scores[attempt, axis, 3]
+                e = e + z * scores[attempt, axis, 4]
+                f = f + z * scores[attempt, axis, 5]
             best, kind = a, lanes.full(kinds[attempt, 0])
             best, kind = lanes.maximum(b, best), where(b > best, kinds[attempt, 1], kind)
             best, kind = lanes.maximum(c, best), where(c > best, kinds[attempt, 2], kind)

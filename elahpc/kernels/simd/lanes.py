@@ -3,6 +3,7 @@
 Inside a kernel, `load`, `spread` and `full` give LLVM's own vectors, which compile for any processor: to
 AVX-512, AVX2 or NEON registers. Arithmetic, comparisons, `&` and `|` work on them, with a scalar on either
 side. With the JIT switched off, the bodies below run instead, on NumPy arrays and with bounds checks.
+There `+=` works in place, so do not use it on a vector that has two names.
 """
 
 import math
@@ -39,18 +40,25 @@ def tiled(rows: np.ndarray, padding: float, dtype: type = np.float64) -> np.ndar
     return tiles
 
 
+def _checked(index: tuple[int, ...]) -> tuple[int, ...]:
+    """NumPy would count a negative index from the end, but the compiled code does not."""
+    if min(index, default=0) < 0:
+        raise IndexError(f"negative index {index}")
+    return index
+
+
 def load(array: np.ndarray, *index: int) -> Any:
     """The last axis of a C-contiguous `array`, which has length LANES, at `index` on the other axes."""
-    return array[index].copy()
+    return array[_checked(index)].copy()
 
 
 def spread(array: np.ndarray, *index: int) -> Any:
     """`full(array[index])`, without the test for a negative index."""
-    return np.full(LANES, array[index])
+    return np.full(LANES, array[_checked(index)])
 
 
 def store(values: Any, array: np.ndarray, *index: int) -> None:
-    array[index] = values
+    array[_checked(index)] = values
 
 
 def append(values: Any, keep: Any, array: np.ndarray, at: int) -> None:
