@@ -1,5 +1,6 @@
 """Progress on standard error: a bar in a terminal or a notebook, plain lines in a log."""
 
+import shutil
 import sys
 import threading
 import time
@@ -38,8 +39,16 @@ class Progress:
         self.title, self.total, self.done, self.enabled, self.is_over = title, total, done, enabled, False
         self.started = self._shown = time.monotonic()
         self.rate_from = (self.started, done)
-        is_live = enabled and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-        self._bar = _Bar(desc=title, total=1, bar_format="|{bar:30}| {desc}", disable=not is_live)
+        is_live = enabled and (sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel"))
+        columns, rows = shutil.get_terminal_size()  # tqdm would draw nothing on a terminal that reports 0 × 0
+        self._bar = _Bar(
+            desc=title,
+            total=1,
+            bar_format="|{bar:20}| {desc}",
+            ncols=columns - 1 if sys.stderr.isatty() else 200,
+            nrows=rows,
+            disable=not is_live,
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -61,14 +70,10 @@ class Progress:
 
     def words(self) -> str:
         now, (since, done_then) = time.monotonic(), self.rate_from
-        words, gained = (
-            f"{int(100 * self.share())}% after {duration(now - self.started)}",
-            self.done - done_then,
-        )
+        words = f"{int(100 * self.share())}% after {duration(now - self.started)}"
         # The first tasks to end are the short ones, and a rate from those alone is far too low.
-        if self.share() < 1 and gained > (
-            0 if now - since > _SETTLED_SECONDS else 0.03 * (self.total - done_then)
-        ):
+        enough = 0 if now - since > _SETTLED_SECONDS else 0.03 * (self.total - done_then)
+        if self.share() < 1 and (gained := self.done - done_then) > enough:
             words += f", about {duration((now - since) * (self.total - self.done) / gained)} left"
         return words
 

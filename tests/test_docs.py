@@ -13,7 +13,7 @@ import elahpc
 from elahpc.study.resolved import resolve
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 TESTED = [page for page in PAGES if page.read_text(encoding="utf-8").startswith("<!-- tested -->")]
 FENCE = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 RUNNERS = {"sh": ["bash", "-e", "-c"], "python": [sys.executable, "-c"]}
@@ -37,7 +37,9 @@ def test_the_commands_of_a_page_work(page, tmp_path):
 def test_links_lead_to_files_and_the_readme_lists_every_page(page):
     for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", FENCE.sub("", page.read_text(encoding="utf-8"))):
         assert (page.parent / target).exists(), target
-    assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text(encoding="utf-8")
+    assert page == PAGES[0] or f"({page.relative_to(ROOT).as_posix()})" in PAGES[0].read_text(
+        encoding="utf-8"
+    )
 
 
 def test_the_published_suite_is_a_study_of_the_problems_in_its_table():

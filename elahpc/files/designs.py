@@ -17,6 +17,7 @@ from elahpc.limits import check_sample_size
 from elahpc.problems.bounds import check_bounds
 from elahpc.sampling.designs import DESIGNS, draw_design, to_bounds
 from elahpc.sampling.seeds import stream
+from elahpc.settings import listed
 
 _ROUNDING = 0.005  # of a variable's range: a spreadsheet saves the digits that it shows
 
@@ -82,8 +83,14 @@ def _check_variables(variables: Any) -> tuple[list[str], np.ndarray]:
         if name.casefold() in taken:
             raise InputError(f"the name {name!r} is taken; the table has id, y and each variable once")
         taken.add(name.casefold())
-    names = list(variables)
-    return names, check_bounds([list(np.ravel(pair)) for pair in variables.values()], len(names), names)
+    return list(variables), np.vstack([_pair(name, pair) for name, pair in variables.items()])
+
+
+def _pair(name: str, pair: Any) -> np.ndarray:
+    try:
+        return check_bounds(listed(pair), 1, ["it"])
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
 
 
 def _table(names: list[str], x: np.ndarray) -> pd.DataFrame:

@@ -24,7 +24,8 @@ def check_bounds(bounds: Any, dim: int, names: Sequence[str] = ()) -> np.ndarray
     except (TypeError, ValueError):
         raise InputError(f"bounds must be pairs of numbers (low, high), not {bounds!r:.80}") from None
     if box.shape not in ((2,), (1, 2), (dim, 2)):
-        raise InputError(f"bounds must be (low, high) or {dim} such pairs, but have the shape {box.shape}")
+        several = f" or {dim} such pairs" if dim > 1 else ""
+        raise InputError(f"bounds must be (low, high){several}, but have the shape {box.shape}")
     box = np.array(np.broadcast_to(box, (dim, 2)))
     for variable, (low, high) in enumerate(box):
         if not -np.inf < low < high < np.inf:

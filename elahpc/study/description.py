@@ -23,7 +23,6 @@ from elahpc.study.resolved import resolve
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
 
-
 _List = BeforeValidator(listed)
 _Folder = Annotated[str, BeforeValidator(absolute_path)]
 _Rising = AfterValidator(lambda numbers: tuple(sorted(set(numbers))))

@@ -82,7 +82,9 @@ def family_section(family):
     lines += [
         f"| `{key}` | `{field.default!r}` | {field.description} |" for key, field in family.options().items()
     ]
-    lines += ["", family.limits] if family.limits else []
+    by_pairs = any(feature.noise == "pairs" for feature in family.features())
+    remarks = f"{'Its noise comes from pairs of rows.' * by_pairs} {family.limits}".strip()
+    lines += ["", remarks] if remarks else []
     lines += ["", "Differences from flacco and pflacco:", ""] if notes else []
     for note, names in notes.items():
         lines.append(f"- {note}" if len(names) == len(family.features()) else f"- {', '.join(names)}: {note}")
