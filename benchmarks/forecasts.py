@@ -25,12 +25,6 @@ from elahpc.profiling.forecast import rows_needed, tolerances
 
 _IQR_OF_NORMAL = 1.349
 _RATES = (0.05, 1.0)
-_HARDLY_UNITS = (
-    "ic.h.max",
-    "xi_1",
-    "xi_2",
-    "xi_d",
-)  # a change of units reaches them through a grid or a logarithm
 
 
 def _comparable(larger: list[Cell], group: Group) -> Iterator[tuple[Cell, Cell]]:
@@ -54,7 +48,7 @@ def fitted(cache: Path) -> pd.DataFrame:
     tables = []
     for group in GROUPS:
         table = pd.DataFrame({"rate": _rates(group, cache)}, index=group.names)
-        free = [not FEATURES[name].units or name in _HARDLY_UNITS for name in group.names]
+        free = [not FEATURES[name].units or FEATURES[name].nearly_unit_free for name in group.names]
         for dim in DIMS:
             values = (fresh_values(cell, group, cache) for cell in cells("bbob") if cell.dim == dim)
             typical = np.vstack([np.nanmedian(np.where(np.isinf(v), np.nan, v), axis=0) for v in values])

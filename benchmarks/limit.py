@@ -59,7 +59,11 @@ def _compute(sample: Sample, features: str | list[str]) -> None:
 def main() -> None:
     random = np.random.default_rng(1)
     words = random.integers(2**32, size=3 * (LIST + SLACK), dtype=np.uint32)
-    others = [name for name in select_features("munoz2021").names if not name.startswith("xi")]
+    others = [
+        name
+        for name, feature in select_features("munoz2021").features.items()
+        if not feature.divided_by_entropy
+    ]
     print("| Rows | Vector, ms | xi_2 | The 12 without ξ | One tree, µs | Its passes, µs | Ratio |")
     print("|--:" * 7 + "|")
     for rows in (2_000, 20_000):

@@ -34,6 +34,8 @@ class Feature:
     """What changes its value: one factor on all of X, and a positive factor or an offset on y."""
     units_with_ties: Literal["", "x"] = ""
     """What else changes it where rows share a value of y or of a variable."""
+    nearly_unit_free: bool = False
+    """Whether `units` change it so little that its spread between benchmarks is still a fair yardstick."""
     mixes_units: bool = False
     """Whether the unit of a single variable changes it, as it does a distance."""
     uses_size_of_y: bool = True

@@ -77,6 +77,7 @@ def _feature(
         range=range,
         noise="pairs",
         units="" if name == "m0" else "xy",
+        nearly_unit_free=name == "h.max",
         log_base=log_base,
         sets=lang2021_sets(selected=not name.startswith("eps")),
         pflacco=f"ic.{name.replace('.', '_')}",

@@ -57,7 +57,9 @@ class Information(Family):
             in_signature=True,
         )
         # A leaf of tied rows has no volume and adds nothing, so the units of X then do not cancel.
-        xi = partial(feature, units_with_ties="x", divided_by_entropy=True, misled_by="shifts")
+        xi = partial(
+            feature, units_with_ties="x", nearly_unit_free=True, divided_by_entropy=True, misled_by="shifts"
+        )
         return [
             feature(ENTROPY, "Differential entropy H(y) in nats, by k-d partitioning", log_base=math.e),
             xi("xi_1", f"Mean over single variables of the information significance {_XI}"),

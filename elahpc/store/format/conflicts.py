@@ -41,7 +41,7 @@ def refuse_conflicts(path: Path, study: ResolvedStudy, attributes: dict[str, Any
             raise InputError(
                 f"the feature {name!r} in {path} was computed by other source code or with other settings. "
                 "To add the new version beside it, rename the function or write "
-                f"'{name.split('.')[0]}_v2={note['reference']}'"
+                f"'{study.recipe.selection.family_of[name].name}_v2={note['reference']}'"
             )
         had, asked = options_of(attributes, name), options_of(origins, name)
         if had != asked:
