@@ -56,10 +56,11 @@ def lazy_array(
 
     def vectors_of(block: Block, index: tuple[int, ...]) -> TaskRef:
         inputs, samples = inputs_of(recipe, block, for_store=False), []
+        owner = index if inputs.evaluated else ()  # a design with no y serves every chunk
         for draw in inputs.designs:
             unit = once("draw", block, (draw.number,), recipe.draw, *draw)
             samples.append(
-                once("eval", block, (*index, draw.number), recipe.evaluate, inputs.evaluated, unit)
+                once("eval", block, (*owner, draw.number), recipe.evaluate, inputs.evaluated, unit)
             )
         return once("feat", block, (*index, block.start, block.stop), _compute, recipe, block, *samples)
 

@@ -70,9 +70,9 @@ def _borders(raster: np.ndarray) -> LineCollection:
 
 def _patches(units: pd.DataFrame) -> Iterator[tuple[int, np.ndarray]]:
     """The units of each connected patch of a cluster, but for crumbs beside its largest."""
-    grid = units.pivot(index="row", columns="column", values="cluster").to_numpy()
-    for cluster in np.unique(grid):
-        patches = ndimage.label(grid == cluster, np.ones((3, 3)))[0].ravel()
+    lattice = units.pivot(index="row", columns="column", values="cluster").to_numpy()
+    for cluster in np.unique(lattice):
+        patches = ndimage.label(lattice == cluster, np.ones((3, 3)))[0].ravel()
         sizes = np.bincount(patches)[1:]
         for patch in np.flatnonzero(sizes >= min(sizes.max(), _CRUMB)):
             yield cluster, np.flatnonzero(patches == patch + 1)

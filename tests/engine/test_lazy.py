@@ -1,3 +1,5 @@
+from collections import Counter
+
 import dask
 import dask.array
 import numpy as np
@@ -60,6 +62,12 @@ def test_all_of_munoz2021_is_lazy_and_a_selection_runs_one_block_on_the_active_c
         spread = wanted.compute()
     assert sum("feat_d2_n100" in str(task["key"]) for task in stream.data) == 1
     assert (spread.to_dataarray() > 0).all()
+
+
+def test_an_expensive_design_is_drawn_once_for_all_functions():
+    study = small(design="improved_lhs", dims=2, replicates={"scheme": "independent", "count": 5})
+    kinds = Counter(key[0].partition("_")[0] for key in elahpc.dataset(study).__dask_graph__())
+    assert (kinds["draw"], kinds["eval"], kinds["feat"]) == (5, 5, 3)
 
 
 def test_a_block_runs_once_for_all_features_and_not_before_it_is_asked_for():

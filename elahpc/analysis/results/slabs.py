@@ -59,7 +59,7 @@ def slab_task(sources: Sequence[Source], inventory: pd.DataFrame) -> Delayed:
         array = sources[number].replicates[feature].data
         delayed_chunks = array.to_delayed(
             optimize_graph=False
-        )  # fusing would compute a lazy slab for each feature
+        )  # fusing would compute a lazy block for each feature
         edges = [np.cumsum([0, *sizes]) for sizes in array.chunks]
         indices = positions(sources[number].replicates, inventory.iloc[rows])
         chunk_indices = np.array([np.searchsorted(edges[a], indices[a], side="right") - 1 for a in range(4)])

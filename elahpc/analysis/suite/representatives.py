@@ -20,11 +20,13 @@ def suite_of(function: str) -> str:
 
 def tiers(functions: Sequence[str], prefer: Sequence[str]) -> np.ndarray:
     """For each function, the first index in `prefer` with its label or the start of its suite's name."""
-    for entry in prefer:
-        if entry not in functions and not (entry and any(name.startswith(entry) for name in (*SUITES, OWN))):
-            raise unknown("suite or function to prefer", entry, dict.fromkeys([*SUITES, OWN, *functions]))
+    for preferred in prefer:
+        if preferred not in functions and not (
+            preferred and any(name.startswith(preferred) for name in (*SUITES, OWN))
+        ):
+            raise unknown("suite or function to prefer", preferred, dict.fromkeys([*SUITES, OWN, *functions]))
     matches = [
-        [*(function == entry or suite_of(function).startswith(entry) for entry in prefer), True]
+        [*(function == preferred or suite_of(function).startswith(preferred) for preferred in prefer), True]
         for function in functions
     ]
     return np.argmax(matches, axis=1)
