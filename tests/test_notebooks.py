@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import nbformat
@@ -24,5 +25,5 @@ def test_a_notebook_runs(path, tmp_path):
 def test_the_cluster_notebook_runs_on_slurm_with_a_progress_bar(slurm, tmp_path):
     cluster_file(tmp_path, max_jobs=2)
     outputs = execute(NOTEBOOKS[0].with_name("cluster.ipynb"), tmp_path)
-    assert any('<progress value="1.0000">' in out.get("data", {}).get("text/html", "") for out in outputs)
+    assert any(re.search(r"\|[█#]+\| .*100%", out.get("text", "")) for out in outputs)
     assert_no_job_is_left()

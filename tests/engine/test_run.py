@@ -9,6 +9,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import xarray as xr
+from scipy import stats
 
 import elahpc
 from elahpc import InputError
@@ -171,7 +172,8 @@ def test_the_command_joins_a_scheduler_and_ends_with_a_table(cli, client, tmp_pa
     line = next(line for line in result.stdout.splitlines() if line.startswith("r2_l ")).split()
     values = xr.open_zarr(tmp_path / "out")["r2_l"].values.reshape(15, 5)
     assert float(line[1]) == pytest.approx(np.median(np.median(values, axis=1)), rel=1e-3)
-    assert float(line[3]) == pytest.approx(np.median(values.std(axis=1, ddof=1)), rel=1e-3)
+    bias = np.sqrt(stats.chi2.median(4) / 4)  # of the median standard deviation of five normal values
+    assert float(line[3]) == pytest.approx(np.median(values.std(axis=1, ddof=1)) / bias, rel=1e-3)
 
 
 def test_a_script_needs_no_guard_and_its_workers_have_one_thread(tmp_path):
