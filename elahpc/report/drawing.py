@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.ticker import FixedLocator, LogLocator, NullLocator
 
 Item = TypeVar("Item")
 
@@ -148,8 +148,12 @@ def fit_wide_values(axis: Axes, values: np.ndarray) -> None:
     if 0 < 1000 * values.min() < values.max() > 100:
         logarithmic(axis, "y")
     elif 0 < 1000 * typical < np.abs(values).max():
-        axis.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(typical)))
+        linear_up_to = 10 ** np.ceil(np.log10(typical))
+        axis.set_yscale("symlog", linthresh=linear_up_to)
         axis.yaxis.get_major_locator().set_params(numticks=5)  # type: ignore[call-arg]
+        # Labels within the linear part would overlap that of 0.
+        ticks = [tick for tick in axis.get_yticks() if not 0 < abs(tick) <= linear_up_to]
+        axis.yaxis.set_major_locator(FixedLocator(ticks))
         axis.yaxis.set_major_formatter(_PLAIN)
 
 
