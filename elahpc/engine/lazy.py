@@ -73,7 +73,8 @@ def dataset(
     steps = _steps(chunks or {}, tuple(len(labels[axis][1]) for axis in DIMS))
     first = recipe.first_replicate
     replicates = range(first, first + 1) if of_estimates else range(resolved.replicates)
-    token = tokenize(resolved.keys, steps, _own_code(resolved), feature_origins(recipe.selection))
+    origins = feature_origins(recipe.selection)
+    token = tokenize(resolved.keys, steps, _own_code(resolved), origins)
     array = lazy_array(resolved, chunking, replicates, steps, of_reasons, token)
     axes, array = (DIMS[:4], array[..., 0]) if of_estimates else (DIMS, array)
     variables = {
@@ -83,7 +84,7 @@ def dataset(
     return xr.Dataset(
         variables,
         coords={name: label for name, label in labels.items() if set(label[0]) <= set(axes)},
-        attrs=method_attributes(resolved) | {"study": resolved.keys} | feature_origins(recipe.selection),
+        attrs=method_attributes(resolved) | {"study": resolved.keys} | origins,
     )
 
 

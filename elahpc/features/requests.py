@@ -40,7 +40,6 @@ def select_features(
     A family that needs more than is `available` besides X and y is refused.
     """
     chosen: dict[str, Family] = {}
-    families: list[Family] = []  # equal ones become one object, which `Selection` then computes once
 
     def meanings(request: FeatureRequest) -> Iterator[tuple[str, Family]]:
         if isinstance(request, Mapping):
@@ -57,8 +56,7 @@ def select_features(
             _check_name(name, family, chosen.get(name, family))
             if lacking := sorted(family.needs.difference(available)):
                 raise InputError(f"the family {family.name!r} needs the {lacking[0]}, besides X and y")
-            families += [] if family in families else [family]
-            chosen[name] = families[families.index(family)]
+            chosen.setdefault(name, family)
     if not chosen:
         raise InputError("no features were asked for; try 'munoz2021'")
     return Selection(tuple(chosen), tuple(chosen.values()))

@@ -50,10 +50,14 @@ class Selection:
     @cached_property
     def _work(self) -> list[tuple[Family, dict[str, int]]]:
         """Each family once, with the row in `Vectors` of each feature that is wanted from it."""
-        work: dict[int, tuple[Family, dict[str, int]]] = {}
+        work: list[tuple[Family, dict[str, int]]] = []
         for row, (name, family) in enumerate(self.family_of.items()):
-            work.setdefault(id(family), (family, {}))[1][name.removesuffix(family.suffix)] = row
-        return list(work.values())
+            # Compared, not hashed: a user's callable may have no hash.
+            rows = next((rows for other, rows in work if other == family), None)
+            if rows is None:
+                work.append((family, rows := {}))
+            rows[name.removesuffix(family.suffix)] = row
+        return work
 
     def is_built_in(self, name: str) -> bool:
         return not isinstance(self.family_of[name], CustomFeature)

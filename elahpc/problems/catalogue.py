@@ -83,9 +83,9 @@ def members(
     found = SUITES[suite]
     if isinstance(found, ProblemList):
         return _from_list(suite, found, functions, instances)
-    labels = [_label(suite, found, name) for name in (found.benchmarks if functions is None else functions)]
+    shorts = found.benchmarks if functions is None else [_short_name(suite, found, f) for f in functions]
     wanted = [1] if instances is None else list(instances)
-    pairs = [(label, instance) for label in labels for instance in wanted]
+    pairs = [(f"{suite}.{short}", instance) for short in shorts for instance in wanted]
     for pair in pairs:
         _check_instance(*pair)
     return list(dict.fromkeys((label, int(instance)) for label, instance in pairs))
@@ -131,10 +131,10 @@ def _check_instance(label: str, instance: int) -> None:
         raise InputError(f"{label} has {offered}, not {instance!r}")
 
 
-def _label(name: str, suite: Suite, function: int | str) -> str:
+def _short_name(name: str, suite: Suite, function: int | str) -> str:
     short = str(function).removeprefix(f"{name}.").removeprefix(f"{name.removesuffix('_seeded')}.")
     if found := labels_called(short, suite.benchmarks, suite.numbers):
-        return f"{name}.{found[0]}"
+        return found[0]
     if short.isdecimal():
         nearest = min(suite.numbers, key=lambda number: abs(number - int(short)))
         raise InputError(f"{name} has no function {function}; the nearest is {nearest}")
