@@ -1,11 +1,13 @@
 """The one pure function behind local runs, clusters and the lazy dataset."""
 
-from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from elahpc.features.sample import Replicate, Sample
+from elahpc.features.batch import Batch, batch_borders
+from elahpc.features.sample import Sample
 from elahpc.features.selection import Vectors
 from elahpc.sampling.designs import to_bounds
 from elahpc.sampling.schemes import replicate_counts
@@ -26,10 +28,10 @@ def _groups(evaluated: Evaluated, signs: np.ndarray) -> list[_Group]:
     alike: dict[tuple[bytes, bytes], list[int]] = {}
     for index, bounds in enumerate(evaluated.bounds):
         alike.setdefault((bounds.tobytes(), finite[index].tobytes()), []).append(index)
-    groups = []
-    for indices in alike.values():
+    groups, units = [], dict[bytes, np.ndarray]()
+    for (_, same_rows), indices in alike.items():
         valid, bounds = finite[indices[0]], evaluated.bounds[indices[0]]
-        unit = evaluated.unit if valid.all() else evaluated.unit[valid]
+        unit = units.setdefault(same_rows, evaluated.unit if valid.all() else evaluated.unit[valid])
         y = evaluated.y[indices] if valid.all() else evaluated.y[indices].compress(valid, axis=1)
         y *= signs[indices, None]
         is_cube = np.ptp(bounds[:, 1] - bounds[:, 0]) == 0
@@ -39,6 +41,16 @@ def _groups(evaluated: Evaluated, signs: np.ndarray) -> list[_Group]:
     return groups
 
 
+def _counts(recipe: Recipe, block: Block, numbers: range) -> np.ndarray:
+    counts = np.ones((len(numbers), block.rows), dtype=np.uint8)
+    for row, number in zip(counts, numbers, strict=True):
+        if number != ESTIMATE:
+            row[:] = replicate_counts(
+                recipe.scheme, block.rows, block.dim, recipe.seed, number, recipe.fraction
+            )
+    return counts
+
+
 def compute_block(recipe: Recipe, block: Block, load: Callable[[int], Evaluated]) -> Vectors:
     """Arrays (features, problems, replicates). `load(draw)` gives the block's problems on a design."""
     selection = recipe.selection.only(block.features)
@@ -46,24 +58,18 @@ def compute_block(recipe: Recipe, block: Block, load: Callable[[int], Evaluated]
     vectors = Vectors(np.empty(shape), np.empty(shape, dtype=np.uint8), {})
     signs = np.array([recipe.sign(label) for label, _ in block.problems])
     groups: list[_Group] = []
-    for column, number in enumerate(block.replicates):
+    count, settings = len(block.replicates), (recipe.seed, recipe.scale_y)
+    for start, stop in batch_borders(count, block.rows) if recipe.resamples else pairwise(range(count + 1)):
+        numbers = block.replicates[start:stop]
         if not (groups and recipe.resamples):
-            groups = _groups(load(0 if recipe.resamples else number), signs)
-        if number == ESTIMATE:
-            counts = np.ones(block.rows, dtype=np.int64)
-        else:
-            counts = replicate_counts(
-                recipe.scheme, block.rows, block.dim, recipe.seed, number, recipe.fraction
-            )
-        between_cubes: dict[bytes, dict[Hashable, Any]] = {}
-        for indices, valid, sample in groups:
-            shared = {} if sample.unit is None else between_cubes.setdefault(valid.tobytes(), {})
-            found = selection.compute(
-                Replicate(sample, counts[valid], recipe.seed, number, recipe.scale_y, shared)
-            )
-            vectors.values[:, indices, column], vectors.reasons[:, indices, column] = (
-                found.values,
-                found.reasons,
-            )
+            groups = _groups(load(0 if recipe.resamples else numbers[0]), signs)
+        counts = _counts(recipe, block, numbers)
+        batches = [
+            Batch(sample, counts if valid.all() else counts.compress(valid, axis=1), numbers, *settings)
+            for _, valid, sample in groups
+        ]
+        for group, found in zip(groups, selection.compute_together(batches), strict=True):
+            vectors.values[:, group.indices, start:stop] = found.values
+            vectors.reasons[:, group.indices, start:stop] = found.reasons
             vectors.messages.update(found.messages)
     return vectors

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from elahpc.errors import InputError, RunError
-from elahpc.features.family import Cost, Family, Feature, Outcome, outcome
+from elahpc.features.family import Cost, Feature, Outcome, ReplicateFamily, outcome
 from elahpc.features.fingerprints import Fingerprint
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
@@ -35,7 +35,7 @@ def _named(name: str, returned: Any) -> dict[str, float]:
     return {name: float(returned)}
 
 
-class CustomFeature(Family):
+class CustomFeature(ReplicateFamily):
     title: str
     code: UserCode
     fingerprint: Fingerprint

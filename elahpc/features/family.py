@@ -11,6 +11,7 @@ from pydantic import AfterValidator
 from pydantic.fields import FieldInfo
 
 from elahpc.errors import InputError
+from elahpc.features.batch import Batch
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.settings import Settings
@@ -61,7 +62,7 @@ class Feature:
 
 
 class Outcome(NamedTuple):
-    """One feature for each y of a replicate: float64 values, and the uint8 `Reason` for each NaN."""
+    """One feature in the `shape` of a batch or a replicate: float64 values, and a uint8 `Reason` for each NaN."""
 
     values: np.ndarray
     reasons: np.ndarray
@@ -71,15 +72,15 @@ class Outcome(NamedTuple):
 
 def outcome(values: np.ndarray, *failures: tuple[np.ndarray | bool, np.ndarray | Reason]) -> Outcome:
     """`values`, made NaN wherever a failure's condition holds. The first that holds gives the reason."""
-    reasons = np.isnan(values).astype(np.uint8) * np.uint8(Reason.UNDEFINED)
+    reasons = np.isnan(values) * np.uint8(Reason.UNDEFINED.value)
     for condition, reason in reversed(failures):
-        np.copyto(reasons, reason, casting="unsafe", where=condition)
+        np.copyto(reasons, getattr(reason, "value", reason), casting="unsafe", where=condition)
     return Outcome(np.where(reasons, np.nan, values), reasons)
 
 
-def failed(replicate: Replicate, names: Collection[str], reason: Reason) -> dict[str, Outcome]:
+def failed(given: Batch | Replicate, names: Collection[str], reason: Reason) -> dict[str, Outcome]:
     """NaN for every y in all of `names`."""
-    return dict.fromkeys(names, outcome(np.zeros(replicate.problems), (True, reason)))
+    return dict.fromkeys(names, outcome(np.zeros(given.shape), (True, reason)))
 
 
 class Cost(NamedTuple):
@@ -121,12 +122,8 @@ class Family(Settings):
         """Without the suffix, as are the `names` of the other methods."""
 
     @abstractmethod
-    def compute(self, replicate: Replicate, names: Collection[str]) -> Mapping[str, Outcome]:
-        """At least `names`. The replicate has two or more rows, and X and y are finite."""
-
-    @abstractmethod
     def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
-        """The forecast for `compute`."""
+        """The forecast for computing `names`."""
 
     @classmethod
     def options(cls) -> dict[str, FieldInfo]:
@@ -139,6 +136,22 @@ class Family(Settings):
     def changed_keys(self) -> dict[str, Any]:
         """The options and the suffix where they are not the default, as TOML or JSON can hold them."""
         return self.model_dump(mode="json", exclude_defaults=True)
+
+
+class BatchFamily(Family):
+    """A family that computes many replicates at once."""
+
+    @abstractmethod
+    def compute(self, batch: Batch, names: Collection[str]) -> Mapping[str, Outcome]:
+        """At least `names`. Each replicate has two or more rows, and X and y are finite."""
+
+
+class ReplicateFamily(Family):
+    """A family that is written for one replicate. `Selection` loops over a batch for it."""
+
+    @abstractmethod
+    def compute(self, replicate: Replicate, names: Collection[str]) -> Mapping[str, Outcome]:
+        """At least `names`. The replicate has two or more rows, and X and y are finite."""
 
 
 def lang2021_sets(selected: bool) -> tuple[str, ...]:

@@ -1,53 +1,59 @@
-"""Polynomial fits to a replicate, and the features that two families make from them."""
+"""Polynomial fits to a batch, and the features that two families make from them."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
+from elahpc.features.batch import Batch
 from elahpc.features.family import Cost, Outcome, outcome
 from elahpc.features.reasons import Reason
-from elahpc.features.sample import Replicate
-from elahpc.features.shared import standard_x, standard_y
-from elahpc.kernels.least_squares import (
-    Model,
-    WeightedRows,
-    normal_equations,
-    solve,
-)
+from elahpc.kernels.least_squares import EQUATION_BYTES, Model, WeightedRows, fit_models
 from elahpc.kernels.scaling import extreme_factors
 
 MAX_TERMS = 4000
 TERMS_LIMIT = f"A model stops at {MAX_TERMS:,} terms."
+LINEAR, SQUARES = Model(), Model(squares=True)
 
 
 class Fit(NamedTuple):
     unexplained: np.ndarray
-    """(problems,): the residual over the total sum of squares."""
+    """(replicates, problems): the residual over the total sum of squares."""
     coefficients: np.ndarray
-    """(problems, terms), for standardised X and y."""
-    failure: Reason
-    """Why the coefficients mean nothing. With SINGULAR, `unexplained` still holds."""
+    """(replicates, problems, dim), for X and y with variance 1: of the variables in LINEAR, else of the squares."""
+    failure: np.ndarray
+    """(replicates, 1): why the coefficients mean nothing. With SINGULAR, `unexplained` still holds."""
 
 
-def _weighted_rows(replicate: Replicate) -> WeightedRows:
-    return WeightedRows(replicate.shared(standard_x).z, replicate.shared(standard_y).z, replicate.shares)
+def weighted_rows(batch: Batch) -> tuple[WeightedRows, np.ndarray]:
+    """With X scaled once for all replicates; and each replicate's standard deviations of that."""
+    x = batch.standard_x
+    typical = x.spread.max(axis=0)
+    typical[typical == 0] = 1.0
+    z = np.ones((1 + batch.dim, len(batch.sample.x)))
+    np.divide(x.z, typical[:, None], out=z[1:])
+    return WeightedRows(z, batch.standard_y, batch.counts), x.spread / typical
 
 
-def _normal_equations(replicate: Replicate, model: Model) -> tuple[np.ndarray, np.ndarray]:
-    return normal_equations(_weighted_rows(replicate), model)
-
-
-def fit(replicate: Replicate, model: Model, within: Model) -> Fit:
-    """Fit `model`, with sums taken from the larger model `within`. Use through `replicate.shared`."""
-    dim, terms = replicate.dim, model.terms(replicate.dim)
-    if terms > min(MAX_TERMS, replicate.size):
-        failure = Reason.TOO_FEW_ROWS if terms > replicate.size else Reason.MODEL_TOO_LARGE
-        return Fit(np.zeros(replicate.problems), np.zeros((replicate.problems, 1 + 2 * dim)), failure)
-    if within.terms(dim) > min(MAX_TERMS, replicate.size):
-        within = model
-    equations = replicate.shared(_normal_equations, within)
-    unexplained, coefficients, has_full_rank = solve(_weighted_rows(replicate), model, within, *equations)
-    return Fit(unexplained, coefficients, Reason.NONE if has_full_rank else Reason.SINGULAR)
+def fit(batch: Batch, models: Collection[Model]) -> dict[Model, Fit]:
+    """These models, and LINEAR and SQUARES."""
+    dim, (data, spreads) = batch.dim, weighted_rows(batch)
+    models = dict.fromkeys([LINEAR, SQUARES, *models])
+    feasible = [model for model in models if model.terms(dim) <= min(MAX_TERMS, batch.sizes.max())]
+    solutions, fits = {}, {}
+    for higher in {model.higher for model in feasible}:
+        solutions |= fit_models(data, [model for model in feasible if model.higher == higher])
+    for model in models:
+        unexplained, coefficients = np.zeros(batch.shape), np.zeros((*batch.shape, dim))
+        failure = np.full(batch.sizes.shape, Reason.MODEL_TOO_LARGE.value)
+        if model in solutions:
+            unexplained, solved, has_full_rank = solutions[model]
+            failure = ~has_full_rank[:, None] * Reason.SINGULAR.value
+            if model in (LINEAR, SQUARES):
+                coefficients = solved[..., -dim:] * spreads[:, None] ** (1 + model.squares)
+        failure[batch.sizes < model.terms(dim)] = Reason.TOO_FEW_ROWS.value
+        fits[model] = Fit(unexplained, coefficients, failure)
+    return fits
 
 
 def cost(rows: int, sizes: list[int]) -> Cost:
@@ -55,38 +61,41 @@ def cost(rows: int, sizes: list[int]) -> Cost:
     return Cost(
         per_y=sum(2e-6 + rows * (1e-9 + 5e-11 * terms) for terms in sizes),
         per_box=sum(6e-4 + rows * terms * (4e-9 + 2e-11 * terms) + 5e-11 * terms**3 for terms in sizes),
-        memory=3e7 + 56 * max(sizes) ** 2,
+        memory=3e7 + max(EQUATION_BYTES, 56 * max(sizes) ** 2),
     )
 
 
-def adjusted_r2(replicate: Replicate, model: Model, fitted: Fit) -> Outcome:
+def adjusted_r2(batch: Batch, model: Model, fitted: Fit) -> Outcome:
     """1 − (1 − R²)(n − 1)/(n − p − 1) for a model of p terms besides the intercept."""
-    freedom = replicate.size - model.terms(replicate.dim)
+    freedom = batch.sizes - model.terms(batch.dim)
     return outcome(
-        1 - fitted.unexplained * (replicate.size - 1) / max(1, freedom),
-        (replicate.constant_y, Reason.CONSTANT_Y),
+        1 - fitted.unexplained * (batch.sizes - 1) / np.maximum(1, freedom),
+        (batch.constant_y, Reason.CONSTANT_Y),
         (freedom < 1, Reason.TOO_FEW_ROWS),
-        (fitted.failure == Reason.MODEL_TOO_LARGE, fitted.failure),
+        (fitted.failure == Reason.MODEL_TOO_LARGE.value, fitted.failure),
     )
 
 
-def slopes(replicate: Replicate, linear: Fit) -> np.ndarray:
-    """(problems, dim): the linear model's slopes in the units of X and y."""
-    factors = replicate.shared(standard_y).deviation[:, None] / replicate.shared(standard_x).deviation
-    return linear.coefficients[:, 1 : 1 + replicate.dim] * factors
+def _deviations(batch: Batch) -> np.ndarray:
+    """(replicates, 1, dim): of the variables; 1 for one that is constant."""
+    return np.where(batch.standard_x.deviation > 0, batch.standard_x.deviation, 1.0)[:, None]
 
 
-def curvature_ratio(replicate: Replicate, linear: Fit, with_squares: Fit) -> Outcome:
+def slopes(batch: Batch, linear: Fit) -> np.ndarray:
+    """(replicates, problems, dim): the linear model's slopes in the units of X and y."""
+    return linear.coefficients * (batch.standard_y.deviation[..., None] / _deviations(batch))
+
+
+def curvature_ratio(batch: Batch, linear: Fit, with_squares: Fit) -> Outcome:
     """The smallest over the largest absolute coefficient of the squares."""
-    dim = replicate.dim
-    deviations = replicate.shared(standard_x).deviation
+    deviations = _deviations(batch)
     with np.errstate(invalid="ignore", over="ignore"):
-        squares = (deviations / extreme_factors(deviations.min())) ** 2
-        sizes = np.abs(with_squares.coefficients[:, 1 + dim : 1 + 2 * dim]) / squares
-        ratio = sizes.min(axis=1) / sizes.max(axis=1)
+        squares = (deviations / extreme_factors(deviations.min(axis=2, keepdims=True))) ** 2
+        sizes = np.abs(with_squares.coefficients) / squares
+        ratio = sizes.min(axis=2) / sizes.max(axis=2)
     return outcome(
         ratio,
-        (replicate.constant_y, Reason.CONSTANT_Y),
-        (with_squares.failure != Reason.NONE, with_squares.failure),
+        (batch.constant_y, Reason.CONSTANT_Y),
+        (with_squares.failure > 0, with_squares.failure),
         (linear.unexplained - with_squares.unexplained < 1e-10, Reason.NO_CURVATURE),
     )

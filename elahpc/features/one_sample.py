@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 
 from elahpc.errors import InputError
+from elahpc.features.batch import Batch
 from elahpc.features.inputs import check_sample, check_scaling
 from elahpc.features.reasons import EXPLANATIONS, Reason
 from elahpc.features.requests import FeatureRequest, select_features
-from elahpc.features.sample import Replicate
 from elahpc.features.selection import Vectors
 
 
 def reasons_in_words(vectors: Vectors, names: tuple[str, ...], problem: int) -> dict[str, str]:
-    """Why, in words, for each feature that is NaN for one y."""
+    """Why, in words, for each feature that is NaN for one y of a batch of one."""
     return {
         name: vectors.messages[name] if code == Reason.RAISED else EXPLANATIONS[Reason(code)]
-        for name, code in zip(names, vectors.reasons[:, problem].tolist(), strict=True)
+        for name, code in zip(names, vectors.reasons[:, problem, 0].tolist(), strict=True)
         if code
     }
 
@@ -68,9 +68,8 @@ def compute_features(
     if not isinstance(seed, (int, np.integer)) or seed < 0:
         raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")
     sample, scaling = check_sample(X, y, bounds), check_scaling(scale_y)
-    rows, dim = sample.x.shape
-    whole = Replicate(sample, np.ones(rows, dtype=np.int64), int(seed), scale_y=scaling)
-    selection = select_features(features, dim, real_samples=whole.samples)
+    whole = Batch.whole(sample, int(seed), scaling)
+    selection = select_features(features, whole.dim, real_samples=whole.replicate(0).samples)
     vectors = selection.compute(whole)
     reasons = [reasons_in_words(vectors, selection.names, problem) for problem in range(len(sample.y))]
     by_reason: dict[str, dict[str, None]] = {}
@@ -81,9 +80,9 @@ def compute_features(
 
     index = pd.Index(selection.names, name="feature")
     if np.ndim(y) == 1:
-        result = pd.Series(vectors.values[:, 0], index=index, name="value")
+        result = pd.Series(vectors.values[:, 0, 0], index=index, name="value")
         result.attrs = {"reasons": reasons[0], "scale_y": scaling}
     else:
-        result = pd.DataFrame(vectors.values.T, index=getattr(y, "columns", None), columns=index)
+        result = pd.DataFrame(vectors.values[..., 0].T, index=getattr(y, "columns", None), columns=index)
         result.attrs = {"reasons": dict(zip(result.index, reasons, strict=True)), "scale_y": scaling}
     return result

@@ -1,4 +1,4 @@
-"""What a family is given: one X, many y, a vector of counts, and caches for shared work."""
+"""A sample, of one X and many y, and one replicate of it, with caches for the work that they share."""
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
@@ -25,13 +25,8 @@ class Sample:
     """The same points in the unit cube, if the bounds are a cube and the points came from there."""
 
     @cached_property
-    def x_factors(self) -> np.ndarray:
-        """(dim,): the `extreme_factors` of the variables."""
-        return extreme_factors(np.maximum(self.x.max(axis=0), -self.x.min(axis=0)))
-
-    @cached_property
     def x_factor(self) -> float:
-        """One such factor for all variables, by the widest."""
+        """The `extreme_factors` of the widest variable."""
         return float(extreme_factors(np.ptp(self.x / 2, axis=0).max()))
 
     @cached_property
@@ -60,7 +55,7 @@ class Sample:
 class Replicate:
     """The rows of a sample, each `counts[row]` times, in their order, with repeats side by side.
 
-    `x` and `y` spell those rows out. `distinct_x`, `distinct_y` and `weights` hold each row once.
+    `x` and `y` spell those rows out.
     """
 
     sample: Sample
@@ -71,11 +66,15 @@ class Replicate:
     scale_y: str = "none"
     between_cubes: dict[Hashable, Any] = field(default_factory=dict)
     """One dictionary serves all replicates that have the same rows of one `Sample.unit`."""
-    _shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @property
     def problems(self) -> int:
         return len(self.sample.y)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of an outcome."""
+        return (self.problems,)
 
     @property
     def dim(self) -> int:
@@ -91,38 +90,23 @@ class Replicate:
         return np.repeat(np.arange(len(self.counts)), self.counts)
 
     @cached_property
-    def distinct_rows(self) -> np.ndarray:
-        return np.flatnonzero(self.counts)
-
-    @cached_property
-    def weights(self) -> np.ndarray:
-        return self.counts[self.distinct_rows].astype(np.float64)
-
-    @cached_property
-    def shares(self) -> np.ndarray:
-        """The `weights`, scaled to sum to 1."""
-        return self.weights / self.size
-
-    @cached_property
     def x(self) -> np.ndarray:
         return self.sample.x[self.rows]
 
     @cached_property
     def y(self) -> np.ndarray:
-        return self._scaled(self.sample.y.take(self.rows, axis=1))
-
-    @cached_property
-    def distinct_x(self) -> np.ndarray:
-        return self.sample.x[self.distinct_rows]
-
-    @cached_property
-    def distinct_y(self) -> np.ndarray:
-        return self._scaled(self.sample.y.take(self.distinct_rows, axis=1))
+        y = self.sample.y.take(self.rows, axis=1)
+        if self.scale_y == "minmax":
+            y[self.sample.overflowing_y] /= 2
+            y -= y.min(axis=1, keepdims=True)
+            spans = y.max(axis=1, keepdims=True)
+            y /= np.where(spans > 0, spans, 1.0)
+        return y
 
     @cached_property
     def constant_y(self) -> np.ndarray:
         """(problems,): whether y takes one value."""
-        return self.distinct_y.min(axis=1) == self.distinct_y.max(axis=1)
+        return self.y.min(axis=1) == self.y.max(axis=1)
 
     @property
     def scale(self) -> float:
@@ -138,13 +122,6 @@ class Replicate:
         """A fresh generator: the same for every y, so that a value never depends on its companions."""
         return stream(self.seed, purpose, self.dim, self.size, self.number)
 
-    def shared(self, compute: Callable[..., Result], *arguments: Hashable) -> Result:
-        """`compute(self, *arguments)`, done once for all families."""
-        key = (compute, *arguments)
-        if key not in self._shared:
-            self._shared[key] = compute(self, *arguments)
-        return self._shared[key]
-
     def shared_between_cubes(self, compute: Callable[..., Result], *arguments: Hashable) -> Result:
         """`compute(self, points, *arguments)`, done once for all problems whose bounds are cubes.
 
@@ -156,11 +133,3 @@ class Replicate:
             points = (self.sample.moderate_x if self.sample.unit is None else self.sample.unit)[self.rows]
             self.between_cubes[key] = compute(self, points, *arguments)
         return self.between_cubes[key]
-
-    def _scaled(self, y: np.ndarray) -> np.ndarray:
-        if self.scale_y == "minmax":
-            y[self.sample.overflowing_y] /= 2
-            y -= y.min(axis=1, keepdims=True)
-            spans = y.max(axis=1, keepdims=True)
-            y /= np.where(spans > 0, spans, 1.0)
-        return y

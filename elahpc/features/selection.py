@@ -1,16 +1,16 @@
-"""Some features of some families, and computing them on a replicate."""
+"""Some features of some families, and computing them on a batch."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from elahpc.features.batch import Batch
 from elahpc.features.custom import CustomFeature
-from elahpc.features.family import Cost, Family, Feature
+from elahpc.features.family import BatchFamily, Cost, Family, Feature, Outcome, ReplicateFamily
 from elahpc.features.reasons import Reason
-from elahpc.features.sample import Replicate
 
 
 class Vectors(NamedTuple):
@@ -69,20 +69,54 @@ class Selection:
         costs = np.array([family.cost(rows, dim, names) for family, names in self._work])
         return Cost(*costs.sum(axis=0).tolist())
 
-    def compute(self, replicate: Replicate) -> Vectors:
-        """Arrays of shape (features, problems)."""
-        shape = (len(self.names), replicate.problems)
+    def compute(self, batch: Batch, advance: Callable[[int], None] = lambda replicates: None) -> Vectors:
+        """Arrays of shape (features, problems, replicates). `advance` is told of the progress."""
+        return self.compute_together([batch], advance)[0]
+
+    def compute_together(
+        self, batches: Sequence[Batch], advance: Callable[[int], None] = lambda replicates: None
+    ) -> list[Vectors]:
+        """The same replicates of several samples. Those with one and the same `unit` share the work on it."""
+        results = [self._in_batches(batch) for batch in batches]
+        singly = [(family, rows) for family, rows in self._work if isinstance(family, ReplicateFamily)]
+        for index in range(len(batches[0].counts)):
+            by_unit: dict[int, dict[Hashable, Any]] = {}
+            for batch, vectors in zip(batches, results, strict=True) if singly else ():
+                unit = batch.sample.unit
+                replicate = batch.replicate(index, {} if unit is None else by_unit.setdefault(id(unit), {}))
+                for family, rows in singly if replicate.size >= 2 else ():
+                    self._note(vectors, family.compute(replicate, rows), rows, (index,))
+            advance(1)
+        for batch, vectors in zip(batches, results, strict=True):
+            if len(batch.sample.x) and len(problems := batch.sample.overflowing_y):
+                uses_y = [
+                    self.is_built_in(name) and self.features[name].uses_size_of_y for name in self.names
+                ]
+                at = np.ix_(np.flatnonzero(uses_y), np.flatnonzero(batch.sizes >= 2), problems)
+                vectors.values[at], vectors.reasons[at] = np.nan, Reason.OVERFLOW
+        return [Vectors(values.mT, reasons.mT, messages) for values, reasons, messages in results]
+
+    def _in_batches(self, batch: Batch) -> Vectors:
+        """Arrays of shape (features, replicates, problems), with the features of every `BatchFamily`."""
+        shape = (len(self.names), *batch.shape)
         vectors = Vectors(np.full(shape, np.nan), np.full(shape, Reason.TOO_FEW_ROWS, dtype=np.uint8), {})
-        if replicate.size < 2:
-            return vectors
-        for family, rows in self._work:
-            outcomes = family.compute(replicate, rows)
-            for name, row in rows.items():
-                vectors.values[row], vectors.reasons[row], message = outcomes[name]
-                if message:
-                    vectors.messages[self.names[row]] = message
-        if len(problems := replicate.sample.overflowing_y):
-            uses_y = [self.is_built_in(name) and self.features[name].uses_size_of_y for name in self.names]
-            at = np.ix_(np.flatnonzero(uses_y), problems)
-            vectors.values[at], vectors.reasons[at] = np.nan, Reason.OVERFLOW
+        usable = np.flatnonzero(batch.sizes >= 2)
+        # A copy, so that its caches end with this call
+        batch = replace(batch) if len(usable) == len(batch.counts) else batch.only(usable)
+        work = [
+            (family, rows) for family, rows in self._work if isinstance(family, BatchFamily) and len(usable)
+        ]
+        for family, rows in work:
+            self._note(vectors, family.compute(batch, rows), rows, (usable,))
+        for index, problems, stray in batch.strays():
+            for family, rows in work:
+                self._note(vectors, family.compute(stray, rows), rows, np.ix_(usable[[index]], problems))
         return vectors
+
+    def _note(
+        self, vectors: Vectors, outcomes: Mapping[str, Outcome], rows: dict[str, int], at: tuple
+    ) -> None:
+        for name, row in rows.items():
+            vectors.values[row][at], vectors.reasons[row][at], message = outcomes[name]
+            if message:
+                vectors.messages[self.names[row]] = message

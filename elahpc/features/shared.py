@@ -1,26 +1,15 @@
-"""Steps that several families take. Through `Replicate.shared`, each is taken once for all of them."""
+"""Steps that several families take."""
 
 import numpy as np
 
 from elahpc.features.sample import Replicate
 from elahpc.kernels.distances import Neighbours, nearest_neighbours
-from elahpc.kernels.standard_scores import StandardX, StandardY, standardise_x, standardise_y
 
 MAX_PAIRWISE_ROWS = 500_000
 PAIRWISE_LIMIT = (
     f"It stops at {MAX_PAIRWISE_ROWS:,} rows. Its time grows with the square of the rows, but not its memory."
 )
 """For families that compare every pair of rows."""
-
-
-def standard_y(replicate: Replicate) -> StandardY:
-    """Of the distinct rows. Use through `replicate.shared`."""
-    return standardise_y(replicate.distinct_y, replicate.shares)
-
-
-def standard_x(replicate: Replicate) -> StandardX:
-    """Of the distinct rows. Use through `replicate.shared`."""
-    return standardise_x(replicate.distinct_x, replicate.shares, replicate.sample.x_factors)
 
 
 def neighbours(replicate: Replicate, points: np.ndarray) -> Neighbours:
@@ -35,7 +24,7 @@ def neighbour_seconds(rows: int, dim: int) -> float:
 def ranked(replicate: Replicate, problem: int) -> tuple[np.ndarray, np.ndarray]:
     """The positions in `replicate.y[problem]` by rising value, and those values."""
     order = replicate.sample.y_order[problem].astype(np.int64)
-    if not replicate.size == len(replicate.distinct_rows) == len(order):
+    if not (replicate.size == len(order) and replicate.counts.all()):
         counts = replicate.counts[order]
         starts = (np.cumsum(replicate.counts) - replicate.counts)[order]
         order = np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(replicate.size)

@@ -1,79 +1,109 @@
-"""Distances from and among the best rows of a resample, for many y."""
+"""Distances from and among the best rows of many resamples. Each distance is computed once for all of them."""
+
+import math
+from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from elahpc.kernels.jit import kernel
+from elahpc.kernels.order_statistics import first_present
+from elahpc.kernels.simd.count_vectors import pointer
+from elahpc.kernels.simd.lowering import INLINED
+from elahpc.kernels.standard_scores import Scores
+
+_IN_ANY_ORDER = {"reassoc", "contract"}
 
 
-@kernel(forceinline=True)
-def _distances(columns: np.ndarray, point: np.ndarray, out: np.ndarray) -> None:
-    """From `point` to the first `len(out)` rows of `columns` (dim, rows)."""
-    for k in range(len(out)):
+@register_jitable(**INLINED)
+def _distances(columns: np.ndarray, row: int, length: int, out: Any) -> None:
+    """From one row of `columns` (dim, rows) to its first `length` rows."""
+    for k in range(length):
         out[k] = 0.0
     for axis in range(len(columns)):
-        column, centre = columns[axis], point[axis]
-        for k in range(len(out)):
-            out[k] += (column[k] - centre) ** 2
-    for k in range(len(out)):
-        out[k] = np.sqrt(out[k])
+        column = pointer(columns, axis)
+        centre = column[row]
+        for k in range(length):
+            out[k] += (column[k] - centre) * (column[k] - centre)
+    for k in range(length):
+        out[k] = math.sqrt(out[k])
 
 
-@kernel(fastmath={"reassoc", "contract"})
-def _dot(left: np.ndarray, right: np.ndarray) -> float:
-    total = 0.0
-    for k in range(len(left)):
-        total += left[k] * right[k]
-    return total
-
-
-@kernel()
-def distance_correlations(
-    x: np.ndarray,
-    y_order: np.ndarray,
-    counts: np.ndarray,
+@kernel(_nrt=False, fastmath=_IN_ANY_ORDER)
+def _sum_distances(
     columns: np.ndarray,
     z: np.ndarray,
-    shares: np.ndarray,
-) -> np.ndarray:
-    """The correlation of each standardised y (problems, distinct rows) with the distance to its best row."""
-    correlations = np.empty(len(z))
-    distances, weighted = np.empty(len(shares)), np.empty(len(shares))
-    for problem in range(len(z)):
-        index = 0
-        while counts[y_order[problem, index]] == 0:
-            index += 1
-        _distances(columns, x[y_order[problem, index]], distances)
-        mean = _dot(distances, shares)
-        for k in range(len(shares)):
-            distances[k] -= mean
-            weighted[k] = shares[k] * distances[k]
-        correlations[problem] = _dot(weighted, z[problem]) / np.sqrt(_dot(weighted, distances))
-    return correlations
+    counts: np.ndarray,
+    best: np.ndarray,
+    turns: np.ndarray,
+    scratch: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Fills `sums` (resamples, problems, 3) with Σ d, Σ d² and Σ d z, for the distance d to the `best` row.
 
-
-@kernel()
-def mean_distances(x: np.ndarray, y_order: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """(levels, problems): the mean of all k² distances among the best k rows, for each k in rising `sizes`.
-
-    Rows join from the best down, each once with its count, so every level extends the sum of the one before.
+    `turns` puts each problem's resamples with the same best row side by side.
     """
-    means = np.empty((len(sizes), len(y_order)))
-    columns = np.empty((x.shape[1], sizes[-1]))
-    weights, distances = np.empty(sizes[-1]), np.empty(sizes[-1])
-    for problem in range(len(y_order)):
-        total, joined, held, level = 0.0, 0, 0, 0
-        for row in y_order[problem]:
-            if counts[row] == 0:
-                continue
-            _distances(columns, x[row], distances[:held])
-            to_earlier = _dot(distances[:held], weights)
-            while level < len(sizes) and joined + counts[row] >= sizes[level]:
-                means[level, problem] = 2 * (total + (sizes[level] - joined) * to_earlier) / sizes[level] ** 2
-                level += 1
-            if level == len(sizes):
-                break
-            for axis in range(len(columns)):
-                columns[axis, held] = x[row, axis]
-            weights[held] = counts[row]
-            total, joined, held = total + counts[row] * to_earlier, joined + counts[row], held + 1
-    return means
+    distances, rows = pointer(scratch), z.shape[1]
+    for problem in range(len(z)):
+        line, held = pointer(z, problem), -1
+        for turn in range(len(counts)):
+            resample = pointer(turns, turn)[problem]
+            if pointer(best, resample)[problem] != held:
+                held = pointer(best, resample)[problem]
+                _distances(columns, held, rows, distances)
+            weights, first, second, mixed = pointer(counts, resample), 0.0, 0.0, 0.0
+            for k in range(rows):
+                term = weights[k] * distances[k]
+                first, second, mixed = first + term, second + term * distances[k], mixed + term * line[k]
+            found = pointer(sums, resample, problem)
+            found[0], found[1], found[2] = first, second, mixed
+
+
+def distance_correlations(x: np.ndarray, y: Scores, y_order: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """(resamples, problems): the correlation of y with the distance to the best row; NaN if one is constant."""
+    best, sums = first_present(y_order, counts), np.empty((*y.offset.shape, 3))
+    turns = np.ascontiguousarray(np.argsort(best, axis=0))
+    _sum_distances(np.ascontiguousarray(x.T), y.z, counts, best, turns, np.empty(len(x)), sums)
+    mean, square, mixed = np.moveaxis(sums, 2, 0) / counts.sum(axis=1, keepdims=True)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return (mixed - mean * y.offset) / (np.sqrt(square - mean * mean) * y.spread)
+
+
+@kernel(_nrt=False, fastmath=_IN_ANY_ORDER)
+def _sum_pairs(
+    columns: np.ndarray, counts: np.ndarray, sizes: np.ndarray, scratch: np.ndarray, sums: np.ndarray
+) -> None:
+    """Adds to `sums` (resamples, levels) the distances among each resample's first `sizes` rows.
+
+    Rows join one by one, each once with its count, so every level extends the sum of the one before.
+    """
+    distances, joined = pointer(scratch, 0), pointer(scratch, 1)
+    for row in range(columns.shape[1]):
+        _distances(columns, row, row, distances)
+        for resample in range(len(counts)):
+            weights, wanted, found = (
+                pointer(counts, resample),
+                pointer(sizes, resample),
+                pointer(sums, resample),
+            )
+            if weights[row] and joined[resample] < wanted[sizes.shape[1] - 1]:
+                to_earlier = 0.0
+                for k in range(row):
+                    to_earlier += weights[k] * distances[k]
+                for level in range(sizes.shape[1]):
+                    found[level] += max(0.0, min(weights[row], wanted[level] - joined[resample])) * to_earlier
+                joined[resample] += weights[row]
+
+
+def mean_distances(x: np.ndarray, y_order: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """(levels, resamples, problems): the mean of all k² distances among the best k rows, for each k in `sizes`
+    (resamples, levels), which rise."""
+    sums, most = np.zeros((len(y_order), *sizes.shape)), sizes[:, -1]
+    length = int(most.max())
+    for order, found in zip(y_order, sums, strict=True):
+        while ((weights := counts.take(order[:length], axis=1)).sum(axis=1) < most).any():
+            length += 1 + length // 8
+        rows = order[:length]
+        scratch = np.zeros((2, max(len(rows), len(counts))))
+        _sum_pairs(np.ascontiguousarray(x[rows].T), weights, sizes, scratch, found)
+    return (2 * sums / sizes**2).T

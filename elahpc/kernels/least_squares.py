@@ -1,11 +1,11 @@
-"""Polynomial least squares for many y on one X, with a resample's counts as weights.
+"""Polynomial least squares for many y on one X, with the counts of many resamples as weights.
 
-X and y are standardised first, so the Gram matrix of a space-filling design is well conditioned, and one
+X and y are centred and scaled first, so the Gram matrix of a space-filling design is well conditioned, and one
 Cholesky factor serves every y. Where it is not, an orthogonal factorisation takes over.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, fields
 from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
@@ -13,7 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack, qr
 
+from elahpc.kernels.standard_scores import Scores
+
 _BATCH_VALUES = 2**20  # of the design matrix at a time
+EQUATION_BYTES = 6e7  # for the normal equations of the resamples that are fitted together
 _WELL_CONDITIONED = 1e-6  # a smaller reciprocal condition of the Gram matrix costs too many digits
 _RANK_TOLERANCE = 1e-11
 
@@ -35,7 +38,7 @@ class Model:
 
 @lru_cache(maxsize=64)
 def _factors(model: Model, dim: int) -> np.ndarray:
-    """(2, terms): each column is the product of these two rows of `StandardX.z`, its squares appended."""
+    """(2, terms): each column is the product of these two rows of `WeightedRows.x`, its squares appended."""
     variables = range(1, dim + 1)
     squares = [(v, v) for v in variables] if model.squares else []
     products = list(combinations(variables, 2)) if model.products else []
@@ -45,66 +48,118 @@ def _factors(model: Model, dim: int) -> np.ndarray:
 
 class WeightedRows(NamedTuple):
     x: np.ndarray
-    """`StandardX.z`"""
-    y: np.ndarray
-    """`StandardY.z`"""
-    shares: np.ndarray
+    """(1 + dim, rows): ones, then each variable with a mean near 0 and a variance near 1, or all 0."""
+    y: Scores
+    counts: np.ndarray
+    """(resamples, rows)"""
 
 
 class Solution(NamedTuple):
     unexplained: np.ndarray
-    """(problems,): the residual over the total sum of squares."""
+    """(resamples, problems): the residual over the total sum of squares."""
     coefficients: np.ndarray
-    """(problems, terms)"""
-    has_full_rank: bool
+    """(resamples, problems, up to 1 + 2 dim): the first ones, for y with mean 0 and variance 1."""
+    has_full_rank: np.ndarray
+    """(resamples,)"""
 
 
-def _row_batches(data: WeightedRows, model: Model) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-    """By batch: its rows, the roots of their shares, and its design matrix (terms, rows) times those."""
-    z, (left, right) = data.x, _factors(model, len(data.x) - 1)
-    if model.higher:
-        z = np.vstack([z, z[1:] ** 2 - 1])  # centred: the same span, better conditioned
-    roots = np.sqrt(data.shares)
-    step = max(_BATCH_VALUES // len(left), len(left))
-    for start in range(0, len(roots), step):
-        rows = slice(start, start + step)
-        columns = z[left, rows]
-        columns *= (z[:, rows] * roots[rows])[right]
-        yield rows, roots[rows], columns
+def _row_batches(data: WeightedRows, model: Model) -> Iterator[tuple[slice, np.ndarray]]:
+    """Some rows at a time, and their design matrix (terms, rows)."""
+    left, right = _factors(model, len(data.x) - 1)
+    step = max(_BATCH_VALUES // max(len(left), len(data.y.z)), len(left))
+    for start in range(0, data.x.shape[1], step):
+        z = data.x[:, start : start + step]
+        if model.higher:
+            z = np.vstack([z, z[1:] ** 2 - 1])  # centred: the same span, better conditioned
+        columns = z[left]
+        columns *= z[right]
+        yield slice(start, start + step), columns
 
 
-def normal_equations(data: WeightedRows, model: Model) -> tuple[np.ndarray, np.ndarray]:
-    """The Gram matrix (terms, terms) and the right-hand sides (problems, terms)."""
-    terms = model.terms(len(data.x) - 1)
-    gram, sides = np.zeros((terms, terms)), np.zeros((len(data.y), terms))
-    for rows, roots, columns in _row_batches(data, model):
-        gram += columns @ columns.T
-        columns *= roots
-        sides += data.y[:, rows] @ columns.T
-    return gram, sides
+def normal_equations(data: WeightedRows, model: Model, resamples: slice) -> tuple[np.ndarray, np.ndarray]:
+    """The Gram matrices (resamples, terms, terms) and the right-hand sides (resamples, problems, terms), as
+    means over the rows, for y with mean 0 and variance 1."""
+    terms, counts = model.terms(len(data.x) - 1), data.counts[resamples]
+    grams, sides = np.zeros((len(counts), terms, terms)), np.zeros((len(counts), len(data.y.z), terms))
+    for rows, columns in _row_batches(data, model):
+        if (counts[:, rows] == 1).all():
+            grams += columns @ columns.T
+            sides += data.y.z[:, rows] @ columns.T
+            continue
+        by_row, y = np.ascontiguousarray(columns.T), np.ascontiguousarray(data.y.z[:, rows].T)
+        for weights, gram, side in zip(counts[:, rows], grams, sides, strict=True):
+            present = weights.nonzero()[0]
+            weighted, roots = by_row.take(present, axis=0), np.sqrt(weights[present, None], dtype=np.float64)
+            weighted *= roots
+            gram += weighted.T @ weighted
+            weighted *= roots
+            side += y.take(present, axis=0).T @ weighted
+    sizes, spread = counts.sum(axis=1)[:, None, None], data.y.spread[resamples, :, None]
+    sides -= data.y.offset[resamples, :, None] * grams[:, :1]
+    sides /= sizes * np.where(spread > 0, spread, np.inf)
+    grams /= sizes
+    return grams, sides
 
 
-def solve(data: WeightedRows, model: Model, within: Model, gram: np.ndarray, sides: np.ndarray) -> Solution:
-    """Fit `model`, given the normal equations of a model `within` that has all of its terms."""
-    dim = len(data.x) - 1
-    columns = np.arange(model.terms(dim))
-    columns[1 + dim :] += dim * (within.squares and not model.squares)
-    gram, sides = gram[columns[:, None], columns], sides[:, columns]
-    factor, failed_at = lapack.dpotrf(gram)
-    if failed_at or lapack.dpocon(factor, np.abs(gram).sum(axis=0).max())[0] < _WELL_CONDITIONED:
-        return _solve_by_qr(data, model)
-    coefficients = lapack.dpotrs(factor, sides.T)[0].T
-    return Solution(np.maximum(0, 1 - np.einsum("pt,pt->p", coefficients, sides)), coefficients, True)
+def fit_models(data: WeightedRows, models: Collection[Model]) -> dict[Model, Solution]:
+    """All take their sums from the smallest model that has every term. At most one may be `higher`, alone.
+
+    A resample with fewer rows than a model has terms gets zeros for it.
+    """
+    dim, (resamples, problems), sizes = len(data.x) - 1, data.y.offset.shape, data.counts.sum(axis=1)
+    within = Model(*(any(getattr(model, field.name) for model in models) for field in fields(Model)))
+    solutions = {
+        model: Solution(
+            np.zeros((resamples, problems)),
+            np.zeros((resamples, problems, min(model.terms(dim), 1 + 2 * dim))),
+            np.ones(resamples, dtype=bool),
+        )
+        for model in models
+    }
+    step = max(1, int(EQUATION_BYTES / (24 * within.terms(dim) * (within.terms(dim) + problems))))
+    for first in range(0, resamples, step):
+        equations = normal_equations(data, within, some := slice(first, first + step))
+        for model, (unexplained, coefficients, has_full_rank) in solutions.items():
+            grams, sides = _restricted(*equations, model, within, dim)
+            norms, solved = np.abs(grams).sum(axis=1).max(axis=1), np.zeros(sides.shape)
+            by_qr = []
+            for index in np.flatnonzero(sizes[some] >= model.terms(dim)).tolist():
+                factor, found, failed_at = lapack.dposv(grams[index].T, sides[index].T)
+                if failed_at or lapack.dpocon(factor, norms[index])[0] < _WELL_CONDITIONED:
+                    by_qr.append(first + index)
+                else:
+                    solved[index] = found.T
+            unexplained[some] = np.maximum(0, 1 - np.einsum("rpt,rpt->rp", solved, sides))
+            coefficients[some] = solved[..., : 1 + 2 * dim]
+            for index in by_qr:
+                unexplained[index], found, has_full_rank[index] = _solve_by_qr(data, model, index)
+                coefficients[index] = found[:, : 1 + 2 * dim]
+    return solutions
 
 
-def _solve_by_qr(data: WeightedRows, model: Model) -> Solution:
-    terms = model.terms(len(data.x) - 1)
-    triangle, sides = np.empty((0, terms)), np.empty((0, len(data.y)))
-    for rows, roots, columns in _row_batches(data, model):
-        basis, triangle = qr(np.vstack([triangle, columns.T]), mode="economic", check_finite=False)
-        sides = basis.T @ np.vstack([sides, (data.y[:, rows] * roots).T])
+def _restricted(
+    grams: np.ndarray, sides: np.ndarray, model: Model, within: Model, dim: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The normal equations of a model, out of those of one that has all of its terms."""
+    terms = model.terms(dim)
+    if model.products and within.squares and not model.squares:
+        kept = np.r_[: 1 + dim, 1 + 2 * dim : terms + dim]
+        return grams.take(kept, axis=1).take(kept, axis=2), sides.take(kept, axis=2)
+    return grams[:, :terms, :terms], sides[..., :terms]
+
+
+def _solve_by_qr(data: WeightedRows, model: Model, resample: int) -> tuple[np.ndarray, np.ndarray, bool]:
+    terms, counts, spread = model.terms(len(data.x) - 1), data.counts[resample], data.y.spread[resample]
+    triangle, sides, size = np.empty((0, terms)), np.empty((0, len(data.y.z))), counts.sum()
+    for rows, columns in _row_batches(data, model):
+        present = counts[rows] > 0
+        roots = np.sqrt(counts[rows][present, None] / size)
+        y = (data.y.z[:, rows].T[present] - data.y.offset[resample]) / np.where(spread > 0, spread, np.inf)
+        if len(roots):
+            stacked = np.vstack([triangle, columns.T[present] * roots])
+            basis, triangle = qr(stacked, mode="economic", check_finite=False)
+            sides = basis.T @ np.vstack([sides, y * roots])
     left, sizes, right = np.linalg.svd(triangle, full_matrices=False)
     rank = int(np.sum(sizes > _RANK_TOLERANCE * sizes[0]))
     parts = sides.T @ left[:, :rank]
-    unexplained = np.maximum(0, 1 - np.sum(parts**2, axis=1))
-    return Solution(unexplained, parts / sizes[:rank] @ right[:rank], rank == terms)
+    return np.maximum(0, 1 - np.sum(parts**2, axis=1)), parts / sizes[:rank] @ right[:rank], rank == terms

@@ -20,3 +20,24 @@ def quantile(rising: np.ndarray, share: float) -> float:
     index = 1 + (len(rising) - 1) * share
     below, above, part = rising[math.floor(index) - 1], rising[math.ceil(index) - 1], index % 1
     return below if below == above else (1 - part) * below + part * above
+
+
+def first_present(orders: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """(resamples, orders): the first row of each order that each resample has. None of `counts` is all 0."""
+    firsts, length = np.empty((len(counts), len(orders)), dtype=np.int64), 16
+    todo = np.arange(len(orders))
+    while len(todo):
+        missed = []
+        for some in np.array_split(todo, min(len(todo), 1 + len(todo) * len(counts) * length // 2**24)):
+            heads = orders[some, :length]
+            present = counts[:, heads] > 0
+            firsts[:, some] = heads[np.arange(len(some)), present.argmax(axis=2)]
+            missed.append(some[~present.any(axis=2).all(axis=0)])
+        todo, length = np.concatenate(missed), 4 * length
+    return firsts
+
+
+def present_extremes(values: np.ndarray, orders: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """(2, resamples, lines): the least and the greatest of each line of `values` in each resample."""
+    lines = np.arange(len(values))
+    return np.array([values[lines, first_present(order, counts)] for order in (orders, orders[:, ::-1])])

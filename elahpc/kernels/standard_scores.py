@@ -1,84 +1,75 @@
-"""X and y with weighted mean 0 and variance 1, from which fits, moments and correlations start."""
+"""Means and central moments in many resamples, as products of their counts with powers of centred values."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from elahpc.kernels.jit import kernel
 from elahpc.kernels.scaling import extreme_factors
 
+_CHUNK_VALUES = 2**16  # so that the powers stay in the cache
+_WELL_CENTRED = 1e-2  # the least variance, as a share of the mean square. Four digits of the kurtosis may go.
 
-class StandardY(NamedTuple):
+
+class Scores(NamedTuple):
+    """Of some lines of values. All but `z` have the shape (resamples, lines)."""
+
     z: np.ndarray
-    """(problems, rows); all 0 where y is constant."""
+    """(lines, rows): the values, centred and scaled once for all resamples. All 0 if they are constant."""
+    offset: np.ndarray
+    """The mean of z."""
+    spread: np.ndarray
+    """The standard deviation of z, with the number of rows as divisor."""
     mean: np.ndarray
     deviation: np.ndarray
-    """The standard deviation, with the number of rows as divisor."""
+    """Those two in the values' own units."""
     third: np.ndarray
-    """The mean of z³."""
     fourth: np.ndarray
+    """The means of these powers of the values in standard deviations from their mean."""
+    off_centre: np.ndarray
+    """Where a resample lies so far from the centre of z, for its own spread, that these have lost digits."""
 
 
-@kernel(fastmath={"reassoc", "contract"})
-def _weighted_means(row: np.ndarray, shares: np.ndarray) -> tuple[float, float, float, float]:
-    first = second = third = fourth = 0.0
-    for k in range(len(row)):
-        term, square = shares[k] * row[k], row[k] * row[k]
-        first += term
-        second += term * row[k]
-        third += term * square
-        fourth += term * square * row[k]
-    return first, second, third, fourth
+def _power_means(z: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """(4, resamples, lines)"""
+    sums = np.zeros((4, len(counts), len(z)))
+    width = max(256, _CHUNK_VALUES // len(counts))
+    step = max(1, _CHUNK_VALUES // min(width, z.shape[1]))
+    for first in range(0, z.shape[1], width):
+        weights = counts[:, first : first + width].astype(np.float64)
+        for line in range(0, len(z), step):
+            part = z[line : line + step, first : first + width]
+            squares = part * part
+            for total, power in zip(sums, (part, squares, squares * part, squares * squares), strict=True):
+                total[:, line : line + step] += weights @ power.T
+    return sums / counts.sum(axis=1, keepdims=True)
 
 
-@kernel()
-def _standardise(y: np.ndarray, shares: np.ndarray, lows: np.ndarray, spans: np.ndarray) -> tuple:
-    """Goes by way of [0, 1], where neither an offset loses digits nor a power overflows."""
-    z, moments = np.empty(y.shape), np.zeros((4, len(y)))
-    for problem in range(len(y)):
-        row, low, span = z[problem], lows[problem], spans[problem]
-        factor = 1 / span if span > 0 else 0.0
-        for k in range(len(row)):
-            row[k] = (y[problem, k] - low) * factor
-        mean = _weighted_means(row, shares)[0]
-        for k in range(len(row)):
-            row[k] -= mean
-        _, variance, third, fourth = _weighted_means(row, shares)
-        deviation = np.sqrt(variance)
-        factor = 1 / deviation if deviation > 0 else 0.0
-        for k in range(len(row)):
-            row[k] *= factor
-        moments[0, problem], moments[1, problem] = low + mean * span, deviation * span
-        moments[2, problem], moments[3, problem] = third * factor**3, fourth * factor**4
-    return z, moments
+def standard_scores(values: np.ndarray, counts: np.ndarray, centres: np.ndarray | None = None) -> Scores:
+    """`values` is (lines, rows), and `counts` (resamples, rows). `centres` are by default the lines' means.
 
-
-def standardise_y(y: np.ndarray, shares: np.ndarray) -> StandardY:
-    """`y` is (problems, rows), and `shares` are the rows' weights, which sum to 1."""
-    lows, highs = y.min(axis=1), y.max(axis=1)
+    z lies within ±1, where neither an offset loses digits nor a power overflows.
+    """
+    lows, highs = values.min(axis=1), values.max(axis=1)
     factors = extreme_factors(np.maximum(highs, -lows))
     if (factors != 1).any():
-        y, lows, highs = y / factors[:, None], lows / factors, highs / factors
-    z, moments = _standardise(y, shares, lows, highs - lows)
-    moments[:2] *= factors
-    return StandardY(z, *moments)
-
-
-class StandardX(NamedTuple):
-    z: np.ndarray
-    """(1 + dim, rows): ones, then each variable with mean 0 and variance 1, or all 0."""
-    mean: np.ndarray
-    deviation: np.ndarray
-
-
-def standardise_x(x: np.ndarray, shares: np.ndarray, factors: np.ndarray) -> StandardX:
-    """`x` is (rows, dim), and `factors` are the `extreme_factors` of its variables."""
-    x = x if (factors == 1).all() else x / factors
-    z = np.ones((1 + x.shape[1], len(x)))
-    z[1:] = (x - x[0]).T
-    offset = z[1:] @ shares
-    z[1:] -= offset[:, None]
-    deviation = np.sqrt(np.einsum("ik,ik,k->i", z[1:], z[1:], shares))
-    deviation[deviation == 0] = 1.0
-    z[1:] /= deviation[:, None]
-    return StandardX(z, (x[0] + offset) * factors, deviation * factors)
+        values, lows, highs = values / factors[:, None], lows / factors, highs / factors
+    centres = np.clip(values.mean(axis=1) if centres is None else centres / factors, lows, highs)
+    spans = highs - lows
+    z = np.subtract(values, centres[:, None], order="C")
+    z *= 1 / np.where(spans > 0, spans, 1.0)[:, None]
+    offset, second, third, fourth = _power_means(z, counts)
+    variance = second - offset * offset
+    off_centre = (variance <= _WELL_CENTRED * second + 1e-60) & (spans > 0)
+    spread = np.sqrt(np.maximum(variance, 0))
+    unit = 1 / np.where(variance > 1e-60, spread, np.inf)
+    shift, second, third, fourth = offset * unit, second * unit**2, third * unit**3, fourth * unit**4
+    return Scores(
+        z,
+        offset,
+        spread,
+        (centres + offset * spans) * factors,
+        spread * spans * factors,
+        third - shift * (3 * second - 2 * shift * shift),
+        fourth - shift * (4 * third - shift * (6 * second - 3 * shift * shift)),
+        off_centre,
+    )

@@ -3,13 +3,14 @@
 Rows are never repeated, as the bootstrap's are: that distorts whatever rests on distances or densities.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import compress
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import compress, islice
 
 import numpy as np
 from scipy.special import stdtrit
 
-from elahpc.features.sample import Replicate
+from elahpc.features.batch import Batch, batch_borders
 from elahpc.features.selection import Selection
 
 RESAMPLES, FEWEST_RESAMPLES = 200, 20
@@ -66,8 +67,16 @@ def intervals(
 
 
 def resampled_features(
-    whole: Replicate, selection: Selection, resamples: Iterable[np.ndarray]
-) -> Iterator[np.ndarray]:
-    """(problems, features) for each vector of counts."""
-    for number, counts in enumerate(resamples):
-        yield selection.compute(Replicate(whole.sample, counts, whole.seed, number, whole.scale_y)).values.T
+    whole: Batch,
+    selection: Selection,
+    resamples: Iterator[np.ndarray],
+    count: int,
+    advance: Callable[[int], None] = lambda resamples: None,
+) -> np.ndarray:
+    """(count, problems, features), for that many vectors of counts."""
+    values = np.empty((count, whole.shape[1], len(selection.names)))
+    for start, stop in batch_borders(count, len(whole.sample.x)):
+        counts = np.array(list(islice(resamples, stop - start)), dtype=np.uint8)
+        batch = replace(whole, counts=counts, numbers=range(start, stop))
+        values[start:stop] = selection.compute(batch, advance).values.T
+    return values

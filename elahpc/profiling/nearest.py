@@ -6,10 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from elahpc.features.batch import Batch
 from elahpc.features.catalogue import FEATURES
 from elahpc.features.families.information import ENTROPY
 from elahpc.features.requests import select_features
-from elahpc.features.sample import Replicate, Sample
+from elahpc.features.sample import Sample
 from elahpc.problems.catalogue import members, problem
 from elahpc.sampling.seeds import stream
 
@@ -41,7 +42,7 @@ def _signatures(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     z /= z.std(axis=1, keepdims=True)
     offsets = np.nanquantile(np.where(z > 0, z, np.nan), 0.05, axis=1, keepdims=True)
     sample = Sample(x, np.vstack([z, np.log(z + offsets)]), np.full((x.shape[1], 2), (-5.0, 5.0)))
-    values = _SIGNATURE.compute(Replicate(sample, np.ones(len(x), dtype=np.int64))).values
+    values = _SIGNATURE.compute(Batch.whole(sample, in_a_hurry=True)).values[..., 0]
     divided = [feature.divided_by_entropy for feature in _SIGNATURE.features.values()]
     values[divided] *= values[_SIGNATURE.names.index(ENTROPY)]
     return np.hstack(np.split(values.T, 2))

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from elahpc.errors import InputError
+from elahpc.features.batch import Batch
 from elahpc.features.families.information import ENTROPY
 from elahpc.features.family import Feature
 from elahpc.features.one_sample import reasons_in_words
 from elahpc.features.requests import FeatureRequest, select_features
-from elahpc.features.sample import Replicate
 from elahpc.features.selection import Selection
 from elahpc.limits import MAX_REPLICATES
 from elahpc.profiling.calibration import calibration_of
@@ -160,10 +160,10 @@ def examine(
     prepared = prepare(X, y, request.treatment)
     sample, scale_y, seed = prepared.sample(), request.treatment.scale_y, int(request.seed)
     rows, dim = sample.x.shape
-    whole = Replicate(sample, np.ones(rows, dtype=np.int64), seed, scale_y=scale_y)
-    selection = select_features(request.features, dim, real_samples=whole.samples)
+    whole = Batch.whole(sample, seed, scale_y, in_a_hurry=True)
+    selection = select_features(request.features, dim, real_samples=whole.replicate(0).samples)
     vectors = selection.compute(whole)
-    values, reasons = vectors.values[:, 0], reasons_in_words(vectors, selection.names, 0)
+    values, reasons = vectors.values[:, 0, 0], reasons_in_words(vectors, selection.names, 0)
     count = request.resamples + request.resamples % 2
     resampled = _resampled(whole, selection, halves(sample.x, count // 2, seed), count, progress)
 
@@ -200,23 +200,17 @@ def examine(
 
 
 def _resampled(
-    whole: Replicate, selection: Selection, resamples: Iterable[np.ndarray], count: int, progress: bool
+    whole: Batch, selection: Selection, resamples: Iterator[np.ndarray], count: int, progress: bool
 ) -> np.ndarray:
-    values = np.empty((count, len(selection.names)))
-    if not count:
-        return values
-    slow = progress and count * sum(selection.cost(whole.size // 2, whole.dim)[:3]) > _QUIET_SECONDS
-    with Progress("Error bars", count, enabled=slow) as shown:
-        for row, found in zip(values, resampled_features(whole, selection, resamples), strict=True):
-            row[:] = found[0]
-            shown.advance(1)
-    return values
+    seconds = count * sum(selection.cost(len(whole.sample.x) // 2, whole.dim)[:3])
+    with Progress("Error bars", count, enabled=progress and seconds > _QUIET_SECONDS) as shown:
+        return resampled_features(whole, selection, resamples, count, shown.advance)[:, 0]
 
 
-def _entropy_caution(whole: Replicate, selection: Selection) -> list[str]:
+def _entropy_caution(whole: Batch, selection: Selection) -> list[str]:
     if not any(feature.divided_by_entropy for feature in selection.features.values()):
         return []
-    entropy = select_features(ENTROPY).compute(whole).values[0, 0]
+    entropy = select_features(ENTROPY).compute(whole).values.item()
     if not entropy < _LOW_ENTROPY:
         return []
     return [

@@ -59,8 +59,8 @@ def halves(x: np.ndarray, pairs: int, seed: int) -> Iterator[np.ndarray]:
     basis = _marginal_basis(x)
     for number in range(pairs):
         taken = _balanced_subset(basis, rows // 2, stream(seed, "halves", dim, rows, number))
-        yield taken.astype(np.int64)
-        yield (~taken).astype(np.int64)
+        yield taken.astype(np.uint8)
+        yield (~taken).astype(np.uint8)
 
 
 def three_quarters(x: np.ndarray, count: int, seed: int) -> Iterator[np.ndarray]:
@@ -69,4 +69,4 @@ def three_quarters(x: np.ndarray, count: int, seed: int) -> Iterator[np.ndarray]
     basis = _marginal_basis(x)
     for number in range(count):
         generator = stream(seed, "three quarters", dim, rows, number)
-        yield _balanced_subset(basis, 3 * rows // 4, generator).astype(np.int64)
+        yield _balanced_subset(basis, 3 * rows // 4, generator).astype(np.uint8)

@@ -8,10 +8,11 @@ from functools import cache
 import numpy as np
 
 import elahpc
+from elahpc.features.batch import Batch
 from elahpc.features.catalogue import FAMILIES, SET_SOURCES
 from elahpc.features.reasons import Reason
-from elahpc.features.sample import Replicate, Sample
-from elahpc.features.selection import Selection
+from elahpc.features.sample import Sample
+from elahpc.features.selection import Selection, Vectors
 from elahpc.profiling.error_bars import intervals, resampled_features, standard_errors
 from elahpc.sampling.designs import draw_design
 from elahpc.sampling.halves import halves, three_quarters
@@ -34,17 +35,25 @@ def selection_of(family):
 
 
 def computed(selection, x, y, counts=None, action="error", **settings):
-    """Values and reasons, (features, problems). The family may neither warn nor change the sample."""
+    """Values and reasons, (features, problems), and by replicate if `counts` has several.
+
+    The family may neither warn nor change the sample."""
     sample = Sample(
         np.array(x, float), np.array(y, float, ndmin=2), np.column_stack([x.min(0), x.max(0)]) * 1.0
     )
     sample = replace(sample, **settings.pop("sample", {}))
     kept = sample.x.copy(), sample.y.copy()
     with warnings.catch_warnings(action=action):
-        counts = np.ones(len(x), np.int64) if counts is None else counts
-        vectors = selection.compute(Replicate(sample, counts, **{"seed": 7} | settings))
+        counts = np.array(np.ones(len(x)) if counts is None else counts, np.uint8)
+        many = counts.reshape(-1, len(x))
+        numbers = settings.pop("numbers", range(-1, len(many) - 1))
+        values, reasons, messages = selection.compute(Batch(sample, many, numbers, **{"seed": 7} | settings))
     assert np.array_equal(sample.x, kept[0]) and np.array_equal(sample.y, kept[1]), "it changed its sample"
-    return vectors
+    return (
+        Vectors(values, reasons, messages)
+        if counts.ndim == 2
+        else Vectors(values[..., 0], reasons[..., 0], messages)
+    )
 
 
 def landscapes(rows=150, dim=3):
@@ -85,12 +94,10 @@ def check_counts_equal_repeated_rows(family):
     selection, unit = selection_of(family), np.random.default_rng(0).random((240, 3))
     counts = np.bincount(np.random.default_rng(1).integers(240, size=240), minlength=240)
     for scale_y in ("none", "minmax"):
-        between_cubes = {}  # a study shares this between problems on one design
         for low, high in ((-5.0, 5.0), (0.0, 300.0)):
             x, box = low + unit * (high - low), {"bounds": np.array([[low, high]] * 3)}
             y = np.array([np.sum(x**2 + np.sin(x), axis=1), np.floor(np.abs(x - 1).sum(axis=1) / high * 9)])
-            shared = {"sample": box | {"unit": unit}, "between_cubes": between_cubes}
-            counted = computed(selection, x, y, counts, scale_y=scale_y, **shared)
+            counted = computed(selection, x, y, counts, scale_y=scale_y, sample=box | {"unit": unit})
             repeated = computed(
                 selection, x.repeat(counts, 0), y.repeat(counts, 1), scale_y=scale_y, sample=box
             )
@@ -104,6 +111,51 @@ def check_values_do_not_depend_on_their_company(family):
     assert_none(selection, differ(together, alone, 1e-10), "depends on the other y")
     singly = np.vstack([computed(selection.only([name]), x, y[:2]).values for name in selection.names])
     assert_none(selection, differ(together[:, :2], singly, 1e-10), "depends on the other features")
+
+
+def check_problems_on_one_design_share_work_and_keep_their_values(family):
+    selection, unit = selection_of(family), np.random.default_rng(0).random((120, 3))
+    counts, batches = resamples(120, 3).astype(np.uint8), []
+    for low, high in ((-5.0, 5.0), (0.0, 300.0)):
+        x = low + unit * (high - low)
+        sample = Sample(x, np.sum(x**2 + np.sin(x), axis=1)[None], np.array([[low, high]] * 3), unit)
+        batches.append(Batch(sample, counts, range(3)))
+    for batch, together in zip(batches, selection.compute_together(batches), strict=True):
+        alone = selection.compute(batch).values[:, 0]
+        assert_none(selection, differ(together.values[:, 0], alone, 1e-10), "depends on the other boxes")
+
+
+def resamples(rows, count):
+    random = np.random.default_rng(count)
+    return np.array([np.bincount(random.integers(rows, size=rows), minlength=rows) for _ in range(count)])
+
+
+def check_a_batch_equals_its_replicates_spelled_out(family):
+    """Among them are some that lack the one row that sets the scale of y or of a variable, or nearly all rows."""
+    selection, (x, y) = selection_of(family), landscapes(60)
+    rare = np.arange(60) == 7
+    y = np.vstack(
+        [y, y[0] + 1e12, np.where(rare, 1e200, y[0]), rare, np.where(np.arange(60) < 29, 1e9, y[1])]
+    )
+    counts = np.vstack(
+        [resamples(60, 24), np.tri(60)[[0, 1, 11, 40]], np.arange(60) > 28, np.ones(60)]
+    ).astype(int)
+    for first, scale_y in ((x[:, 0], "none"), (np.where(rare, 1e4, x[:, 0]), "minmax"), (rare, "none")):
+        points = np.column_stack([first, x[:, 1:]])
+        settings = {"scale_y": scale_y, "sample": {"bounds": np.array([[-5.0, 1e4]] * 3)}, "action": "ignore"}
+        batch = computed(selection, points, y, counts, **settings)
+        for index in [*range(0, 24, 4), *range(24, len(counts))]:
+            rows = np.repeat(np.arange(60), counts[index])
+            alone = computed(selection, points[rows], y[:, rows], numbers=[index - 1], **settings)
+            few = (
+                np.count_nonzero(counts[index]) < len(rows) and family.name == "ela_meta"
+            )  # it knows repeats
+            same = (batch.reasons[..., index] == Reason.TOO_FEW_ROWS) & few
+            wrong = differ(np.where(same, alone.values, batch.values[..., index]), alone.values)
+            assert_none(selection, wrong, f"replicate {index} depends on its batch")
+            assert_none(
+                selection, ((batch.reasons[..., index] != alone.reasons) & ~same).any(axis=1), "reason"
+            )
 
 
 def check_units(family):
@@ -170,7 +222,7 @@ def check_values_are_in_range_or_nan_with_a_reason(family):
 def fresh_sample(number):
     x = 10 * draw_design("lhs", 300, 4, 1, number) - 5
     y = np.array([elahpc.problem(f"bbob.f{function:02}", 4, 2)(x) for function in range(1, 25, 2)])
-    return Replicate(Sample(x, y, np.full((4, 2), (-5.0, 5.0))), np.ones(300, np.int64), number)
+    return Batch.whole(Sample(x, y, np.full((4, 2), (-5.0, 5.0))), number)
 
 
 @cache
@@ -180,17 +232,19 @@ def measured_error_bars(family):
     The truth comes from 40 fresh samples of 12 functions, of which four get error bars.
     """
     selection, ratios, covered = selection_of(family), [], []
-    fresh = np.ma.masked_invalid([selection.compute(fresh_sample(number)).values.T for number in range(40)])
+    fresh = np.ma.masked_invalid(
+        [selection.compute(fresh_sample(number)).values.T[0] for number in range(40)]
+    )
     mean, spread = fresh.mean(axis=0), fresh.std(axis=0, ddof=1)
     spread = np.ma.masked_less_equal(spread, 1e-9 * np.abs(mean))
     for number in range(4):
         whole, values = fresh_sample(number), fresh[number].filled(np.nan)
 
-        def resampled(names, subsamples=three_quarters, count=20, whole=whole):
-            counts = subsamples(whole.sample.x, count, whole.seed)
-            return np.array(list(resampled_features(whole, selection.only(names), counts)))
+        def resampled(names, subsamples=three_quarters, whole=whole):
+            counts = subsamples(whole.sample.x, 20, whole.seed)
+            return resampled_features(whole, selection.only(names), counts, 20)
 
-        errors = standard_errors(selection, values, resampled(selection.names, halves, 10), resampled)
+        errors = standard_errors(selection, values, resampled(selection.names, halves), resampled)
         low, high = intervals(selection, values, errors, 20)
         ratios.append(np.ma.masked_invalid(errors / spread))
         covered.append(np.ma.array((low <= mean) & (mean <= high), mask=spread.mask))

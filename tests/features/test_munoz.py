@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 import elahpc
 from benchmarks import plain_munoz
+from elahpc.features.batch import Batch
 from elahpc.features.requests import select_features
-from elahpc.features.sample import Replicate, Sample
+from elahpc.features.sample import Sample
 from tests.features.munoz_cases import CASES, case
 
 DATA = Path(__file__).parents[1] / "data" / "munoz"
@@ -21,7 +22,13 @@ FITS = ["r2_l", "r2_li", "r2_q", "r2_qi", "beta_min", "beta_max", "cn"]
 def resampled(x, y, counts, features="munoz2021"):
     selection = select_features(features)
     sample = Sample(x, np.atleast_2d(y), np.tile([-5.0, 5.0], (x.shape[1], 1)))
-    return dict(zip(selection.names, selection.compute(Replicate(sample, counts)).values[:, 0], strict=True))
+    return dict(
+        zip(
+            selection.names,
+            selection.compute(Batch(sample, counts.astype(np.uint8)[None], [0])).values.flat,
+            strict=True,
+        )
+    )
 
 
 def close_to(expected):

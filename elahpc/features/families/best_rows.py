@@ -6,20 +6,19 @@ from math import inf
 
 import numpy as np
 
-from elahpc.features.family import Cost, Family, Feature, Outcome, outcome
+from elahpc.features.batch import Batch
+from elahpc.features.family import BatchFamily, Cost, Feature, Outcome, outcome
 from elahpc.features.reasons import Reason
-from elahpc.features.sample import Replicate
-from elahpc.features.shared import standard_y
 from elahpc.kernels.best_rows import distance_correlations, mean_distances
 
 DISPERSION_PERCENTS = {f"dispersion_{percent:02}": percent for percent in (1, 2, 5, 7, 10, 20, 50)}
 
 
-def _best_count(rows: int, name: str) -> int:
-    return max(2, -(-rows * DISPERSION_PERCENTS[name] // 100))
+def _best_count(rows: np.ndarray | int, name: str) -> np.ndarray:
+    return np.maximum(2, -(-rows * DISPERSION_PERCENTS[name] // 100))
 
 
-class BestRows(Family):
+class BestRows(BatchFamily):
     name = "best_rows"
 
     def features(self) -> list[Feature]:
@@ -49,25 +48,23 @@ class BestRows(Family):
             for name, percent in DISPERSION_PERCENTS.items()
         ]
 
-    def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-        sample, results = replicate.sample, {}
+    def compute(self, batch: Batch, names: Collection[str]) -> dict[str, Outcome]:
+        sample, results = batch.sample, {}
         x = sample.moderate_x
         if "fdc" in names:
-            columns = np.ascontiguousarray(x[replicate.distinct_rows].T)
-            z = replicate.shared(standard_y).z
-            values = distance_correlations(x, sample.y_order, replicate.counts, columns, z, replicate.shares)
+            values = distance_correlations(x, batch.standard_y, sample.y_order, batch.counts)
             results["fdc"] = outcome(
-                values, (replicate.constant_y, Reason.CONSTANT_Y), (np.isnan(values), Reason.CONSTANT_X)
+                values, (batch.constant_y, Reason.CONSTANT_Y), (~np.isfinite(values), Reason.CONSTANT_X)
             )
         if levels := [name for name in DISPERSION_PERCENTS if name in names]:
-            sizes = np.array([_best_count(replicate.size, name) for name in levels])
+            sizes = np.hstack([_best_count(batch.sizes, name) for name in levels])
             diagonal = math.hypot(*np.ptp(sample.bounds / sample.x_factor, axis=1))
-            means = mean_distances(x, sample.y_order, replicate.counts, sizes) / (diagonal or 1.0)
+            means = mean_distances(x, sample.y_order, batch.counts, sizes) / (diagonal or 1.0)
             for name, values in zip(levels, means, strict=True):
                 results[name] = outcome(values, (diagonal == 0, Reason.CONSTANT_X))
         return results
 
     def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
-        best = max((_best_count(rows, name) for name in names if name in DISPERSION_PERCENTS), default=0)
+        best = max((int(_best_count(rows, name)) for name in names if name in DISPERSION_PERCENTS), default=0)
         distances = rows * ("fdc" in names) + best**2 / 3
         return Cost(per_y=1e-6 + distances * (1.5e-9 + 4e-10 * dim), per_box=1e-4 + 5e-9 * rows * dim)

@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from elahpc.features.family import Cost, Family, Feature, Outcome, failed, lang2021_sets, outcome
+from elahpc.features.family import Cost, Feature, Outcome, ReplicateFamily, failed, lang2021_sets, outcome
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.features.shared import MAX_PAIRWISE_ROWS, PAIRWISE_LIMIT, ranked
@@ -55,7 +55,7 @@ def _feature(comparison: str, statistic: str, percent: int) -> Feature:
     )
 
 
-class Disp(Family):
+class Disp(ReplicateFamily):
     name = "disp"
     limits = PAIRWISE_LIMIT
 

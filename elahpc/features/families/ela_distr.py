@@ -6,16 +6,16 @@ from math import inf
 
 import numpy as np
 
-from elahpc.features.family import Cost, Family, Feature, Outcome, lang2021_sets, outcome
+from elahpc.features.batch import Batch
+from elahpc.features.family import BatchFamily, Cost, Feature, Outcome, lang2021_sets, outcome
 from elahpc.features.reasons import Reason
-from elahpc.features.sample import Replicate
-from elahpc.features.shared import ranked, standard_y
+from elahpc.features.shared import ranked
 from elahpc.kernels.density import count_peaks
 
 _PEAKS = "ela_distr.number_of_peaks"
 
 
-class ElaDistr(Family):
+class ElaDistr(BatchFamily):
     name = "ela_distr"
 
     def features(self) -> list[Feature]:
@@ -47,21 +47,22 @@ class ElaDistr(Family):
             ),
         ]
 
-    def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-        standard, shrink = replicate.shared(standard_y), 1 - 1 / replicate.size
-        constant = (replicate.constant_y, Reason.CONSTANT_Y)
+    def compute(self, batch: Batch, names: Collection[str]) -> dict[str, Outcome]:
+        standard, shrink = batch.standard_y, 1 - 1 / batch.sizes
+        constant = (batch.constant_y, Reason.CONSTANT_Y)
         results = {
             "ela_distr.skewness": outcome(
-                standard.third * shrink**1.5, constant, (replicate.size < 3, Reason.TOO_FEW_ROWS)
+                standard.third * shrink**1.5, constant, (batch.sizes < 3, Reason.TOO_FEW_ROWS)
             ),
             "ela_distr.kurtosis": outcome(
-                standard.fourth * shrink**2 - 3, constant, (replicate.size < 4, Reason.TOO_FEW_ROWS)
+                standard.fourth * shrink**2 - 3, constant, (batch.sizes < 4, Reason.TOO_FEW_ROWS)
             ),
         }
         if _PEAKS in names:
-            peaks = np.array(
-                [count_peaks(ranked(replicate, problem)[1]) for problem in range(replicate.problems)], float
-            )
+            peaks = np.empty(batch.shape)
+            for index, row in enumerate(peaks):
+                replicate = batch.replicate(index)
+                row[:] = [count_peaks(ranked(replicate, problem)[1]) for problem in range(len(row))]
             results[_PEAKS] = outcome(peaks, constant, (np.isnan(peaks), Reason.TIED_Y))
         return results
 

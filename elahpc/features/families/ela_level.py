@@ -6,7 +6,7 @@ from math import inf
 
 import numpy as np
 
-from elahpc.features.family import Cost, Family, Feature, Outcome, failed, lang2021_sets, outcome
+from elahpc.features.family import Cost, Feature, Outcome, ReplicateFamily, failed, lang2021_sets, outcome
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.features.shared import MAX_PAIRWISE_ROWS, neighbour_seconds, neighbours, ranked
@@ -125,7 +125,7 @@ def _features(percent: int) -> list[Feature]:
     ]
 
 
-class ElaLevel(Family):
+class ElaLevel(ReplicateFamily):
     name = "ela_level"
     limits = (
         f"It stops at {MAX_DIM} variables, and the mixture classifier at {MAX_PAIRWISE_ROWS:,} rows. The "

@@ -7,42 +7,40 @@ from typing import Any
 import numpy as np
 
 from elahpc.features import fits
-from elahpc.features.family import Cost, Family, Feature, Outcome, lang2021_sets, outcome
-from elahpc.features.fits import MAX_TERMS, Fit
+from elahpc.features.batch import Batch
+from elahpc.features.family import BatchFamily, Cost, Feature, Outcome, lang2021_sets, outcome
+from elahpc.features.fits import LINEAR, MAX_TERMS, SQUARES, Fit
 from elahpc.features.reasons import Reason
-from elahpc.features.sample import Replicate
-from elahpc.features.shared import standard_x, standard_y
 from elahpc.kernels.least_squares import Model
 
 _MODELS = {
-    "ela_meta.lin_simple.adj_r2": Model(),
+    "ela_meta.lin_simple.adj_r2": LINEAR,
     "ela_meta.lin_w_interact.adj_r2": Model(products=True),
-    "ela_meta.quad_simple.adj_r2": Model(squares=True),
+    "ela_meta.quad_simple.adj_r2": SQUARES,
     "ela_meta.quad_w_interact.adj_r2": Model(squares=True, products=True, higher=True),
 }
 _NOISE = 1e-12  # in a coefficient for standardised X and y
 
 
 def _within(model: Model, names: Collection[str]) -> Model:
-    """The model that lends its sums: the one that `regression` uses, so that each fit is done once."""
+    """The model that lends its sums."""
     return model if model.higher else Model(squares=True, products="ela_meta.lin_w_interact.adj_r2" in names)
 
 
-def _adjusted_r2(replicate: Replicate, model: Model, fitted: Fit) -> Outcome:
+def _adjusted_r2(batch: Batch, model: Model, fitted: Fit) -> Outcome:
     """Repeats add no knowledge: a model that passes through every distinct row says nothing."""
-    values, reasons, _ = fits.adjusted_r2(replicate, model, fitted)
-    interpolates = len(replicate.distinct_rows) <= model.terms(replicate.dim)
+    values, reasons, _ = fits.adjusted_r2(batch, model, fitted)
+    interpolates = np.count_nonzero(batch.counts, axis=1, keepdims=True) <= model.terms(batch.dim)
     return outcome(values, (reasons > 0, reasons), (interpolates, Reason.TOO_FEW_ROWS))
 
 
-def _coefficients(replicate: Replicate, linear: Fit, with_squares: Fit) -> dict[str, Outcome]:
-    dim, slopes = replicate.dim, fits.slopes(replicate, linear)
-    intercept = replicate.shared(standard_y).mean - slopes @ replicate.shared(standard_x).mean
-    smallest, largest = np.abs(slopes).min(axis=1), np.abs(slopes).max(axis=1)
-    unfit = (linear.failure != Reason.NONE, linear.failure)
-    flat = np.abs(linear.coefficients[:, 1 : 1 + dim]).min(axis=1) < _NOISE
-    straight = np.abs(with_squares.coefficients[:, 1 + dim : 1 + 2 * dim]).min(axis=1) < _NOISE
-    curvature, reasons, _ = fits.curvature_ratio(replicate, linear, with_squares)
+def _coefficients(batch: Batch, linear: Fit, with_squares: Fit) -> dict[str, Outcome]:
+    slopes = fits.slopes(batch, linear)
+    intercept = batch.standard_y.mean - np.sum(slopes * batch.standard_x.mean[:, None], axis=2)
+    smallest, largest = np.abs(slopes).min(axis=2), np.abs(slopes).max(axis=2)
+    unfit = (linear.failure > 0, linear.failure)
+    flat, straight = (np.abs(fitted.coefficients).min(axis=2) < _NOISE for fitted in (linear, with_squares))
+    curvature, reasons, _ = fits.curvature_ratio(batch, linear, with_squares)
     with np.errstate(divide="ignore", invalid="ignore"):
         spread, condition = largest / smallest, 1 / curvature
     return {
@@ -50,7 +48,7 @@ def _coefficients(replicate: Replicate, linear: Fit, with_squares: Fit) -> dict[
         "ela_meta.lin_simple.coef.min": outcome(smallest, unfit),
         "ela_meta.lin_simple.coef.max": outcome(largest, unfit),
         "ela_meta.lin_simple.coef.max_by_min": outcome(
-            spread, (replicate.constant_y, Reason.CONSTANT_Y), unfit, (flat, Reason.ZERO_COEFFICIENT)
+            spread, (batch.constant_y, Reason.CONSTANT_Y), unfit, (flat, Reason.ZERO_COEFFICIENT)
         ),
         "ela_meta.quad_simple.cond": outcome(
             condition, (reasons > 0, reasons), (straight, Reason.ZERO_COEFFICIENT)
@@ -90,7 +88,7 @@ def _fit_feature(model: str, terms: str, selected: bool = True) -> Feature:
     )
 
 
-class ElaMeta(Family):
+class ElaMeta(BatchFamily):
     name = "ela_meta"
     limits = fits.TERMS_LIMIT
 
@@ -123,20 +121,15 @@ class ElaMeta(Family):
             ),
         ]
 
-    def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-        def fitted(model: Model) -> Fit:
-            return replicate.shared(fits.fit, model, _within(model, names))
-
-        results = {
-            name: _adjusted_r2(replicate, model, fitted(model))
-            for name, model in _MODELS.items()
-            if name in names
-        }
-        return results | _coefficients(replicate, fitted(Model()), fitted(Model(squares=True)))
+    def compute(self, batch: Batch, names: Collection[str]) -> dict[str, Outcome]:
+        wanted = {name: model for name, model in _MODELS.items() if name in names}
+        fitted = fits.fit(batch, wanted.values())
+        results = {name: _adjusted_r2(batch, model, fitted[model]) for name, model in wanted.items()}
+        return results | _coefficients(batch, fitted[LINEAR], fitted[SQUARES])
 
     def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
         models = {
-            _within(model, names) for name, model in _MODELS.items() if name in names or model == Model()
+            _within(model, names) for name, model in _MODELS.items() if name in names or model == LINEAR
         }
         sizes = [terms for model in models if (terms := model.terms(dim)) <= min(rows, MAX_TERMS)] or [
             1 + 2 * dim

@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from elahpc.features.family import Cost, Family, Feature, Outcome, failed, outcome
+from elahpc.features.family import Cost, Feature, Outcome, ReplicateFamily, failed, outcome
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.features.shared import ranked
-from elahpc.kernels.standard_scores import standardise_y
+from elahpc.kernels.standard_scores import standard_scores
 
 
 def _feature(
@@ -37,7 +37,7 @@ def _best_rows(replicate: Replicate, problem: int, count: int) -> tuple[np.ndarr
     return rising[:count], np.linalg.norm(points - points[0], axis=1)
 
 
-class FitnessDistance(Family):
+class FitnessDistance(ReplicateFamily):
     name = "fitness_distance"
 
     proportion_of_best: float = Field(
@@ -66,10 +66,11 @@ class FitnessDistance(Family):
         if count < 2:
             return failed(replicate, names, Reason.TOO_FEW_ROWS)
         pairs = [_best_rows(replicate, problem, count) for problem in range(replicate.problems)]
-        y, distance = (
-            standardise_y(np.array(side), np.full(count, 1 / count)) for side in zip(*pairs, strict=True)
-        )
-        pearson, unbiased = np.mean(y.z * distance.z, axis=1), np.sqrt(count / (count - 1))
+        once = np.ones((1, count), dtype=np.uint8)
+        y, distance = (standard_scores(np.array(side), once) for side in zip(*pairs, strict=True))
+        spreads, unbiased = y.spread * distance.spread, np.sqrt(count / (count - 1))
+        pearson = np.mean(y.z * distance.z, axis=1) - y.offset * distance.offset
+        pearson /= np.where(spreads > 0, spreads, np.inf)
         with np.errstate(over="ignore"):
             covariance = pearson * y.deviation * (distance.deviation * factor)
         outcomes = (
@@ -85,7 +86,10 @@ class FitnessDistance(Family):
             outcome(y.mean),
             outcome(y.deviation * unbiased),
         )
-        return {feature.name: found for feature, found in zip(self.features(), outcomes, strict=True)}
+        return {
+            feature.name: Outcome(found.values[0], found.reasons[0])
+            for feature, found in zip(self.features(), outcomes, strict=True)
+        }
 
     def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
         best = rows * self.proportion_of_best

@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from elahpc.features.family import Cost, Family, Feature, Outcome, failed, lang2021_sets, outcome
+from elahpc.features.family import Cost, Feature, Outcome, ReplicateFamily, failed, lang2021_sets, outcome
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.features.shared import MAX_PAIRWISE_ROWS, PAIRWISE_LIMIT, neighbour_seconds, neighbours
@@ -87,7 +87,7 @@ def _feature(
     )
 
 
-class Ic(Family):
+class Ic(ReplicateFamily):
     name = "ic"
     limits = PAIRWISE_LIMIT
 

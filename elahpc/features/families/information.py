@@ -8,42 +8,41 @@ from math import inf
 
 import numpy as np
 
-from elahpc.features.family import Cost, Family, Feature, Outcome, failed, outcome
+from elahpc.features.batch import Batch
+from elahpc.features.family import BatchFamily, Cost, Feature, Outcome, failed, outcome
 from elahpc.features.reasons import Reason
-from elahpc.features.sample import Replicate, Sample
+from elahpc.features.sample import Sample
 from elahpc.kernels.entropy.narrow import MOST_ROWS
-from elahpc.kernels.entropy.subsets import TABLE_BYTES, Subset, subset_entropies
+from elahpc.kernels.entropy.one_resample import TABLE_BYTES
+from elahpc.kernels.entropy.subsets import SortedAxes, mean_entropies
 
 ENTROPY = "entropy"
 _XI = "ξ(V) = (H(X_V) + H(y) − H(y, X_V)) / H(y)"
 
 
-def _subsets(name: str, dim: int) -> list[Subset]:
-    size = {ENTROPY: 0, "xi_1": 1, "xi_2": 2, "xi_d": dim}[name]
-    return list(combinations(range(dim), size))
-
-
-def _significances(replicate: Replicate, subsets: list[Subset]) -> tuple[np.ndarray, np.ndarray]:
-    """H(y) of shape (problems,) and ξ(V) of shape (problems, subsets), both of raw y."""
-    sample = replicate.sample
-    entropies = subset_entropies(
-        sample.x, sample.x_order, sample.y, sample.y_order, replicate.counts, ((), *subsets)
-    )
-    of_y = entropies[1:, :1]
+def _significances(batch: Batch, sizes: Collection[int]) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    """H(y), and the mean ξ(V) over all sets V of each size, both of raw y."""
+    sample, distinct = batch.sample, tuple(sorted(set(sizes)))
+    axes = SortedAxes(sample.x, sample.x_order, sample.y, sample.y_order)
+    entropies = mean_entropies(axes, batch.counts, (0, *distinct), batch.in_a_hurry)
+    of_y = entropies[:, 1:, :1]
     with np.errstate(divide="ignore", invalid="ignore"):
-        return of_y[:, 0], (entropies[0, 1:] + of_y - entropies[1:, 1:]) / of_y
+        means = (entropies[:, :1, 1:] + of_y - entropies[:, 1:, 1:]) / of_y
+    return of_y[..., 0], dict(zip(distinct, np.moveaxis(means, 2, 0), strict=True))
 
 
-def significances(x: np.ndarray, y: np.ndarray, order: int) -> dict[Subset, float]:
+def significances(x: np.ndarray, y: np.ndarray, order: int) -> dict[tuple[int, ...], float]:
     """ξ(V) of one sample for every set V of `order` variables, numbered from 0."""
-    x = np.ascontiguousarray(x, dtype=np.float64)
-    sample = Sample(x, np.array(y, dtype=np.float64, ndmin=2), np.column_stack([x.min(0), x.max(0)]))
-    subsets = list(combinations(range(x.shape[1]), order))
-    _, values = _significances(Replicate(sample, np.ones(len(x), dtype=np.int64)), subsets)
-    return dict(zip(subsets, values[0].tolist(), strict=True))
+    found = {}
+    for subset in combinations(range(x.shape[1]), order):
+        columns = np.ascontiguousarray(x[:, subset], dtype=np.float64)
+        bounds = np.column_stack([columns.min(axis=0), columns.max(axis=0)])
+        batch = Batch.whole(Sample(columns, np.array(y, dtype=np.float64, ndmin=2), bounds))
+        found[subset] = _significances(batch, [order])[1][order].item()
+    return found
 
 
-class Information(Family):
+class Information(BatchFamily):
     name = "information"
 
     def features(self) -> list[Feature]:
@@ -67,21 +66,16 @@ class Information(Family):
             xi("xi_d", "ξ(V) of all variables together"),
         ]
 
-    def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-        wanted = {name: _subsets(name, replicate.dim) for name in names if name != ENTROPY}
-        indices = {subset: 0 for subsets in wanted.values() for subset in subsets}
-        indices = {subset: index for index, subset in enumerate(indices)}
-        entropy, values = _significances(replicate, list(indices))
-        constant = (replicate.constant_y, Reason.CONSTANT_Y)
-        results = {ENTROPY: outcome(entropy, constant)}
-        for name, subsets in wanted.items():
-            if subsets:
-                with np.errstate(invalid="ignore"):
-                    mean = values[:, [indices[subset] for subset in subsets]].mean(axis=1)
-                results[name] = outcome(mean, constant, (entropy == 0, Reason.ZERO_ENTROPY))
-            else:
-                results |= failed(replicate, [name], Reason.ONE_VARIABLE)
-        return results
+    def compute(self, batch: Batch, names: Collection[str]) -> dict[str, Outcome]:
+        sizes = {"xi_1": 1, "xi_2": 2, "xi_d": batch.dim}
+        wanted = {name: size for name, size in sizes.items() if name in names and size <= batch.dim}
+        entropy, means = _significances(batch, wanted.values())
+        constant, zero = (batch.constant_y, Reason.CONSTANT_Y), (entropy == 0, Reason.ZERO_ENTROPY)
+        return {
+            **failed(batch, sizes, Reason.ONE_VARIABLE),
+            **{name: outcome(means[size], constant, zero) for name, size in wanted.items()},
+            ENTROPY: outcome(entropy, constant),
+        }
 
     def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
         """In units of one three-axis entropy."""

@@ -1,17 +1,17 @@
 """The shape of the distribution of y."""
 
-import math
 from collections.abc import Collection
 from functools import partial
 from math import inf
 
-from elahpc.features.family import Cost, Family, Feature, Outcome, outcome
+import numpy as np
+
+from elahpc.features.batch import Batch
+from elahpc.features.family import BatchFamily, Cost, Feature, Outcome, outcome
 from elahpc.features.reasons import Reason
-from elahpc.features.sample import Replicate
-from elahpc.features.shared import standard_y
 
 
-class Moments(Family):
+class Moments(BatchFamily):
     name = "moments"
 
     def features(self) -> list[Feature]:
@@ -27,11 +27,11 @@ class Moments(Family):
             ),
         ]
 
-    def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-        n, standard = replicate.size, replicate.shared(standard_y)
-        constant = (replicate.constant_y, Reason.CONSTANT_Y)
-        skewness = standard.third * math.sqrt(n * (n - 1)) / max(1, n - 2)
-        kurtosis = 3 + (n - 1) * ((n + 1) * standard.fourth - 3 * (n - 1)) / max(1, (n - 2) * (n - 3))
+    def compute(self, batch: Batch, names: Collection[str]) -> dict[str, Outcome]:
+        n, standard = batch.sizes, batch.standard_y
+        constant = (batch.constant_y, Reason.CONSTANT_Y)
+        skewness = standard.third * np.sqrt(n * (n - 1)) / np.maximum(1, n - 2)
+        kurtosis = 3 + (n - 1) * ((n + 1) * standard.fourth - 3 * (n - 1)) / np.maximum(1, (n - 2) * (n - 3))
         return {
             "skewness": outcome(skewness, constant, (n < 3, Reason.TOO_FEW_ROWS)),
             "kurtosis": outcome(kurtosis, constant, (n < 4, Reason.TOO_FEW_ROWS)),

@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 import numpy as np
 
-from elahpc.features.family import Cost, Family, Feature, Outcome, failed, lang2021_sets, outcome
-from elahpc.features.fits import MAX_TERMS
+from elahpc.features.batch import Batch
+from elahpc.features.family import BatchFamily, Cost, Feature, Outcome, failed, lang2021_sets, outcome
+from elahpc.features.fits import LINEAR, MAX_TERMS, weighted_rows
 from elahpc.features.reasons import Reason
-from elahpc.features.sample import Replicate
-from elahpc.features.shared import standard_x, standard_y
+from elahpc.kernels.least_squares import WeightedRows, normal_equations
 
 _MEASURES = {
     "expl_var": "Share of the principal components that explain 90 % of the variance",
@@ -20,20 +20,34 @@ _MATRICES = {
     "cov_init": "covariances of X and y",
     "cor_init": "correlations of X and y",
 }
+_MATRIX_VALUES = 2**18
 _SELECTED = ("expl_var.cov_init", "expl_var_PC1.cov_init", "expl_var_PC1.cor_init")
 
 
-def _shares(correlations: np.ndarray, deviations: np.ndarray) -> tuple[float, float]:
-    """The share of components that explain 90 % of the variance, and the share that the first explains."""
-    sizes = deviations / (deviations.max() or 1.0)
-    explained = np.cumsum(np.linalg.eigvalsh(correlations * sizes * sizes[:, None])[::-1])
-    if not explained[-1] > 0:
-        return np.nan, np.nan
-    explained /= explained[-1]
-    return (1 + np.sum(explained < 0.9 - 1e-14)) / len(explained), explained[0]
+def _shares(correlations: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """The share of components that explain 90 % of the variance, and the share that the first explains.
+
+    `correlations` is (..., columns, columns), and the result (2, ...).
+    """
+    largest = deviations.max(axis=-1, keepdims=True)
+    sizes = deviations / np.where(largest > 0, largest, 1.0)
+    eigenvalues = np.linalg.eigvalsh(correlations * sizes[..., None, :] * sizes[..., None])
+    explained = np.cumsum(eigenvalues[..., ::-1], axis=-1)
+    explained /= np.where(explained[..., -1:] > 0, explained[..., -1:], np.nan)
+    needed = (1 + np.sum(explained < 0.9 - 1e-14, axis=-1)) / explained.shape[-1]
+    return np.array([np.where(np.isnan(explained[..., 0]), np.nan, needed), explained[..., 0]])
 
 
-class Pca(Family):
+def _correlations(data: WeightedRows, some: slice) -> tuple[np.ndarray, np.ndarray]:
+    """Among the variables (replicates, 1, dim, dim), and of y with them (replicates, problems, dim)."""
+    grams, sides = normal_equations(data, LINEAR, some)
+    covariances = grams[:, None, 1:, 1:] - grams[:, None, :1, 1:] * grams[:, None, 1:, :1]
+    variances = covariances.diagonal(axis1=2, axis2=3)
+    spreads = np.sqrt(np.where(variances > 0, variances, np.inf))
+    return covariances / spreads[..., None, :] / spreads[..., None], sides[..., 1:] / spreads
+
+
+class Pca(BatchFamily):
     name = "pca"
 
     def features(self) -> list[Feature]:
@@ -55,31 +69,37 @@ class Pca(Family):
             for matrix, source in _MATRICES.items()
         ]
 
-    def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-        if replicate.dim >= MAX_TERMS:
-            return failed(replicate, names, Reason.MODEL_TOO_LARGE)
-        x, y = replicate.shared(standard_x), replicate.shared(standard_y)
-        weighted = x.z[1:] * replicate.shares
-        of_x, joint = weighted @ x.z[1:].T, np.eye(replicate.dim + 1)
-        joint[1:, 1:], varies = of_x, of_x.diagonal() > 0
-        found: dict[str, list[tuple[float, float]]] = {
-            "cov_x": [_shares(of_x, x.deviation * varies)] * replicate.problems,
-            "cor_x": [_shares(of_x, np.ones(replicate.dim))] * replicate.problems,
-            "cov_init": [],
-            "cor_init": [],
-        }
-        for with_y, deviation in zip(y.z @ weighted.T, y.deviation, strict=True):
-            joint[0, 1:] = joint[1:, 0] = with_y
-            found["cov_init"].append(_shares(joint, np.append(deviation, x.deviation * varies)))
-            found["cor_init"].append(_shares(joint, np.ones(len(joint))))
+    def compute(self, batch: Batch, names: Collection[str]) -> dict[str, Outcome]:
+        if batch.dim >= MAX_TERMS:
+            return failed(batch, names, Reason.MODEL_TOO_LARGE)
+        (replicates, problems), columns = batch.shape, 1 + batch.dim
+        data, found = weighted_rows(batch)[0], {matrix: np.empty((2, *batch.shape)) for matrix in _MATRICES}
+        deviations = np.empty((*batch.shape, columns))
+        deviations[..., 0], deviations[..., 1:] = (
+            batch.standard_y.deviation,
+            batch.standard_x.deviation[:, None],
+        )
+        # So many matrices at a time: of several replicates, or else of several problems
+        together = max(1, _MATRIX_VALUES // columns**2)
+        for first in range(0, replicates, step := max(1, together // problems)):
+            of_x, with_y = _correlations(data, some := slice(first, first + step))
+            found["cov_x"][:, some] = _shares(of_x, deviations[some, :1, 1:])
+            found["cor_x"][:, some] = _shares(of_x, np.ones(batch.dim))
+            for part in (slice(start, start + together) for start in range(0, problems, together)):
+                joint = np.ones((*with_y[:, part].shape[:2], columns, columns))
+                joint[..., 1:, 1:] = of_x
+                joint[..., 0, 1:] = joint[..., 1:, 0] = with_y[:, part]
+                found["cov_init"][:, some, part] = _shares(joint, deviations[some, part])
+                found["cor_init"][:, some, part] = _shares(joint, np.ones(columns))
+        constant_x = (batch.standard_x.deviation == 0).any(axis=1, keepdims=True)
         return {
             f"pca.{measure}.{matrix}": outcome(
                 values,
-                (replicate.constant_y & (matrix == "cor_init"), Reason.CONSTANT_Y),
-                (np.isnan(values) | (matrix.startswith("cor") and not varies.all()), Reason.CONSTANT_X),
+                (batch.constant_y & (matrix == "cor_init"), Reason.CONSTANT_Y),
+                (np.isnan(values) | (constant_x & matrix.startswith("cor")), Reason.CONSTANT_X),
             )
             for matrix, shares in found.items()
-            for measure, values in zip(_MEASURES, np.array(shares).T, strict=True)
+            for measure, values in zip(_MEASURES, shares, strict=True)
         }
 
     def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:

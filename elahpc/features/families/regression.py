@@ -6,16 +6,25 @@ from math import inf
 
 import numpy as np
 
-from elahpc.features.family import Cost, Family, Feature, Outcome, outcome
-from elahpc.features.fits import MAX_TERMS, TERMS_LIMIT, Fit, adjusted_r2, cost, curvature_ratio, fit, slopes
-from elahpc.features.reasons import Reason
-from elahpc.features.sample import Replicate
+from elahpc.features.batch import Batch
+from elahpc.features.family import BatchFamily, Cost, Feature, Outcome, outcome
+from elahpc.features.fits import (
+    LINEAR,
+    MAX_TERMS,
+    SQUARES,
+    TERMS_LIMIT,
+    adjusted_r2,
+    cost,
+    curvature_ratio,
+    fit,
+    slopes,
+)
 from elahpc.kernels.least_squares import Model
 
 _MODELS = {
-    "r2_l": Model(),
+    "r2_l": LINEAR,
     "r2_li": Model(products=True),
-    "r2_q": Model(squares=True),
+    "r2_q": SQUARES,
     "r2_qi": Model(squares=True, products=True),
 }
 
@@ -24,7 +33,7 @@ def _largest(names: Collection[str]) -> Model:
     return Model(squares=True, products="r2_li" in names or "r2_qi" in names)
 
 
-class Regression(Family):
+class Regression(BatchFamily):
     name = "regression"
     limits = TERMS_LIMIT
 
@@ -52,21 +61,16 @@ class Regression(Family):
             ),
         ]
 
-    def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-        def fitted(model: Model) -> Fit:
-            return replicate.shared(fit, model, _largest(names))
-
-        results = {
-            name: adjusted_r2(replicate, model, fitted(model))
-            for name, model in _MODELS.items()
-            if name in names
-        }
-        linear = fitted(Model())
-        sizes, unfit = np.abs(slopes(replicate, linear)), (linear.failure != Reason.NONE, linear.failure)
+    def compute(self, batch: Batch, names: Collection[str]) -> dict[str, Outcome]:
+        wanted = {name: model for name, model in _MODELS.items() if name in names}
+        fitted = fit(batch, wanted.values())
+        results = {name: adjusted_r2(batch, model, fitted[model]) for name, model in wanted.items()}
+        linear = fitted[LINEAR]
+        sizes, unfit = np.abs(slopes(batch, linear)), (linear.failure > 0, linear.failure)
         return results | {
-            "beta_min": outcome(sizes.min(axis=1), unfit),
-            "beta_max": outcome(sizes.max(axis=1), unfit),
-            "cn": curvature_ratio(replicate, linear, fitted(Model(squares=True))),
+            "beta_min": outcome(sizes.min(axis=2), unfit),
+            "beta_max": outcome(sizes.max(axis=2), unfit),
+            "cn": curvature_ratio(batch, linear, fitted[SQUARES]),
         }
 
     def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:

@@ -1,4 +1,4 @@
-"""The entropy of `kd_rule` with up to three axes and 16-bit ranks, where nearly all of a study's time goes.
+"""The entropy of `rule` with up to three axes and 16-bit ranks, where nearly all of a study's time goes.
 
 The idea: a node is one list, kept sorted along the first axis, of words that hold a row's ranks along the
 other two. Along the first axis, the median is the middle of the list and a split moves nothing. Along
@@ -18,7 +18,7 @@ from numba.extending import register_jitable
 from elahpc.kernels.entropy.rank_walk import prefetch, walk_to_middle
 from elahpc.kernels.entropy.rule import first_tested_level, leaf_term, looks_uniform
 from elahpc.kernels.jit import kernel
-from elahpc.kernels.simd.intrinsics import INLINED
+from elahpc.kernels.simd.lowering import INLINED
 from elahpc.kernels.simd.word_lists import SLACK, count_below, partition, partition_pairs
 
 MOST_ROWS = 2**16 - 1 - SLACK
@@ -204,7 +204,7 @@ def _leaf_sum(nodes: np.ndarray, leaves: np.ndarray, size: int, fewest: int) -> 
                 total += fewest * math.log(of_all) + math.log(of_larger)
                 of_all = of_larger = 1.0
         else:
-            total += leaf_term(_signed(node["count"]), size, low, high)
+            total += leaf_term(_signed(node["count"]), size, 3, low, high)
     return total + fewest * math.log(of_all) + math.log(of_larger) if len(leaves) else 0.0
 
 

@@ -1,4 +1,4 @@
-"""The entropy of `kd_rule` with up to three axes, for samples too large for 16-bit ranks and for the cache.
+"""The entropy of `rule` with up to three axes, for samples too large for 16-bit ranks and for the cache.
 
 The idea: a row is one word of three 21-bit ranks, a node is one unsorted list, and the tree is grown depth
 first, so that all but its top levels work within the cache. One pass sends a node's rows left or right, but
@@ -93,6 +93,6 @@ def packed_entropy(axes: np.ndarray, ranks: np.ndarray, values: np.ndarray, word
                 boxes[top, 0, a] = boxes[top + 1, 1, a] = median
                 top += 1
                 continue
-        total += leaf_term(count, size, boxes[top, 0], boxes[top, 1])
+        total += leaf_term(count, size, d, boxes[top, 0], boxes[top, 1])
         top -= 1
     return total / size

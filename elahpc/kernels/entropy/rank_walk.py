@@ -13,7 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import register_jitable
 
-from elahpc.kernels.simd.intrinsics import INDEX, INLINED, SimdEmitter, compiles, target_has
+from elahpc.kernels.simd.intrinsics import INDEX, SimdEmitter, compiles, target_has
+from elahpc.kernels.simd.lowering import INLINED
 
 STEP = 64
 """Tables are read up to this many positions before their start and after their end."""

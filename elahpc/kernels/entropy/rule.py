@@ -7,11 +7,14 @@ adds (m/n) ln(v n/m). Nothing here is reordered or fused by the compiler, so all
 """
 
 import math
+from typing import Any
 
-import numpy as np
 from numba.extending import register_jitable
 
-from elahpc.kernels.simd.intrinsics import INLINED
+from elahpc.kernels.simd.lowering import INLINED
+
+LEVELS = 23
+"""No tree within `limits.MAX_ROWS` has more."""
 
 
 @register_jitable(**INLINED)
@@ -20,15 +23,16 @@ def first_tested_level(size: int) -> int:
 
 
 @register_jitable(**INLINED)
-def looks_uniform(root_of_count: float, median: float, low: float, high: float) -> bool:
+def looks_uniform(root_of_count: float, median: Any, low: Any, high: Any) -> Any:
+    """Of floats, or of SIMD vectors of them."""
     return abs(root_of_count * (2.0 * median - low - high) / (high - low)) < 1.96
 
 
 @register_jitable(**INLINED)
-def leaf_term(count: int, size: int, lows: np.ndarray, highs: np.ndarray) -> float:
+def leaf_term(count: int, size: int, axes: int, lows: Any, highs: Any) -> float:
     """m ln(v n/m), or 0 for a flat leaf. The volume may be beyond the range of a float."""
     logarithm, product = 0.0, size / count
-    for axis in range(len(lows)):
+    for axis in range(axes):
         width = highs[axis] - lows[axis]
         if not width > 0:
             return 0.0

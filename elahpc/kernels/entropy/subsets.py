@@ -1,153 +1,74 @@
-"""The k-d entropies of one resample, for many y and many sets of variables.
+"""Mean k-d entropies over sets of variables, for many y and many resamples, each by the kernel that suits it.
 
-Each axis is ranked once, and each entropy goes to the kernel that suits its axes and rows.
 Axis 0 is y and axis v + 1 is variable v. A subset is a tuple of variables.
 """
 
 import math
-from collections import defaultdict
 from functools import lru_cache
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
-from elahpc.kernels.entropy.narrow import MOST_ROWS, empty_scratch, narrow_entropy
-from elahpc.kernels.entropy.packed import empty_words, packed_entropy
-from elahpc.kernels.entropy.rank_walk import STEP
-from elahpc.kernels.entropy.wide import empty_lists, wide_entropy
-from elahpc.kernels.jit import kernel
-
-Subset = tuple[int, ...]
-_Group = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-
-TABLE_BYTES = 150e6  # for each axis's ranks in the order of each other axis
-_CACHED = 4  # variables whose tables stay in the cache while the others pass by
+from elahpc.kernels.entropy.narrow import MOST_ROWS
+from elahpc.kernels.entropy.one_resample import resample_entropies
+from elahpc.kernels.entropy.shared_tree import SharedTree
+from elahpc.kernels.order_statistics import present_extremes
+from elahpc.kernels.simd.count_vectors import LANES
 
 
-@kernel()
-def _rank_axis(
-    column: np.ndarray,
-    sample_order: np.ndarray,
-    counts: np.ndarray,
-    rows: np.ndarray,
-    order: np.ndarray,
-    ranks: np.ndarray,
-    values: np.ndarray,
-) -> None:
-    """Fill `order`, `ranks` and sorted `values` for one axis of a resample, from the sample's own order."""
-    next_rank = np.empty(len(counts), dtype=np.uint32)
-    placed = 0
-    for row in sample_order:
-        next_rank[row] = placed
-        placed += counts[row]
-    previous = repeat = 0
-    for k in range(len(rows)):
-        row = np.uint64(rows[k])
-        repeat = (repeat + 1) * ((k > 0) & (rows[k] == previous))
-        previous = rows[k]
-        rank = np.uint64(next_rank[row] + repeat)
-        ranks[k], order[rank], values[rank] = rank, k, column[row]
+class SortedAxes(NamedTuple):
+    x: np.ndarray
+    """(rows, dim)"""
+    x_order: np.ndarray
+    y: np.ndarray
+    """(problems, rows)"""
+    y_order: np.ndarray
 
 
-@kernel(_nrt=False, forceinline=True)
-def _gather(out: np.ndarray, source: np.ndarray, order: np.ndarray) -> None:
-    for k in range(len(order)):
-        out[k] = source[order[k]]
-
-
-@kernel()
-def _group_entropies(
-    y: np.ndarray,
-    y_order: np.ndarray,
-    counts: np.ndarray,
-    rows: np.ndarray,
-    orders: np.ndarray,
-    ranks: np.ndarray,
-    values: np.ndarray,
-    members: np.ndarray,
-    slots: np.ndarray,
-    axes: np.ndarray,
-    ends: np.ndarray,
-    lists: np.ndarray,
-) -> np.ndarray:
-    """Subset s is `axes[ends[s]:ends[s + 1]]`, with y's axis first. The axes of X come ranked.
-
-    `members` lists y's axis and every axis in a subset of up to three variables; `slots` is its inverse.
-    """
-    size, scratch = len(rows), empty_scratch(len(rows))
-    tables = np.empty(len(members) ** 2 * size + 2 * STEP, dtype=np.uint16)
-    starts = STEP + size * (len(members) * slots.reshape(-1, 1) + slots)
-    for a in members[1:]:
-        for b in members[1:]:
-            if a != b:
-                _gather(tables[starts[a, b] :], ranks[b], orders[a])
-    tops = np.zeros((len(ranks), len(ranks), 2, 2), dtype=np.uint16)
-    entropies = np.zeros((1 + len(y), len(ends) - 1))
-    for result in range(len(entropies)):
-        if result:
-            tops[0] = 0
-            _rank_axis(y[result - 1], y_order[result - 1], counts, rows, orders[0], ranks[0], values[0])
-            for a in members[1:]:
-                _gather(tables[starts[0, a] :], ranks[a], orders[0])
-                _gather(tables[starts[a, 0] :], ranks[0], orders[a])
-        for s in range(len(ends) - 1):
-            subset = axes[ends[s] + (result == 0) : ends[s + 1]]
-            if len(subset) > 3:
-                entropies[result, s] = wide_entropy(subset, ranks, values, lists)
-            elif len(subset):
-                entropies[result, s] = narrow_entropy(subset, values, tables, starts, tops, scratch)
-    return entropies
+def fewest_lanes(size: int) -> int:
+    """With fewer resamples of this size, a tree for each is faster than one for all."""
+    return 20 if size <= MOST_ROWS else 6
 
 
 @lru_cache(maxsize=16)
-def _subset_groups(subsets: tuple[Subset, ...], dim: int, most: int) -> list[_Group]:
-    """Groups of subsets that need about `most` axes each, as (indices, members, slots, axes, ends)."""
-    by_key = defaultdict(list)
-    for index, subset in enumerate(subsets):
-        group = () if dim <= most or len(subset) > 3 else tuple(sorted({v // (most // 2) for v in subset}))
-        by_key[group].append(index)
-    groups = []
-    for indices in by_key.values():
-        indices.sort(key=lambda index: (min(subsets[index], default=0) // _CACHED, subsets[index][::-1]))
-        lists = [[0, *(v + 1 for v in subsets[index])] for index in indices]
-        members = np.array(sorted({0}.union(*(axes for axes in lists if len(axes) <= 4))))
-        slots, ends = np.searchsorted(members, np.arange(dim + 1)), np.cumsum([0, *map(len, lists)])
-        groups.append((np.array(indices), members, slots, np.concatenate(lists), ends))
-    return groups
+def _trees(dim: int, variables: int) -> np.ndarray:
+    """(subsets, 1 + variables): the axes of y and of every subset of this many variables."""
+    return np.array([(0, *subset) for subset in combinations(range(1, dim + 1), variables)], dtype=np.int64)
 
 
-def subset_entropies(
-    x: np.ndarray,
-    x_order: np.ndarray,
-    y: np.ndarray,
-    y_order: np.ndarray,
-    counts: np.ndarray,
-    subsets: tuple[Subset, ...],
+def _in_lanes(axes: SortedAxes, counts: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
+    dim = axes.x.shape[1] * any(sizes)
+    values, orders = np.empty((1 + dim, len(axes.x))), np.empty((1 + dim, len(axes.x)), dtype=np.uint32)
+    values[1:], orders[1:] = axes.x.T[:dim], axes.x_order[:dim]
+    extremes, of_y = np.zeros((1 + dim, 2, len(counts))), present_extremes(axes.y, axes.y_order, counts)
+    extremes[1:] = present_extremes(values[1:], orders[1:], counts).transpose(2, 0, 1)
+    tree, means = SharedTree(counts, 1 + dim), np.zeros((len(counts), 1 + len(axes.y), len(sizes)))
+    for column, size in enumerate(sizes):
+        if size:
+            means[:, 0, column] = tree.mean_entropy(_trees(dim, size)[:, 1:].copy(), values, orders, extremes)
+    for problem in range(len(axes.y)):
+        values[0], orders[0], extremes[0] = axes.y[problem], axes.y_order[problem], of_y[:, :, problem]
+        for column, size in enumerate(sizes):
+            means[:, 1 + problem, column] = tree.mean_entropy(_trees(dim, size), values, orders, extremes)
+    return means
+
+
+def mean_entropies(
+    axes: SortedAxes, counts: np.ndarray, sizes: tuple[int, ...], in_a_hurry: bool = False
 ) -> np.ndarray:
-    """Of shape (1 + problems, subsets): first H(X_V), then H(y, X_V) for each y.
+    """Of shape (resamples, 1 + problems, sizes): first H(X_V), then H(y, X_V) for each y, each as the mean over
+    all subsets V of that size. `counts` (resamples, rows) are bytes.
 
-    `x` is (rows, dim) and `y` (problems, rows). The orders sort each variable and each y.
+    `in_a_hurry`, a small job takes a slower kernel that compiles sooner.
     """
-    resample = (counts, np.repeat(np.arange(len(counts)), counts))
-    size, dim = len(resample[1]), x.shape[1]
-    orders, ranks = np.empty((2, dim + 1, size), dtype=np.uint16 if size <= MOST_ROWS else np.uint32)
-    values, lists = np.empty(ranks.shape), empty_lists(ranks)
-    for axis in range(1, dim + 1) if any(subsets) else ():
-        column = np.ascontiguousarray(x[:, axis - 1])
-        _rank_axis(column, x_order[axis - 1], *resample, orders[axis], ranks[axis], values[axis])
-    entropies = np.zeros((1 + len(y), len(subsets)))
-    if size <= MOST_ROWS:
-        ranked = (y, y_order, *resample, orders, ranks, values)
-        for group in _subset_groups(subsets, dim, max(2, math.isqrt(int(TABLE_BYTES / 2 / size)) - 1)):
-            entropies[:, group[0]] = _group_entropies(*ranked, *group[1:], lists)
-        return entropies
-    words = empty_words(size)
-    for result in range(len(entropies)):
-        if result:
-            _rank_axis(y[result - 1], y_order[result - 1], *resample, orders[0], ranks[0], values[0])
-        for index, subset in enumerate(subsets):
-            axes = np.array([0] * (result > 0) + [v + 1 for v in subset], dtype=np.int64)
-            if len(axes) > 3:
-                entropies[result, index] = wide_entropy(axes, ranks, values, lists)
-            elif len(axes):
-                entropies[result, index] = packed_entropy(axes, ranks, values, words)
-    return entropies
+    means, totals = np.empty((len(counts), 1 + len(axes.y), len(sizes))), counts.sum(axis=1)
+    for total in set(totals.tolist()):
+        alike = np.flatnonzero(totals == total)
+        if len(alike) >= fewest_lanes(total):
+            for lanes in np.array_split(alike, math.ceil(len(alike) / LANES)):
+                means[lanes] = _in_lanes(axes, counts[lanes], sizes)
+        else:
+            for resample in alike:
+                means[resample] = resample_entropies(*axes, counts[resample], sizes, in_a_hurry)
+    return means

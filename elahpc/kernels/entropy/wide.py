@@ -1,4 +1,4 @@
-"""The entropy of `kd_rule` with any number of axes.
+"""The entropy of `rule` with any number of axes.
 
 The idea: a node is one unsorted list of words. A word's lower half is its row, and its upper half is filled
 with the row's rank along whichever axis is next, which vector instructions then search and partition.
@@ -8,16 +8,14 @@ import math
 
 import numpy as np
 
-from elahpc.kernels.entropy.rule import first_tested_level, leaf_term, looks_uniform
+from elahpc.kernels.entropy.rule import LEVELS, first_tested_level, leaf_term, looks_uniform
 from elahpc.kernels.jit import kernel
 from elahpc.kernels.simd.word_lists import SLACK, middle_ranks, partition
-
-_LEVELS = 23  # enough for `limits.MAX_ROWS`
 
 
 def empty_lists(ranks: np.ndarray) -> np.ndarray:
     """Room for the root, and for two halves at each level."""
-    return np.zeros(3 * ranks.shape[1] + 2 * (SLACK + 1) * _LEVELS, dtype=f"u{2 * ranks.itemsize}")
+    return np.zeros(3 * ranks.shape[1] + 2 * (SLACK + 1) * LEVELS, dtype=f"u{2 * ranks.itemsize}")
 
 
 @kernel()
@@ -27,7 +25,7 @@ def wide_entropy(axes: np.ndarray, ranks: np.ndarray, values: np.ndarray, words:
     for k in range(size):
         words[k] = k
     # The stack of nodes: start, count, level, and where its halves go; and each axis's bounds.
-    nodes, boxes = np.zeros((_LEVELS, 4), dtype=np.int64), np.empty((_LEVELS, 2, d))
+    nodes, boxes = np.zeros((LEVELS, 4), dtype=np.int64), np.empty((LEVELS, 2, d))
     nodes[0, 1], nodes[0, 3] = size, size + SLACK
     for axis in range(d):
         boxes[0, 0, axis], boxes[0, 1, axis] = values[axes[axis], 0], values[axes[axis], size - 1]
@@ -58,6 +56,6 @@ def wide_entropy(axes: np.ndarray, ranks: np.ndarray, values: np.ndarray, words:
                 boxes[top, 0, axis] = boxes[top + 1, 1, axis] = median
                 top += 1
                 continue
-        total += leaf_term(count, size, boxes[top, 0], boxes[top, 1])
+        total += leaf_term(count, size, d, boxes[top, 0], boxes[top, 1])
         top -= 1
     return total / size

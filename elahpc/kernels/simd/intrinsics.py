@@ -7,8 +7,9 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
+from elahpc.kernels.simd.lowering import INLINED
+
 INDEX = ir.IntType(64)
-INLINED: Any = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
 
 
 def compiles(plain: Callable[..., Any]) -> Callable[[Callable[..., Any]], None]:

@@ -7,16 +7,13 @@ There `+=` works in place, so do not use it on a vector that has two names.
 """
 
 import math
-import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin, models, register_model
+
+from elahpc.kernels.simd.lowering import Vector, address, as_vector, call, define, lanewise
 
 LANES = 16
 _EXP_FLOOR = -100.0
@@ -103,107 +100,34 @@ def count(condition: Any) -> int:
     return int(condition.sum())
 
 
-class _Lanes(types.Type):
-    def __init__(self, element: types.Type) -> None:
-        self.element = element
-        super().__init__(f"Lanes({element})")
-
-
-@register_model(_Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _Lanes) -> None:
-        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.element).get_value_type(), LANES))
-
-
-_MASK = _Lanes(types.boolean)
-
-
-def _first_lanes(*kinds: Any) -> Any:
-    return next((kind for kind in kinds if isinstance(kind, _Lanes)), None)
-
-
-def _define(function: Any, result: Callable[..., Any], emit: Callable[..., Any], *patterns: tuple) -> None:
-    """Teach Numba `function`: `result(*types)` is its type, or None; `emit` writes its instructions."""
-
-    class Template(AbstractTemplate):
-        def generic(self, arguments: tuple, keywords: dict) -> Any:
-            kinds = [types.unliteral(kind) for kind in arguments]
-            kind = result(*kinds)
-            return None if kind is None else kind(*kinds)
-
-    infer_global(function)(Template)
-    for pattern in patterns or [(types.VarArg(types.Any),)]:
-        lower_builtin(function, *pattern)(emit)
-
-
-def _as_lanes(context: Any, builder: Any, value: Any, kind: Any, target: _Lanes) -> Any:
-    """A scalar in every lane; a vector as it is."""
-    if isinstance(kind, _Lanes):
-        return value
-    empty, word = context.get_value_type(target)(None), ir.IntType(32)
-    first = builder.insert_element(empty, context.cast(builder, value, kind, target.element), word(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(word, LANES)(None))
-
-
-def _lanewise(function: Any, emit: Callable[..., Any], *patterns: tuple, result: Any = None) -> None:
-    """Define `function` by `emit(builder, *vectors)`. Scalars take the type of the last vector."""
-
-    def kind_of(*kinds: Any) -> Any:
-        vector = _first_lanes(*reversed(kinds))
-        return vector and (result(vector) if result else vector)
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        target = _first_lanes(*reversed(signature.args))
-        pairs = zip(values, signature.args, strict=True)
-        return emit(builder, *(_as_lanes(context, builder, value, kind, target) for value, kind in pairs))
-
-    _define(function, kind_of, lower, *patterns)
-
-
-def _call(builder: Any, name: str, result: Any, *values: Any, **options: Any) -> Any:
-    """Call an LLVM intrinsic that is named after the type of its vector."""
-    vector = next(value.type for value in values if isinstance(value.type, ir.VectorType))
-    kind = ir.FunctionType(result, [value.type for value in values])
-    full_name = f"llvm.{name}.v{LANES}{vector.element.intrinsic_name}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), values, **options)
-
-
-def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    """Of the element of an array at an index, which is filled up with zeros."""
-    index = [context.cast(builder, *pair, types.intp) for pair in zip(values[1:], kinds[1:], strict=True)]
-    index += [context.get_constant(types.intp, 0)] * (kinds[0].ndim - len(index))
-    array = context.make_array(kinds[0])(context, builder, values[0])
-    return cgutils.get_item_pointer(context, builder, kinds[0], array, index, wraparound=False)
-
-
 def _held_by(array: Any) -> Any:
-    return _Lanes(array.dtype) if array.layout == "C" else None
+    return Vector(array.dtype, LANES) if array.layout == "C" else None
 
 
 def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     pointer = context.get_value_type(signature.return_type).as_pointer()
-    return builder.load(builder.bitcast(_address(context, builder, signature.args, values), pointer), align=4)
+    return builder.load(builder.bitcast(address(context, builder, signature.args, values), pointer), align=4)
 
 
 def _spread(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    value = builder.load(_address(context, builder, signature.args, values))
-    return _as_lanes(context, builder, value, signature.args[0].dtype, signature.return_type)
+    value = builder.load(address(context, builder, signature.args, values))
+    return as_vector(context, builder, value, signature.args[0].dtype, signature.return_type)
 
 
 def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    address = _address(context, builder, signature.args[1:], values[1:])
-    builder.store(values[0], builder.bitcast(address, values[0].type.as_pointer()), align=4)
+    place = address(context, builder, signature.args[1:], values[1:])
+    builder.store(values[0], builder.bitcast(place, values[0].type.as_pointer()), align=4)
     return context.get_dummy_value()
 
 
 def _append(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    address = _address(context, builder, signature.args[2:], values[2:])
-    _call(builder, "masked.compressstore", ir.VoidType(), values[0], address, values[1])
+    place = address(context, builder, signature.args[2:], values[2:])
+    call(builder, "masked.compressstore", ir.VoidType(), values[0], place, values[1])
     return context.get_dummy_value()
 
 
 def _full(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return _as_lanes(context, builder, values[0], signature.args[0], signature.return_type)
+    return as_vector(context, builder, values[0], signature.args[0], signature.return_type)
 
 
 def _exp(builder: Any, x: Any) -> Any:
@@ -211,7 +135,7 @@ def _exp(builder: Any, x: Any) -> Any:
     integers = ir.VectorType(ir.IntType(64), LANES)
 
     def fused(a: Any, b: Any, c: Any) -> Any:
-        return _call(builder, "fmuladd", x.type, a, b, c)
+        return call(builder, "fmuladd", x.type, a, b, c)
 
     x = builder.select(builder.fcmp_ordered(">", x, x.type(_EXP_FLOOR)), x, x.type(_EXP_FLOOR))
     rounded = fused(x, x.type(1 / math.log(2)), x.type(1.5 * 2**52))
@@ -224,43 +148,23 @@ def _exp(builder: Any, x: Any) -> Any:
 
 
 def _total(builder: Any, x: Any) -> Any:
-    return _call(builder, "vector.reduce.fadd", x.type.element, x.type.element(0), x, fastmath=("reassoc",))
+    return call(builder, "vector.reduce.fadd", x.type.element, x.type.element(0), x, fastmath=("reassoc",))
 
 
 def _count(builder: Any, mask: Any) -> Any:
     return builder.zext(builder.ctpop(builder.bitcast(mask, ir.IntType(LANES))), ir.IntType(64))
 
 
-def _operator(functions: list[Any], method: str, **options: Any) -> None:
-    for function in functions:
-        _lanewise(function, lambda builder, a, b: getattr(builder, method)(a, b, **options), *_EITHER_SIDE)
-
-
-def _comparison(function: Any, sign: str) -> None:
-    _lanewise(function, lambda b, x, y: b.fcmp_ordered(sign, x, y), *_EITHER_SIDE, result=lambda _: _MASK)
-
-
-_EITHER_SIDE = [(_Lanes, _Lanes), (_Lanes, types.Number), (types.Number, _Lanes)]
-_operator([operator.add, operator.iadd], "fadd", flags=("contract",))
-_operator([operator.sub, operator.isub], "fsub", flags=("contract",))
-_operator([operator.mul], "fmul", flags=("contract",))
-_operator([operator.truediv], "fdiv")
-_operator([operator.and_], "and_")
-_operator([operator.or_], "or_")
-_comparison(operator.lt, "<")
-_comparison(operator.le, "<=")
-_comparison(operator.gt, ">")
-_comparison(operator.eq, "==")
-_define(load, lambda array, *index: _held_by(array), _load)
-_define(spread, lambda array, *index: _held_by(array), _spread)
-_define(store, lambda values, array, *index: types.none if values == _held_by(array) else None, _store)
-_define(append, lambda values, keep, array, at: types.none if values == _held_by(array) else None, _append)
-_define(full, _Lanes, _full)
-_lanewise(where, lambda builder, *vectors: builder.select(*vectors))
-_lanewise(minimum, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-_lanewise(maximum, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-_lanewise(sqrt, lambda builder, x: _call(builder, "sqrt", x.type, x))
-_lanewise(exp, _exp)
-_lanewise(total, _total, result=lambda vector: vector.element)
-_lanewise(least, lambda b, x: _call(b, "vector.reduce.fmin", x.type.element, x), result=lambda v: v.element)
-_lanewise(count, _count, result=lambda _: types.int64)
+define(load, lambda array, *index: _held_by(array), _load)
+define(spread, lambda array, *index: _held_by(array), _spread)
+define(store, lambda values, array, *index: types.none if values == _held_by(array) else None, _store)
+define(append, lambda values, keep, array, at: types.none if values == _held_by(array) else None, _append)
+define(full, lambda value: Vector(value, LANES), _full)
+lanewise(where, lambda builder, *vectors: builder.select(*vectors))
+lanewise(minimum, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+lanewise(maximum, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+lanewise(sqrt, lambda builder, x: call(builder, "sqrt", x.type, x))
+lanewise(exp, _exp)
+lanewise(total, _total, result=lambda vector: vector.element)
+lanewise(least, lambda b, x: call(b, "vector.reduce.fmin", x.type.element, x), result=lambda v: v.element)
+lanewise(count, _count, result=lambda _: types.int64)

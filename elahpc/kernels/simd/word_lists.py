@@ -11,7 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import register_jitable
 
-from elahpc.kernels.simd.intrinsics import INDEX, INLINED, SimdEmitter, compiles
+from elahpc.kernels.simd.intrinsics import INDEX, SimdEmitter, compiles
+from elahpc.kernels.simd.lowering import INLINED
 
 SLACK = 16
 """A vector is read or written whole, up to this many words past the end of a list."""
