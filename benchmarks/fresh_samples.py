@@ -11,7 +11,8 @@ import numpy as np
 import elahpc
 from elahpc.features.catalogue import FAMILIES
 from elahpc.features.requests import select_features
-from elahpc.features.sample import Replicate, Sample
+from elahpc.features.batch import Batch
+from elahpc.features.sample import Sample
 from elahpc.features.selection import Selection
 from elahpc.problems.catalogue import allows, members
 from elahpc.profiling.error_bars import resampled_features, standard_errors
@@ -110,8 +111,8 @@ def _kept(cache: Path, cell: Cell, name: str, compute: Callable[[], list]) -> np
     return np.load(path)
 
 
-def _whole(cell: Cell, group: Group, number: int) -> Replicate:
-    return Replicate(_part(cell, group, number), np.ones(cell.rows, dtype=np.int64), SEED + number)
+def _whole(cell: Cell, group: Group, number: int) -> Batch:
+    return Batch.whole(_part(cell, group, number), SEED + number)
 
 
 def fresh_values(cell: Cell, group: Group, cache: Path) -> np.ndarray:
@@ -119,7 +120,9 @@ def fresh_values(cell: Cell, group: Group, cache: Path) -> np.ndarray:
     selection = select_features(group.families)
 
     def compute() -> list:
-        return [selection.compute(_whole(cell, group, number)).values for number in range(group.fresh)]
+        return [
+            selection.compute(_whole(cell, group, number)).values[..., 0] for number in range(group.fresh)
+        ]
 
     return _kept(cache, cell, group.name, compute).swapaxes(-1, -2)
 
@@ -138,10 +141,10 @@ def resampled_values(
     """(resamples, the first few fresh samples, functions, features), under any scheme of a study too."""
     selection = select_features(names or group.families)
 
-    def vectors(number: int) -> list[np.ndarray]:
+    def vectors(number: int) -> np.ndarray:
         whole = _whole(cell, group, number)
         resamples = _resamples(scheme, whole.sample.x, group.resamples, whole.seed)
-        return [values.T for values in resampled_features(whole, selection, resamples)]
+        return resampled_features(whole, selection, resamples, group.resamples).mT
 
     found = _kept(cache, cell, f"{group.name}-{scheme}", lambda: list(map(vectors, range(group.resampled))))
     return found.transpose(1, 0, 3, 2)

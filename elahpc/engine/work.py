@@ -15,7 +15,8 @@ from elahpc.store.reading import StoredStudy
 from elahpc.store.samples import kept_y
 from elahpc.study.blocks import Block, Key
 from elahpc.study.chunking import Chunk
-from elahpc.study.costs import cut_in_turn, evaluation_seconds, forecast
+from elahpc.study.costs import evaluation_seconds, forecast
+from elahpc.study.cutting import cut_in_turn
 from elahpc.study.inputs import Draw, expensive_draws, inputs_of, kept_designs
 from elahpc.study.resolved import ResolvedStudy
 

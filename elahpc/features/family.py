@@ -84,7 +84,7 @@ def failed(given: Batch | Replicate, names: Collection[str], reason: Reason) -> 
 
 
 class Cost(NamedTuple):
-    """The forecast for one replicate on one core."""
+    """The forecast for each replicate, on one core of an AMD Zen 3."""
 
     per_y: float
     """Seconds for each y."""
@@ -121,10 +121,6 @@ class Family(Settings):
     def features(self) -> Sequence[Feature]:
         """Without the suffix, as are the `names` of the other methods."""
 
-    @abstractmethod
-    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
-        """The forecast for computing `names`."""
-
     @classmethod
     def options(cls) -> dict[str, FieldInfo]:
         return {key: field for key, field in cls.model_fields.items() if key != "suffix"}
@@ -145,6 +141,10 @@ class BatchFamily(Family):
     def compute(self, batch: Batch, names: Collection[str]) -> Mapping[str, Outcome]:
         """At least `names`. Each replicate has two or more rows, and X and y are finite."""
 
+    @abstractmethod
+    def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
+        """The forecast for `compute`, in a batch of `together` replicates."""
+
 
 class ReplicateFamily(Family):
     """A family that is written for one replicate. `Selection` loops over a batch for it."""
@@ -152,6 +152,10 @@ class ReplicateFamily(Family):
     @abstractmethod
     def compute(self, replicate: Replicate, names: Collection[str]) -> Mapping[str, Outcome]:
         """At least `names`. The replicate has two or more rows, and X and y are finite."""
+
+    @abstractmethod
+    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+        """The forecast for `compute`."""
 
 
 def lang2021_sets(selected: bool) -> tuple[str, ...]:

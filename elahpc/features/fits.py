@@ -56,12 +56,13 @@ def fit(batch: Batch, models: Collection[Model]) -> dict[Model, Fit]:
     return fits
 
 
-def cost(rows: int, sizes: list[int]) -> Cost:
+def cost(rows: int, dim: int, together: int, sizes: list[int]) -> Cost:
     """Of fits with these numbers of terms."""
     return Cost(
-        per_y=sum(2e-6 + rows * (1e-9 + 5e-11 * terms) for terms in sizes),
-        per_box=sum(6e-4 + rows * terms * (4e-9 + 2e-11 * terms) + 5e-11 * terms**3 for terms in sizes),
-        memory=3e7 + max(EQUATION_BYTES, 56 * max(sizes) ** 2),
+        per_y=sum(2e-6 + rows * (2e-9 + 3.3e-11 * terms) + terms * (1e-7 + 2e-10 * terms) for terms in sizes),
+        per_box=(6e-4 + 1.5e-8 * rows * dim) / together
+        + sum(6e-5 + rows * terms * (2.5e-9 + 1.7e-11 * terms) + 3e-11 * terms**3 for terms in sizes),
+        memory=3e7 + max(EQUATION_BYTES, 56 * max(sizes) ** 2) + 16 * rows * dim,
     )
 
 

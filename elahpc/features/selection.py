@@ -65,8 +65,16 @@ class Selection:
     def only(self, names: Sequence[str]) -> "Selection":
         return Selection(tuple(names), tuple(self.family_of[name] for name in names))
 
-    def cost(self, rows: int, dim: int) -> Cost:
-        costs = np.array([family.cost(rows, dim, names) for family, names in self._work])
+    def cost(self, rows: int, dim: int, together: int = 1) -> Cost:
+        """For each replicate of `rows`, in a batch of `together`."""
+        costs = np.array(
+            [
+                family.cost(rows, dim, names, together)
+                if isinstance(family, BatchFamily)
+                else family.cost(rows, dim, names)
+                for family, names in self._work
+            ]
+        )
         return Cost(*costs.sum(axis=0).tolist())
 
     def compute(self, batch: Batch, advance: Callable[[int], None] = lambda replicates: None) -> Vectors:

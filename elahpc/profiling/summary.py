@@ -202,7 +202,7 @@ def examine(
 def _resampled(
     whole: Batch, selection: Selection, resamples: Iterator[np.ndarray], count: int, progress: bool
 ) -> np.ndarray:
-    seconds = count * sum(selection.cost(len(whole.sample.x) // 2, whole.dim)[:3])
+    seconds = count * sum(selection.cost(len(whole.sample.x) // 2, whole.dim, max(1, count))[:3])
     with Progress("Error bars", count, enabled=progress and seconds > _QUIET_SECONDS) as shown:
         return resampled_features(whole, selection, resamples, count, shown.advance)[:, 0]
 

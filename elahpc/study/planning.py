@@ -11,7 +11,8 @@ from elahpc.progress import duration
 from elahpc.sampling.designs import DESIGNS
 from elahpc.study.blocks import Block
 from elahpc.study.chunking import Chunking
-from elahpc.study.costs import cut_in_turn, evaluation_seconds, forecast
+from elahpc.study.costs import evaluation_seconds, forecast
+from elahpc.study.cutting import cut_in_turn
 from elahpc.study.inputs import inputs_of
 from elahpc.study.recipe import Recipe
 from elahpc.study.resolved import ResolvedStudy

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import elahpc
 from elahpc.study.blocks import Block
 from elahpc.study.chunking import Chunking
-from elahpc.study.costs import cut
+from elahpc.study.cutting import cut
 from elahpc.study.resolved import resolve
 
 PROBLEMS = list(product("fgh", (1, 2, 3)))

@@ -66,5 +66,6 @@ class ElaDistr(BatchFamily):
             results[_PEAKS] = outcome(peaks, constant, (np.isnan(peaks), Reason.TIED_Y))
         return results
 
-    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
-        return Cost(per_y=5e-9 * rows + (_PEAKS in names) * (8e-4 + 4e-8 * rows), per_box=1e-4)
+    def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
+        peaks = (_PEAKS in names) * (8e-4 + 4e-8 * rows)
+        return Cost(per_y=peaks + rows * (3e-10 + 8e-9 / together), per_box=1e-9 * rows + 2e-4 / together)

@@ -127,11 +127,11 @@ class ElaMeta(BatchFamily):
         results = {name: _adjusted_r2(batch, model, fitted[model]) for name, model in wanted.items()}
         return results | _coefficients(batch, fitted[LINEAR], fitted[SQUARES])
 
-    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+    def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         models = {
             _within(model, names) for name, model in _MODELS.items() if name in names or model == LINEAR
         }
         sizes = [terms for model in models if (terms := model.terms(dim)) <= min(rows, MAX_TERMS)] or [
             1 + 2 * dim
         ]
-        return fits.cost(rows, sizes)
+        return fits.cost(rows, dim, together, sizes)

@@ -14,7 +14,8 @@ from elahpc.features.reasons import Reason
 from elahpc.features.sample import Sample
 from elahpc.kernels.entropy.narrow import MOST_ROWS
 from elahpc.kernels.entropy.one_resample import TABLE_BYTES
-from elahpc.kernels.entropy.subsets import SortedAxes, mean_entropies
+from elahpc.kernels.entropy.subsets import SortedAxes, fewest_lanes, mean_entropies
+from elahpc.kernels.simd.count_vectors import LANES
 
 ENTROPY = "entropy"
 _XI = "ξ(V) = (H(X_V) + H(y) − H(y, X_V)) / H(y)"
@@ -77,10 +78,15 @@ class Information(BatchFamily):
             ENTROPY: outcome(entropy, constant),
         }
 
-    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
-        """In units of one three-axis entropy."""
-        units = {ENTROPY: 0.0, "xi_1": 0.9 * dim, "xi_2": dim * (dim - 1) / 2, "xi_d": 4.0 * (dim > 2)}
-        unit = 1.5e-6 + rows * (4.5e-9 if rows <= MOST_ROWS else 2.0e-8)
-        per_y = (1.5 + sum(units[name] for name in names)) * unit
-        table = min(TABLE_BYTES, 2 * (dim + 1) ** 2 * rows) if rows <= MOST_ROWS else 50 * rows
-        return Cost(per_y, 2e-4 + per_y + 1.5e-9 * rows * dim**2, memory=table + rows * (20 * dim + 100))
+    def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
+        """In units of one three-axis tree. Shared by the lanes, half of its time does not depend on them."""
+        units = {ENTROPY: 0.0, "xi_1": 0.8 * dim, "xi_2": dim * (dim - 1) / 2, "xi_d": 3.0 * (dim > 2)}
+        trees = sum(units[name] for name in names)
+        if together < fewest_lanes(rows):
+            unit = 1.5e-6 + rows * (4.2e-9 if rows <= MOST_ROWS else 1.4e-8)
+            table = min(TABLE_BYTES, 2 * (dim + 1) ** 2 * rows) if rows <= MOST_ROWS else 50 * rows
+            ranking, memory = 2e-4 + 1.5e-9 * rows * dim**2, table + rows * (20 * dim + 100)
+            return Cost((1.5 + trees) * unit, ranking + trees * unit, memory=memory)
+        unit = (3e-7 + 1.25e-9 * rows) * (1 + LANES / (together / math.ceil(together / LANES))) / 2
+        memory = rows * (2 * LANES + 16 * dim + 12 * min(dim + 1, rows.bit_length())) + 1e7
+        return Cost((3 + trees) * unit, 0.7 * trees * unit + 3e-9 * rows, memory=memory)

@@ -37,5 +37,5 @@ class Moments(BatchFamily):
             "kurtosis": outcome(kurtosis, constant, (n < 4, Reason.TOO_FEW_ROWS)),
         }
 
-    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
-        return Cost(per_y=5e-9 * rows, per_box=1e-4)
+    def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
+        return Cost(per_y=rows * (3e-10 + 8e-9 / together), per_box=1e-9 * rows + 2e-4 / together)

@@ -102,7 +102,7 @@ class Pca(BatchFamily):
             for measure, values in zip(_MEASURES, shares, strict=True)
         }
 
-    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+    def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         dim = min(dim, MAX_TERMS)
         eigenvalues = 1e-4 + 2e-7 * dim**2 + 3e-10 * dim**3
         return Cost(

@@ -73,5 +73,5 @@ class Regression(BatchFamily):
             "cn": curvature_ratio(batch, linear, fitted[SQUARES]),
         }
 
-    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
-        return cost(rows, [min(_largest(names).terms(dim), MAX_TERMS)])
+    def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
+        return cost(rows, dim, together, [min(_largest(names).terms(dim), MAX_TERMS)])
