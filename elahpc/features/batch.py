@@ -86,21 +86,14 @@ class Batch:
         y, medians = self.sample.y, None
         if not self.has_every_row:
             medians = y[np.arange(len(y)), self.sample.y_order[:, y.shape[1] // 2]]
-        scores, varies, (low, high) = (
-            standard_scores(y, self.counts, medians),
-            ~self.constant_y,
-            self.y_extremes,
-        )
-        mean, deviation = np.where(varies, scores.mean, low), scores.deviation * varies
+        scores, varies = standard_scores(y, self.counts, medians), ~self.constant_y
+        low, high = self.y_extremes
+        centre, shift, deviation = np.where(varies, scores.centre, low), scores.shift, scores.deviation
         if self.scale_y == "minmax":
-            half_span = np.where(varies, high / 2 - low / 2, 1.0)
-            mean, deviation = (mean / 2 - low / 2) / half_span, deviation / 2 / half_span
-        return scores._replace(
-            spread=scores.spread * varies,
-            mean=mean,
-            deviation=deviation,
-            off_centre=scores.off_centre & varies,
-        )
+            half_span = np.where(varies, high / 2 - low / 2, np.inf)  # halved, so that it cannot overflow
+            centre, shift, deviation = (part / half_span for part in (centre / 2 - low / 2, shift / 2, deviation / 2))
+        zeroed = {"shift": shift, "deviation": deviation, "spread": scores.spread, "off_centre": scores.off_centre}
+        return scores._replace(centre=centre, **{name: part * varies for name, part in zeroed.items()})
 
     def replicate(self, index: int, between_cubes: dict[Hashable, Any] | None = None) -> Replicate:
         counts, shared = self.counts[index].astype(np.int64), {} if between_cubes is None else between_cubes

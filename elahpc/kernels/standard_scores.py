@@ -11,15 +11,17 @@ _WELL_CENTRED = 1e-2  # the least variance, as a share of the mean square. Four 
 
 
 class Scores(NamedTuple):
-    """Of some lines of values. All but `z` have the shape (resamples, lines)."""
+    """Of some lines of values. All but `z` broadcast to the shape (resamples, lines)."""
 
     z: np.ndarray
     """(lines, rows): the values, centred and scaled once for all resamples. All 0 if they are constant."""
+    centre: np.ndarray
+    """The value at which z is 0."""
     offset: np.ndarray
     """The mean of z."""
     spread: np.ndarray
     """The standard deviation of z, with the number of rows as divisor."""
-    mean: np.ndarray
+    shift: np.ndarray
     deviation: np.ndarray
     """Those two in the values' own units."""
     third: np.ndarray
@@ -27,6 +29,10 @@ class Scores(NamedTuple):
     """The means of these powers of the values in standard deviations from their mean."""
     off_centre: np.ndarray
     """Where a resample lies so far from the centre of z, for its own spread, that these have lost digits."""
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.centre + self.shift
 
 
 def _power_means(z: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -62,14 +68,15 @@ def standard_scores(values: np.ndarray, counts: np.ndarray, centres: np.ndarray 
     off_centre = (variance <= _WELL_CENTRED * second + 1e-60) & (spans > 0)
     spread = np.sqrt(np.maximum(variance, 0))
     unit = 1 / np.where(variance > 1e-60, spread, np.inf)
-    shift, second, third, fourth = offset * unit, second * unit**2, third * unit**3, fourth * unit**4
+    mean, second, third, fourth = offset * unit, second * unit**2, third * unit**3, fourth * unit**4
     return Scores(
         z,
+        centres * factors,
         offset,
         spread,
-        (centres + offset * spans) * factors,
+        offset * spans * factors,
         spread * spans * factors,
-        third - shift * (3 * second - 2 * shift * shift),
-        fourth - shift * (4 * third - shift * (6 * second - 3 * shift * shift)),
+        third - mean * (3 * second - 2 * mean * mean),
+        fourth - mean * (4 * third - mean * (6 * second - 3 * mean * mean)),
         off_centre,
     )

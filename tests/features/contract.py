@@ -140,7 +140,8 @@ def check_a_batch_equals_its_replicates_spelled_out(family):
     counts = np.vstack(
         [resamples(60, 24), np.tri(60)[[0, 1, 11, 40]], np.arange(60) > 28, np.ones(60)]
     ).astype(int)
-    for first, scale_y in ((x[:, 0], "none"), (np.where(rare, 1e4, x[:, 0]), "minmax"), (rare, "none")):
+    far = np.roll(rare, 1)
+    for first, scale_y in ((x[:, 0], "none"), (np.where(far, 1e4, x[:, 0]), "minmax"), (far, "none")):
         points = np.column_stack([first, x[:, 1:]])
         settings = {"scale_y": scale_y, "sample": {"bounds": np.array([[-5.0, 1e4]] * 3)}, "action": "ignore"}
         batch = computed(selection, points, y, counts, **settings)

@@ -15,17 +15,20 @@ import numpy as np
 
 
 def values_by_family():
-    from tests.features.contract import EVERY_FAMILY, computed, landscapes, selection_of
+    from elahpc.features.requests import select_features
+    from tests.features.contract import EVERY_FAMILY, computed, landscapes, resamples, selection_of
 
     x, y = landscapes(261, 4)
     counts = np.bincount(np.random.default_rng(0).integers(261, size=261), minlength=261)
     samples = [(x, y[[1, 4]], counts), (x[:37], y[[1, 3], :37])]
-    return {
+    values = {
         repr(family): np.hstack(
             [computed(selection_of(family), *sample, action="ignore").values for sample in samples]
         )
         for family in EVERY_FAMILY
     }
+    x, y = landscapes(1100, 2)
+    return values | {"in lanes": computed(select_features("munoz2021"), x, y[3], resamples(1100, 20), "ignore").values}
 
 
 def main():
@@ -46,14 +49,14 @@ def main():
 
     numba.njit = recording
     values = values_by_family()
-    from elahpc.kernels.entropy import subsets
+    from elahpc.kernels.entropy import one_resample
     from tests.features.contract import FAMILIES, computed, landscapes, selection_of
 
     x, y = landscapes(300)
     short_ranks = computed(
         selection := selection_of(FAMILIES["information"]), x, y[:2], action="ignore"
     ).values
-    subsets.MOST_ROWS = 0  # so that the kernel for large samples runs too
+    one_resample.MOST_ROWS = 0  # so that the kernel for large samples runs too
     np.testing.assert_allclose(computed(selection, x, y[:2], action="ignore").values, short_ranks, rtol=1e-10)
     Path(sys.argv[1]).write_bytes(pickle.dumps((values, never_ran)))
 

@@ -130,7 +130,7 @@ def resample_entropies(
     in_a_hurry: bool,
 ) -> np.ndarray:
     """`subsets.mean_entropies` for one vector of counts."""
-    resample = (counts, np.repeat(np.arange(len(counts)), counts))
+    resample = (counts.astype(np.int64), np.repeat(np.arange(len(counts)), counts))
     size, dim = len(resample[1]), x.shape[1]
     orders, ranks = np.empty((2, dim + 1, size), dtype=np.uint16 if size <= MOST_ROWS else np.uint32)
     values, lists, subsets = np.empty(ranks.shape), empty_lists(ranks), _subsets(dim, sizes)
