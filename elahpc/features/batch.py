@@ -91,8 +91,15 @@ class Batch:
         centre, shift, deviation = np.where(varies, scores.centre, low), scores.shift, scores.deviation
         if self.scale_y == "minmax":
             half_span = np.where(varies, high / 2 - low / 2, np.inf)  # halved, so that it cannot overflow
-            centre, shift, deviation = (part / half_span for part in (centre / 2 - low / 2, shift / 2, deviation / 2))
-        zeroed = {"shift": shift, "deviation": deviation, "spread": scores.spread, "off_centre": scores.off_centre}
+            centre, shift, deviation = (
+                part / half_span for part in (centre / 2 - low / 2, shift / 2, deviation / 2)
+            )
+        zeroed = {
+            "shift": shift,
+            "deviation": deviation,
+            "spread": scores.spread,
+            "off_centre": scores.off_centre,
+        }
         return scores._replace(centre=centre, **{name: part * varies for name, part in zeroed.items()})
 
     def replicate(self, index: int, between_cubes: dict[Hashable, Any] | None = None) -> Replicate:

@@ -74,13 +74,21 @@ def test_a_false_declaration_is_caught(family, declared, check, monkeypatch):
 @pytest.mark.parametrize(
     ("compute", "check", "message"),
     [
-        (lambda r: outcome(r.sample.y[:, r.counts > 0].mean(axis=1)), contract.check_counts_equal_repeated_rows, "repeats"),
+        (
+            lambda r: outcome(r.sample.y[:, r.counts > 0].mean(axis=1)),
+            contract.check_counts_equal_repeated_rows,
+            "repeats",
+        ),
         (
             lambda r: outcome(r.y.mean(axis=1) / r.y.max()),
             contract.check_values_do_not_depend_on_their_company,
             "other y",
         ),
-        (lambda r: outcome(r.y.mean(axis=1)), contract.check_a_batch_equals_its_replicates_spelled_out, "batch"),
+        (
+            lambda r: outcome(r.y.mean(axis=1)),
+            contract.check_a_batch_equals_its_replicates_spelled_out,
+            "batch",
+        ),
         (
             lambda r: outcome(r.y[:, 0] * np.nan),
             contract.check_values_are_in_range_or_nan_with_a_reason,

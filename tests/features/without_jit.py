@@ -28,7 +28,9 @@ def values_by_family():
         for family in EVERY_FAMILY
     }
     x, y = landscapes(1100, 2)
-    return values | {"in lanes": computed(select_features("munoz2021"), x, y[3], resamples(1100, 20), "ignore").values}
+    return values | {
+        "in lanes": computed(select_features("munoz2021"), x, y[3], resamples(1100, 20), "ignore").values
+    }
 
 
 def main():

@@ -38,7 +38,9 @@ def check_means(x, ys, sizes, counts=None, lanes=(0,), **options):
         for line, lead in zip(found[lane], [[], *([y] for y in ys)], strict=True):
             trees = [[[*lead, *subset] for subset in combinations(x, size)] for size in sizes]
             expected = [
-                np.mean([plain_munoz.entropy(*np.repeat(tree, counts[lane], 1)) if tree else 0 for tree in some])
+                np.mean(
+                    [plain_munoz.entropy(*np.repeat(tree, counts[lane], 1)) if tree else 0 for tree in some]
+                )
                 for some in trees
             ]
             assert line == pytest.approx(expected, rel=1e-10, abs=1e-10)
@@ -82,7 +84,9 @@ def test_the_kernel_that_compiles_soonest_equals_the_plain_tree(rows, noise, dec
 
 
 @given(**AWKWARD, scale=st.sampled_from([1e-160, 1e-40, 1, 1e60, 1e150]), subsample=st.booleans())
-def test_a_tree_for_many_resamples_equals_the_plain_tree_at_any_scale(rows, noise, decimals, scale, subsample):
+def test_a_tree_for_many_resamples_equals_the_plain_tree_at_any_scale(
+    rows, noise, decimals, scale, subsample
+):
     lines = scale * awkward_axes(rows + 2, 6, noise, decimals)
     counts = resamples(rows + 2, 25, "subsample" if subsample else "bootstrap")
     check_means(lines[1:5], lines[[0, 5]], (0, 1, 2, 4), counts, lanes=(0, 24))

@@ -29,6 +29,7 @@ from elahpc.kernels.simd.count_vectors import (
     store_group,
 )
 from elahpc.kernels.simd.lowering import INLINED
+from elahpc.kernels.simd.slot_lists import GOES_LEFT, GOES_RIGHT, ONE_SLOT, RIGHT_IS_NEXT, send
 
 SLACK = 16
 QUOTA = 0
@@ -53,13 +54,19 @@ def skip_to_band(counts: Any, slots: Any, count: int, step: int, mask: Any, foun
 
 
 @register_jitable(**INLINED)
-def cross_band(counts: Any, slots: Any, first: int, count: int, mask: Any, found: Any) -> int:
-    """Fills LOWER and UPPER by counting the steps before each lane reaches them. Returns where it stopped."""
+def cross_band(counts: Any, slots: Any, first: int, count: int, mask: Any, found: Any, valued: Any) -> int:
+    """Fills LOWER and UPPER by counting the steps before each lane reaches them. Returns where it stopped.
+
+    It also copies the band's values, which wait for memory while the vectors are busy. `valued` is the axis's
+    values by row, the row of each slot, and room for the copy.
+    """
+    values, row_of, band_values = valued
     needed = load(found, QUOTA) + like(found, load(mask, 0) & 1)
     upper = both = like(found, 0)
     end, one = first, min(count, 1)  # of a literal 1, LLVM would make two instructions more
     while True:
         for k in range(4):
+            band_values[end + k - first] = values[row_of[slots[end + k]]]
             needed = excess(needed, like(found, load(counts, slots[end + k])))
             upper, both = upper + minimum(needed, one), both + minimum(needed, 2)
         end += 4
@@ -70,22 +77,22 @@ def cross_band(counts: Any, slots: Any, first: int, count: int, mask: Any, found
 
 
 @register_jitable(**INLINED)
-def fill_medians(found: Any, band_values: Any, groups: int, medians: Any) -> None:
+def fill_medians(found: Any, band_values: Any, count: int, groups: int, medians: Any) -> None:
     while groups:
         group, groups = lowest_bit(groups), groups & groups - 1
         lower = gather_group(band_values, found, LOWER * LANES // GROUP + group)
-        upper = gather_group(band_values, found, UPPER * LANES // GROUP + group)
+        upper = lower if count & 1 else gather_group(band_values, found, UPPER * LANES // GROUP + group)
         store_group(0.5 * (lower + upper), medians, group)
 
 
 @register_jitable(**INLINED)
 def split_band(
-    counts: Any, slots: Any, first: int, mask: Any, found: Any, row_of: Any, halves: Any, free: int, rows: int
+    counts: Any, slots: Any, first: int, mask: Any, found: Any, row_of: Any, routes: Any, free: int, rows: int
 ) -> tuple[int, int]:
     """Gives each slot of the band one for each half, from `free` on. Returns its end, and the next free slot.
 
-    `halves[slot]` has the left one in its low 32 bits and the right one above, or 0 for one that is empty. The
-    sample's own `rows` slots serve the next tree too; any other is reused for its right half.
+    It notes their `routes`. The sample's own `rows` slots serve the next tree too; any other is reused for its
+    right half.
     """
     quota, active = load(found, QUOTA), load(mask, 0)
     end = first + 1 + largest(load(found, UPPER) * like(found, active & 1))
@@ -98,40 +105,31 @@ def split_band(
         store(left, counts, free)
         store(right, counts, other)
         row_of[free] = row_of[other] = row_of[slot]
-        halves[slot] = free * has_any(left) | other * has_any(right) << 32
+        flags = GOES_LEFT * has_any(left) + GOES_RIGHT * has_any(right) + RIGHT_IS_NEXT * (slot <= rows)
+        routes[slot] = free * ONE_SLOT + flags
         free += 1 + (slot <= rows)
     return end, free
 
 
 @register_jitable(**INLINED)
-def split_list(slots: Any, first: int, end: int, halves: Any, left: Any, right: Any) -> tuple[int, int]:
-    """Sends `slots[first:end]` to their `halves`, from `left[first]` and `right[0]` on. Returns both ends."""
-    lefts, rights = first, 0
-    for k in range(first, end):
-        both = halves[slots[k]]
-        left[lefts], right[rights] = both & 0xFFFFFFFF, both >> 32
-        lefts, rights = lefts + (both & 0xFFFFFFFF != 0), rights + (both >> 32 != 0)
-    return lefts, rights
-
-
-@register_jitable(**INLINED)
 def split_own_list(
-    slots: Any, first: int, end: int, length: int, halves: Any, left: Any, right: Any
+    slots: Any, first: int, end: int, length: int, routes: Any, left: Any, right: Any
 ) -> tuple[int, int]:
-    """Copies the slots on both sides of the band, and notes their `halves`. Returns the lengths of both."""
-    lefts, rights = split_list(slots, first, end, halves, left, right)
+    """Copies the slots on both sides of the band, and notes their `routes`. Returns the lengths of both."""
+    lefts, rights = send(slots, first, end, routes, left, right)
     for k in range(first):
-        halves[slots[k]] = left[k] = slots[k]
+        left[k] = slot = np.int64(slots[k])
+        routes[slot] = slot * ONE_SLOT + GOES_LEFT
     for k in range(length - end):
         right[rights + k] = slot = np.int64(slots[end + k])
-        halves[slot] = slot << 32
+        routes[slot] = GOES_RIGHT
     return lefts, rights + length - end
 
 
 @register_jitable(**INLINED)
-def drop_unused(counts: Any, slots: Any, first: int, end: int, length: int, mask: Any, halves: Any) -> None:
-    """Notes the `halves` of the slots on both sides of the band, leaving out those that no lane has."""
+def drop_unused(counts: Any, slots: Any, first: int, end: int, length: int, mask: Any, routes: Any) -> None:
+    """Notes the `routes` of the slots on both sides of the band, leaving out those that no lane has."""
     for k in range(first):
-        halves[slots[k]] = np.int64(slots[k]) * has_any(load(counts, slots[k]) & load(mask, 0))
+        routes[slots[k]] = np.int64(slots[k]) * ONE_SLOT + has_any(load(counts, slots[k]) & load(mask, 0))
     for k in range(end, length):
-        halves[slots[k]] = np.int64(slots[k]) * has_any(load(counts, slots[k]) & load(mask, 0)) << 32
+        routes[slots[k]] = GOES_RIGHT * has_any(load(counts, slots[k]) & load(mask, 0))

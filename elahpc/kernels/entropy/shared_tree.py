@@ -29,9 +29,11 @@ from elahpc.kernels.simd.count_vectors import (
     pointer,
     store,
     store_group,
+    truths,
 )
 from elahpc.kernels.simd.lanes import aligned, where
 from elahpc.kernels.simd.lowering import INLINED
+from elahpc.kernels.simd.slot_lists import send
 
 _GROUPS = LANES // GROUP
 _MOST_FOR_BYTES = 507  # rows of a node: half of them, and one more, then fit in a byte
@@ -45,7 +47,7 @@ class Scratch(NamedTuple):
     counts: np.ndarray
     """(slots, LANES). Slot 0 is empty, and slot 1 + r is row r of the sample."""
     row_of: np.ndarray
-    halves: np.ndarray
+    routes: np.ndarray
     lists: np.ndarray
     band_values: np.ndarray
     nodes: np.ndarray
@@ -73,9 +75,9 @@ def _scratch(counts: np.ndarray, axes: int, room: int) -> Scratch:
     return Scratch(
         slots,
         np.maximum(np.arange(-1, len(slots) - 1), 0).astype(np.uint32),
-        np.zeros(len(slots), np.int64),
+        np.zeros(len(slots), np.uint32),
         np.zeros(min(axes, rows.bit_length() + 1) * (5 * rows + 8 * in_bands), np.uint32),
-        np.zeros(rows),
+        np.zeros(rows + SLACK),
         np.zeros((LEVELS, _BOX + 2 * max(3, axes)), np.int64),
         faces,
         masks,
@@ -113,21 +115,18 @@ def _add_leaves(
     store(load(mask, 0), mask, 1)
     while groups:
         group, groups = lowest_bit(groups), groups & groups - 1
-        low, high = load_group(faces, lows + group), load_group(faces, highs + group)
-        uniform = looks_uniform(root, load_group(faces, level * _GROUPS + group), low, high)
-        leaf = load_group(mask, group) & (uniform | (high <= low) | (count == 1))
-        goes_on = load_group(mask, group) & ~leaf
-        store_group(goes_on, mask, _GROUPS + group)
-        going_on |= bits(goes_on)
         least = _width(faces, node, 0, group) * _width(faces, node, 1, group)
         volume = least * _width(faces, node, 2, group)
         for side in range(3, sides):
             least, volume = where(least < volume, least, volume), volume * _width(faces, node, side, group)
-        so_far = load_group(products, group)
-        product = so_far * volume * share
-        in_range = (product > 1e-150) & (product < 1e150) & (least > 1e-300)
-        store_group(where(leaf & in_range, product, so_far), products, group)
-        others = bits(leaf & ~in_range)
+        low, high = load_group(faces, lows + group), load_group(faces, highs + group)
+        uniform = looks_uniform(root, load_group(faces, level * _GROUPS + group), low, high)
+        active, so_far = bits(load_group(mask, group)), load_group(products, group)
+        goes_on, product = active * (count > 1) & ~bits(uniform | (high <= low)), so_far * volume * share
+        in_range = bits((product > 1e-150) & (product < 1e150) & (least > 1e-300))
+        store_group(truths(goes_on), mask, _GROUPS + group)
+        store_group(where(truths(active & ~goes_on & in_range), product, so_far), products, group)
+        going_on, others = going_on | goes_on, active & ~goes_on & ~in_range
         while others:
             lane, others = group * GROUP + lowest_bit(others), others & others - 1
             for side in range(2 * axes):
@@ -140,7 +139,7 @@ def _add_leaves(
 @register_jitable(**INLINED)
 def _halve(node: Any, left: Any, axes: int, lengths: tuple[int, int], lists: int, free_slot: int) -> None:
     """The node becomes its right half. Each half has this many `lists`, from the node's free one on."""
-    count, start, stride, axis = node[_COUNT], node[_FREE_LIST], node[_LENGTH] + 1, node[_LEVEL] % axes
+    count, start, stride, axis = node[_COUNT], node[_FREE_LIST], node[_LENGTH] + SLACK, node[_LEVEL] % axes
     node[_STRIDE], node[_FREE_SLOT], node[_FREE_LIST] = stride, free_slot, start + 2 * lists * stride
     for field in range(_BOX + 2 * max(3, axes)):
         left[field] = node[field]
@@ -177,7 +176,7 @@ def _grow_trees(
 ) -> bool:
     """Adds Σ m ln(v n/m) of each tree (trees, axes) to `totals` (LANES,). False if the scratch is too small."""
     d, rows, tested_from, deepest = trees.shape[1], values.shape[1], first_tested_level(size), 0
-    counts, row_of, halves = pointer(scratch.counts), pointer(scratch.row_of), pointer(scratch.halves)
+    counts, row_of, routes = pointer(scratch.counts), pointer(scratch.row_of), pointer(scratch.routes)
     short, long, band_values = pointer(scratch.short), pointer(scratch.long), pointer(scratch.band_values)
     lists, faces, out = scratch.lists, scratch.faces, pointer(totals)
     for tree in range(len(trees)):
@@ -205,20 +204,21 @@ def _grow_trees(
                         store(load(long, QUOTA), long, place)
                 in_bytes = largest(load(long, QUOTA)) < 255
                 store(like(short, load(long, QUOTA)), short, QUOTA)
-            end = bands.cross_band(counts, slots, first, count, mask, short) if in_bytes else first
+            valued = pointer(values, axes[level % d]), row_of, band_values
+            end = bands.cross_band(counts, slots, first, count, mask, short, valued) if in_bytes else first
             if end - first > 255:
                 in_bytes = False
                 store(like(long, load(short, QUOTA)), long, QUOTA)
             if not in_bytes:
-                end = bands.cross_band(counts, slots, first, count, mask, long)
-
-            end, axis_values = min(end, length), pointer(values, axes[level % d])
-            for k in range(end - first):
-                band_values[k] = axis_values[row_of[slots[first + k]]]
+                end = bands.cross_band(counts, slots, first, count, mask, long, valued)
             if in_bytes:
-                bands.fill_medians(short, band_values, busy_groups(load(mask, 0)), pointer(faces, level))
+                bands.fill_medians(
+                    short, band_values, count, busy_groups(load(mask, 0)), pointer(faces, level)
+                )
             else:
-                bands.fill_medians(long, band_values, busy_groups(load(mask, 0)), pointer(faces, level))
+                bands.fill_medians(
+                    long, band_values, count, busy_groups(load(mask, 0)), pointer(faces, level)
+                )
 
             if level >= tested_from:
                 deepest, products = (
@@ -230,30 +230,28 @@ def _grow_trees(
                     continue
                 mask = pointer(scratch.masks, level - tested_from + 1)
 
-            free, needed, stride = node[_FREE_SLOT], _lists_needed(d, (count + 1) >> 1), length + 1
+            free, needed, stride = node[_FREE_SLOT], _lists_needed(d, (count + 1) >> 1), length + SLACK
             if free + 2 * (end - first) > len(scratch.row_of) or start + 2 * needed * stride + SLACK > len(
                 lists
             ):
                 return False
             if in_bytes:
-                end, free = bands.split_band(counts, slots, first, mask, short, row_of, halves, free, rows)
+                end, free = bands.split_band(counts, slots, first, mask, short, row_of, routes, free, rows)
             else:
-                end, free = bands.split_band(counts, slots, first, mask, long, row_of, halves, free, rows)
+                end, free = bands.split_band(counts, slots, first, mask, long, row_of, routes, free, rows)
             others, lengths = needed, (0, 0)
             if level > tested_from:  # few lanes are left, and most slots belong to none of them
-                bands.drop_unused(counts, slots, first, end, length, mask, halves)
+                bands.drop_unused(counts, slots, first, end, length, mask, routes)
             else:
                 left, right = start + (needed - 1) * stride, start + (2 * needed - 1) * stride
                 lengths = bands.split_own_list(
-                    slots, first, end, length, halves, pointer(lists, left), pointer(lists, right)
+                    slots, first, end, length, routes, pointer(lists, left), pointer(lists, right)
                 )
                 others -= needed == d
             for k in range(others):
                 listed = pointer(lists, node[_LISTS] + (k + 1 if k + 1 < d else 0) * node[_STRIDE])
                 left, right = start + k * stride, start + (needed + k) * stride
-                lengths = bands.split_list(
-                    listed, 0, length, halves, pointer(lists, left), pointer(lists, right)
-                )
+                lengths = send(listed, 0, length, routes, pointer(lists, left), pointer(lists, right))
             _halve(node, pointer(scratch.nodes, top + 1), d, lengths, needed, free)
             top += 1
     for level in range(tested_from, deepest + 1):

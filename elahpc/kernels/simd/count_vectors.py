@@ -60,9 +60,14 @@ def largest(vector: Any) -> int:
     return int(vector.max())
 
 
-def bits(truths: Any) -> int:
+def bits(group: Any) -> int:
     """A group of truths as the bits of an integer."""
-    return sum(int(truth) << lane for lane, truth in enumerate(truths))
+    return sum(int(truth) << lane for lane, truth in enumerate(group))
+
+
+def truths(number: int) -> Any:
+    """The inverse of `bits`. LLVM makes poor code of truths that outlive a branch, so they travel as bits."""
+    return number >> np.arange(GROUP) & 1 == 1
 
 
 def busy_groups(mask: Any) -> int:
@@ -149,14 +154,16 @@ def _bits(builder: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), _WORD)
 
 
+def _truths(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.bitcast(builder.trunc(values[0], ir.IntType(GROUP)), ir.VectorType(ir.IntType(1), GROUP))
+
+
 def _busy_groups(builder: Any, mask: Any) -> Any:
     groups = builder.bitcast(mask, ir.VectorType(_WORD, LANES // GROUP))
     return _bits(builder, builder.icmp_unsigned("!=", groups, groups.type(None)))
 
 
 def _has_any(builder: Any, vector: Any) -> Any:
-    if vector.type.element.width == 1:
-        return builder.icmp_unsigned("!=", _bits(builder, vector), _WORD(0))
     words = builder.bitcast(vector, ir.VectorType(_WORD, LANES * vector.type.element.width // 64))
     return builder.icmp_unsigned("!=", call(builder, "vector.reduce.or", _WORD, words), _WORD(0))
 
@@ -175,6 +182,7 @@ lanewise(excess, lambda builder, *sides: call(builder, "usub.sat", sides[0].type
 lanewise(has_any, _has_any, result=lambda _: types.boolean)
 lanewise(largest, _largest, result=lambda _: types.int64)
 lanewise(bits, _bits, result=lambda _: types.int64)
+define(truths, lambda number: Vector(types.boolean, GROUP), _truths)
 lanewise(busy_groups, _busy_groups, result=lambda _: types.int64)
 define(
     lowest_bit, lambda bits: types.int64, lambda _, builder, __, bits: builder.cttz(*bits, cgutils.true_bit)

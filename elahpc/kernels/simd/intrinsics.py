@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
@@ -30,7 +31,7 @@ def target_has(context: Any, feature: str) -> bool:
 
 
 class SimdEmitter:
-    """Emits operations on vectors of one array's words."""
+    """Emits operations on vectors of the words of one array, or behind one pointer."""
 
     def __init__(
         self,
@@ -45,7 +46,9 @@ class SimdEmitter:
         width = 512 if target_has(context, "avx512f") else 256 if target_has(context, "avx2") else otherwise
         self.lanes = lanes or max(1, width // self.bits)
         self.type = ir.VectorType(ir.IntType(self.bits), self.lanes)
-        self._builder, self._data = builder, context.make_array(kind)(context, builder, array).data
+        is_pointer = isinstance(kind, types.CPointer)
+        self._builder = builder
+        self._data = array if is_pointer else context.make_array(kind)(context, builder, array).data
 
     def call(self, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
         kind = ir.FunctionType(result, [argument.type for argument in arguments])

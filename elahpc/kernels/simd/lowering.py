@@ -89,7 +89,7 @@ def address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
 
 def _operator(functions: list[Any], emit: Callable[..., Any], result: Any = None) -> None:
     for function in functions:
-        sides = [(Vector, Vector), (Vector, types.Number), (types.Number, Vector), (Vector, types.Boolean)]
+        sides = [(Vector, Vector), (Vector, types.Number), (types.Number, Vector)]
         lanewise(function, emit, *sides, result=result)
 
 
@@ -118,5 +118,4 @@ _comparison(operator.lt, "<")
 _comparison(operator.le, "<=")
 _comparison(operator.gt, ">")
 _comparison(operator.eq, "==")
-lanewise(operator.invert, lambda builder, vector: builder.not_(vector), (Vector,))
 lanewise(abs, lambda builder, vector: call(builder, "fabs", vector.type, vector), (Vector,))
