@@ -18,8 +18,9 @@ from distributed import Client, Future, KilledWorker
 from elahpc.clusters.dask_internals import root_task
 from elahpc.engine.readiness import Readiness
 from elahpc.engine.work import Task
-from elahpc.engine.worker_checks import run_task, serialise_task
+from elahpc.engine.worker_checks import COMPILING_TOPIC, run_task, serialise_task
 from elahpc.errors import InputError, RunError, Waiting
+from elahpc.kernels.jit import COMPILING
 from elahpc.progress import Progress, say
 from elahpc.store.disk import is_transient
 from elahpc.store.folder import Store
@@ -48,6 +49,7 @@ class Dispatcher:
         self._said: set[str] = set()
 
     def run(self, progress: Progress) -> None:
+        self._client.subscribe_topic(COMPILING_TOPIC, lambda _: self._say_once(COMPILING, progress))
         try:
             self._submit([task for task in self._tasks if not task.after])
             looked = time.monotonic()
@@ -64,6 +66,8 @@ class Dispatcher:
         finally:
             for future in self._running:
                 future.release()
+            with suppress(Exception):  # the scheduler may be gone
+                self._client.unsubscribe_topic(COMPILING_TOPIC)
 
     def _submit(self, tasks: list[Task]) -> None:
         """Submit urgent tasks at once. Blocks are held back until the scheduler runs low on them."""
@@ -134,6 +138,9 @@ class Dispatcher:
             self._readiness.look()  # a lost scheduler or a failed job is the better explanation
             raise _explained(task, error, self._store, self._retries[task]) from error
         self._paused[task] = time.monotonic() + pause
+        self._say_once(note, progress)
+
+    def _say_once(self, note: str, progress: Progress) -> None:
         if note not in self._said:
             self._said.add(note)
             say(note, progress.enabled)

@@ -5,12 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 import cloudpickle
-from distributed import Client
+from distributed import Client, get_worker
 from threadpoolctl import threadpool_limits
 
 from elahpc import __version__
 from elahpc.errors import RunError
+from elahpc.kernels.jit import on_compiling
 from elahpc.store.folder import Store
+
+COMPILING_TOPIC = "elahpc-compiling"
+"""Of the event that a worker sends when it begins to compile a kernel."""
 
 
 def worker_check(store: Store, version: str) -> Callable[[], str]:
@@ -60,5 +64,5 @@ def run_task(serialised: bytes) -> Any:
     version, function, arguments = cloudpickle.loads(serialised)
     if failure := worker_check(arguments[0], version)():
         raise RunError(failure)
-    with threadpool_limits(1):
+    with threadpool_limits(1), on_compiling(lambda: get_worker().log_event(COMPILING_TOPIC, "")):
         return function(*arguments)

@@ -51,9 +51,9 @@ def resamples(rows, count, scheme="bootstrap", fraction=0.5):
     return np.array([replicate_counts(scheme, rows, 1, 1, number, fraction) for number in range(count)])
 
 
-def check_within_its_room(entropy, lines, ranks, words):
+def check_within_its_room(entropy, lines, ranks, words, *stack):
     guarded = np.full(len(words) + 64, 7, dtype=words.dtype)
-    found = entropy(np.arange(len(lines)), ranks, np.sort(lines), guarded)
+    found = entropy(np.arange(len(lines)), ranks, np.sort(lines), guarded, *stack)
     assert found == pytest.approx(plain_munoz.entropy(*lines), rel=1e-10, abs=1e-10)
     assert (guarded[len(words) :] == 7).all()
 
@@ -89,7 +89,7 @@ def test_a_tree_for_many_resamples_equals_the_plain_tree_at_any_scale(
 ):
     lines = scale * awkward_axes(rows + 2, 6, noise, decimals)
     counts = resamples(rows + 2, 25, "subsample" if subsample else "bootstrap")
-    check_means(lines[1:5], lines[[0, 5]], (0, 1, 2, 4), counts, lanes=(0, 24))
+    check_means(lines[1:5], lines[[0, 5]], (0, 1, 2, 4), counts, lanes=(0, 24), in_a_hurry=rows < 500)
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_a_tree_for_many_resamples_equals_the_plain_tree_at_any_scale(
 def test_a_tree_for_many_resamples_equals_the_plain_tree_on_large_samples(rows, count, scheme, fraction):
     x = np.random.default_rng(0).random((3, rows))
     y = np.array([x[0] ** 2 + np.sin(99 * x[1])])
-    check_means(x, y, (0, 1, 2, 3), resamples(rows, count, scheme, fraction), lanes=(0, count - 1))
+    check_means(x, y, (0, 1, 2, 3), resamples(rows, count, scheme, fraction), (0, count - 1), in_a_hurry=True)
 
 
 def test_a_tree_for_many_resamples_takes_more_axes_than_it_has_levels_and_counts_up_to_255():
@@ -130,7 +130,7 @@ def test_packed_ranks_equal_the_plain_tree(rows, axes, noise, decimals):
 def test_many_axes_equal_the_plain_tree(rows, axes, noise, decimals):
     lines = awkward_axes(rows, axes, noise, decimals)
     ranks = np.argsort(np.argsort(lines, kind="stable")).astype(np.uint16)
-    check_within_its_room(wide.wide_entropy, lines, ranks, wide.empty_lists(ranks))
+    check_within_its_room(wide.wide_entropy, lines, ranks, *wide.empty_lists(ranks))
 
 
 def test_every_sample_within_the_limits_has_ranks_and_levels_that_fit():

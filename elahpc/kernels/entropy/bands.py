@@ -16,6 +16,7 @@ from numba.extending import register_jitable
 from elahpc.kernels.simd.count_vectors import (
     GROUP,
     LANES,
+    busy_groups,
     capped_sum,
     excess,
     gather_group,
@@ -77,7 +78,8 @@ def cross_band(counts: Any, slots: Any, first: int, count: int, mask: Any, found
 
 
 @register_jitable(**INLINED)
-def fill_medians(found: Any, band_values: Any, count: int, groups: int, medians: Any) -> None:
+def fill_medians(found: Any, band_values: Any, count: int, mask: Any, medians: Any) -> None:
+    groups = busy_groups(load(mask, 0))
     while groups:
         group, groups = lowest_bit(groups), groups & groups - 1
         lower = gather_group(band_values, found, LOWER * LANES // GROUP + group)

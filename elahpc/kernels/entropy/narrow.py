@@ -32,7 +32,6 @@ _SEARCH = np.dtype([("ranks", "u2", 2), ("under", "u2", 2), ("median", "f8")])
 """Two guessed ranks, and the node's rows below each; in the end, the ranks of its middle rows."""
 
 
-@register_jitable
 def empty_scratch(size: int) -> tuple[np.ndarray, ...]:
     """Two lists of words, two levels of nodes, a search for each node, and two lists of nodes."""
     return (
@@ -204,7 +203,8 @@ def _leaf_sum(nodes: np.ndarray, leaves: np.ndarray, size: int, fewest: int) -> 
                 total += fewest * math.log(of_all) + math.log(of_larger)
                 of_all = of_larger = 1.0
         else:
-            total += leaf_term(_signed(node["count"]), size, 3, low, high)
+            box = (low[0], high[0], low[1], high[1], low[2], high[2])
+            total += leaf_term(_signed(node["count"]), size, 3, box)
     return total + fewest * math.log(of_all) + math.log(of_larger) if len(leaves) else 0.0
 
 

@@ -15,6 +15,7 @@ from elahpc.kernels.entropy.packed import empty_words, packed_entropy
 from elahpc.kernels.entropy.rank_walk import STEP
 from elahpc.kernels.entropy.wide import empty_lists, wide_entropy
 from elahpc.kernels.jit import kernel
+from elahpc.kernels.simd.count_vectors import pointer
 
 _Group = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
@@ -23,29 +24,25 @@ _SMALL_JOB = 10**8  # rows times trees, which take `wide_entropy` about 2 s
 _CACHED = 4  # variables whose tables stay in the cache while the others pass by
 
 
-@kernel()
+@kernel(_nrt=False)
 def _rank_axis(
     column: np.ndarray,
     sample_order: np.ndarray,
     counts: np.ndarray,
-    rows: np.ndarray,
+    starts: np.ndarray,
     order: np.ndarray,
     ranks: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    """Fill `order`, `ranks` and sorted `values` for one axis of a resample, from the sample's own order."""
-    next_rank = np.empty(len(counts), dtype=np.uint32)
-    placed = 0
+    """Fill `order`, `ranks` and sorted `values` for one axis of a resample, from the sample's own order.
+
+    The copies of a row lie side by side in the resample, from `starts[row]` on.
+    """
+    rank = np.uint64(0)
     for row in sample_order:
-        next_rank[row] = placed
-        placed += counts[row]
-    previous = repeat = 0
-    for k in range(len(rows)):
-        row = np.uint64(rows[k])
-        repeat = (repeat + 1) * ((k > 0) & (rows[k] == previous))
-        previous = rows[k]
-        rank = np.uint64(next_rank[row] + repeat)
-        ranks[k], order[rank], values[rank] = rank, k, column[row]
+        for copy in range(starts[row], starts[row] + counts[row]):
+            ranks[np.uint64(copy)], order[rank], values[rank] = rank, copy, column[row]
+            rank += np.uint64(1)
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -54,48 +51,47 @@ def _gather(out: np.ndarray, source: np.ndarray, order: np.ndarray) -> None:
         out[k] = source[order[k]]
 
 
-@kernel()
+@kernel(_nrt=False)
 def _group_entropies(
     y: np.ndarray,
     y_order: np.ndarray,
     counts: np.ndarray,
-    rows: np.ndarray,
+    copies: np.ndarray,
     orders: np.ndarray,
     ranks: np.ndarray,
     values: np.ndarray,
     members: np.ndarray,
-    slots: np.ndarray,
     axes: np.ndarray,
     ends: np.ndarray,
-    lists: np.ndarray,
-) -> np.ndarray:
+    tables: np.ndarray,
+    starts: np.ndarray,
+    tops: np.ndarray,
+    scratch: tuple[np.ndarray, ...],
+    lists: tuple[np.ndarray, np.ndarray, np.ndarray],
+    entropies: np.ndarray,
+) -> None:
     """Subset s is `axes[ends[s]:ends[s + 1]]`, with y's axis first. The axes of X come ranked.
 
-    `members` lists y's axis and every axis in a subset of up to three variables; `slots` is its inverse.
+    `members` lists every axis of X in a subset of up to three variables.
     """
-    size, scratch = len(rows), empty_scratch(len(rows))
-    tables = np.empty(len(members) ** 2 * size + 2 * STEP, dtype=np.uint16)
-    starts = STEP + size * (len(members) * slots.reshape(-1, 1) + slots)
-    for a in members[1:]:
-        for b in members[1:]:
+    for a in members:
+        for b in members:
             if a != b:
                 _gather(tables[starts[a, b] :], ranks[b], orders[a])
-    tops = np.zeros((len(ranks), len(ranks), 2, 2), dtype=np.uint16)
-    entropies = np.zeros((1 + len(y), len(ends) - 1))
     for result in range(len(entropies)):
         if result:
-            tops[0] = 0
-            _rank_axis(y[result - 1], y_order[result - 1], counts, rows, orders[0], ranks[0], values[0])
-            for a in members[1:]:
+            for k in range(4 * len(ranks)):
+                pointer(tops)[k] = 0
+            _rank_axis(y[result - 1], y_order[result - 1], counts, copies, orders[0], ranks[0], values[0])
+            for a in members:
                 _gather(tables[starts[0, a] :], ranks[a], orders[0])
                 _gather(tables[starts[a, 0] :], ranks[0], orders[a])
         for s in range(len(ends) - 1):
             subset = axes[ends[s] + (result == 0) : ends[s + 1]]
             if len(subset) > 3:
-                entropies[result, s] = wide_entropy(subset, ranks, values, lists)
+                entropies[result, s] = wide_entropy(subset, ranks, values, *lists)
             elif len(subset):
                 entropies[result, s] = narrow_entropy(subset, values, tables, starts, tops, scratch)
-    return entropies
 
 
 @lru_cache(maxsize=16)
@@ -130,8 +126,8 @@ def resample_entropies(
     in_a_hurry: bool,
 ) -> np.ndarray:
     """`subsets.mean_entropies` for one vector of counts."""
-    resample = (counts.astype(np.int64), np.repeat(np.arange(len(counts)), counts))
-    size, dim = len(resample[1]), x.shape[1]
+    resample = (counts := counts.astype(np.int64), np.cumsum(counts) - counts)
+    size, dim = int(counts.sum()), x.shape[1]
     orders, ranks = np.empty((2, dim + 1, size), dtype=np.uint16 if size <= MOST_ROWS else np.uint32)
     values, lists, subsets = np.empty(ranks.shape), empty_lists(ranks), _subsets(dim, sizes)
     for axis in range(1, dim + 1) if any(sizes) else ():
@@ -140,8 +136,16 @@ def resample_entropies(
     entropies = np.zeros((1 + len(y), len(subsets)))
     if size <= MOST_ROWS and not (in_a_hurry and size * entropies.size <= _SMALL_JOB):
         ranked = (y, y_order, *resample, orders, ranks, values)
-        for group in _subset_groups(dim, sizes, max(2, math.isqrt(int(TABLE_BYTES / 2 / size)) - 1)):
-            entropies[:, group[0]] = _group_entropies(*ranked, *group[1:], lists)
+        most, scratch = max(2, math.isqrt(int(TABLE_BYTES / 2 / size)) - 1), empty_scratch(size)
+        for indices, members, slots, axes, ends in _subset_groups(dim, sizes, most):
+            tables = np.empty(len(members) ** 2 * size + 2 * STEP, dtype=np.uint16)
+            starts = STEP + size * (len(members) * slots[:, None] + slots)
+            tops, found = (
+                np.zeros((dim + 1, dim + 1, 2, 2), np.uint16),
+                np.zeros((len(entropies), len(indices))),
+            )
+            _group_entropies(*ranked, members[1:], axes, ends, tables, starts, tops, scratch, lists, found)
+            entropies[:, indices] = found
     else:
         words, trees = empty_words(size), [np.array([0, *(v + 1 for v in subset)]) for subset in subsets]
         for result in range(len(entropies)):
@@ -151,6 +155,6 @@ def resample_entropies(
                 if 0 < len(axes) <= 3 and size > MOST_ROWS:
                     entropies[result, index] = packed_entropy(axes, ranks, values, words)
                 elif len(axes):
-                    entropies[result, index] = wide_entropy(axes, ranks, values, lists)
+                    entropies[result, index] = wide_entropy(axes, ranks, values, *lists)
     numbers = np.array([math.comb(dim, size) for size in sizes])
     return np.add.reduceat(entropies, np.cumsum(numbers) - numbers, axis=1) / numbers

@@ -11,6 +11,7 @@ import numpy as np
 
 from elahpc.kernels.entropy.rule import first_tested_level, leaf_term, looks_uniform
 from elahpc.kernels.jit import kernel
+from elahpc.kernels.simd.count_vectors import pointer
 from elahpc.kernels.simd.word_lists import SLACK, middle_ranks, partition, sift
 
 _BITS = 21  # enough for `limits.MAX_ROWS`
@@ -62,16 +63,16 @@ def packed_entropy(axes: np.ndarray, ranks: np.ndarray, values: np.ndarray, word
     middle, room = size + SLACK, (size >> np.arange(_LEVELS)) + 1 + SLACK
     lefts = 2 * middle + 2 * (np.cumsum(room) - room)
     # The stack of nodes: start, count, level and each axis's first rank and end; and each axis's bounds.
-    nodes, boxes = np.zeros((_LEVELS, 9), dtype=np.int64), np.zeros((_LEVELS, 2, d))
+    nodes, boxes = np.zeros((_LEVELS, 9), dtype=np.int64), np.zeros((_LEVELS, d, 2))
     nodes[0, 1] = size
     for a in range(d):
         nodes[0, 4 + 2 * a] = size
-        boxes[0, 0, a], boxes[0, 1, a] = values[axes[a], 0], values[axes[a], size - 1]
+        boxes[0, a, 0], boxes[0, a, 1] = values[axes[a], 0], values[axes[a], size - 1]
     tested_from, top, total = first_tested_level(size), 0, 0.0
     while top >= 0:
         source, count, level = nodes[top, 0], nodes[top, 1], nodes[top, 2]
         a = level % d
-        low, high, half = boxes[top, 0, a], boxes[top, 1, a], count // 2
+        low, high, half = boxes[top, a, 0], boxes[top, a, 1], count // 2
         if count > 1 and low < high:
             left, right = lefts[level], lefts[level] + room[level]
             under, inside, start, end = 0, count, nodes[top, 3 + 2 * a], nodes[top, 4 + 2 * a]
@@ -87,12 +88,12 @@ def packed_entropy(axes: np.ndarray, ranks: np.ndarray, values: np.ndarray, word
                 for k in range(9):
                     nodes[top + 1, k] = nodes[top, k]
                 for k in range(d):
-                    boxes[top + 1, 0, k], boxes[top + 1, 1, k] = boxes[top, 0, k], boxes[top, 1, k]
+                    boxes[top + 1, k, 0], boxes[top + 1, k, 1] = boxes[top, k, 0], boxes[top, k, 1]
                 nodes[top + 1, 0], nodes[top + 1, 1] = left, half
                 nodes[top, 3 + 2 * a] = nodes[top + 1, 4 + 2 * a] = cut
-                boxes[top, 0, a] = boxes[top + 1, 1, a] = median
+                boxes[top, a, 0] = boxes[top + 1, a, 1] = median
                 top += 1
                 continue
-        total += leaf_term(count, size, d, boxes[top, 0], boxes[top, 1])
+        total += leaf_term(count, size, d, pointer(boxes, top))
         top -= 1
     return total / size

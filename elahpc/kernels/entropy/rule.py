@@ -29,11 +29,14 @@ def looks_uniform(root_of_count: float, median: Any, low: Any, high: Any) -> Any
 
 
 @register_jitable(**INLINED)
-def leaf_term(count: int, size: int, axes: int, lows: Any, highs: Any) -> float:
-    """m ln(v n/m), or 0 for a flat leaf. The volume may be beyond the range of a float."""
+def leaf_term(count: int, size: int, axes: int, box: Any) -> float:
+    """m ln(v n/m), or 0 for a flat leaf. The volume may be beyond the range of a float.
+
+    `box` has each axis's low and high face in turn.
+    """
     logarithm, product = 0.0, size / count
     for axis in range(axes):
-        width = highs[axis] - lows[axis]
+        width = box[2 * axis + 1] - box[2 * axis]
         if not width > 0:
             return 0.0
         if 1e-200 < product * width < 1e200:

@@ -37,6 +37,10 @@ from elahpc.kernels.simd.slot_lists import send
 
 _GROUPS = LANES // GROUP
 _MOST_FOR_BYTES = 507  # rows of a node: half of them, and one more, then fit in a byte
+_REMEMBERED, _FIRSTS = (
+    3,
+    6,
+)  # rows of `words`, after those of `found`: the top three nodes' QUOTA and first slot
 # A node: its rows, its slots and its level; where its lists begin, and how far apart; what its halves may use.
 _COUNT, _LENGTH, _LEVEL, _LISTS, _STRIDE, _FREE_SLOT, _FREE_LIST, _BOX = range(8)
 # Then its box, as the two rows of `faces` for each axis. Rows under LEVELS hold each level's medians.
@@ -56,10 +60,7 @@ class Scratch(NamedTuple):
     masks: np.ndarray
     """The lanes that go on after each tested level."""
     short: np.ndarray
-    long: np.ndarray
-    """`bands`' `found`, in bytes and in words. More rows of the latter remember the top three nodes' QUOTA."""
-    firsts: np.ndarray
-    """Where those nodes' bands begin."""
+    """`bands`' `found`, in bytes."""
     products: np.ndarray
     """Of v n/m over the leaves so far, by level and by the larger or smaller of its two counts."""
     one_box: np.ndarray
@@ -82,11 +83,14 @@ def _scratch(counts: np.ndarray, axes: int, room: int) -> Scratch:
         faces,
         masks,
         aligned((3, LANES), 0, np.uint8),
-        aligned((6, LANES), 0, np.uint32),
-        np.zeros(3, np.int64),
         aligned((LEVELS, 2, LANES), 1.0),
-        np.zeros((2, axes)),
+        np.zeros(2 * axes),
     )
+
+
+def _empty_words() -> np.ndarray:
+    """`bands`' `found` for long bands."""
+    return aligned((_FIRSTS + 1, LANES), 0, np.uint32)
 
 
 @register_jitable(**INLINED)
@@ -106,7 +110,7 @@ def _width(faces: Any, box: Any, axis: int, group: int) -> Any:
 
 @register_jitable(**INLINED)
 def _add_leaves(
-    node: Any, axes: int, size: int, faces: Any, mask: Any, products: Any, one_box: np.ndarray, totals: Any
+    node: Any, axes: int, size: int, faces: Any, mask: Any, products: Any, one_box: Any, totals: Any
 ) -> bool:
     """Tests a node in the lanes of `mask`, and fills the row after it. Returns whether any lane goes on."""
     count, level, groups, going_on = node[_COUNT], node[_LEVEL], busy_groups(load(mask, 0)), 0
@@ -130,8 +134,8 @@ def _add_leaves(
         while others:
             lane, others = group * GROUP + lowest_bit(others), others & others - 1
             for side in range(2 * axes):
-                pointer(one_box, side & 1)[side >> 1] = faces[node[_BOX + side] * LANES + lane]
-            term = leaf_term(count, size, axes, pointer(one_box, 0), pointer(one_box, 1))
+                one_box[side] = faces[node[_BOX + side] * LANES + lane]
+            term = leaf_term(count, size, axes, one_box)
             totals[lane], products[lane] = totals[lane] + term + count * math.log(products[lane]), 1.0
     return going_on != 0
 
@@ -164,6 +168,22 @@ def _plant(root: Any, axes: Any, d: int, size: int, rows: int, orders: Any, list
     root[_FREE_SLOT], root[_FREE_LIST] = rows + 1, needed * rows
 
 
+@register_jitable(**INLINED)
+def _skip_in_words(
+    counts: Any, slots: Any, node: Any, top: int, known: int, step: int, mask: Any, long: Any
+) -> int:
+    """`bands.skip_to_band`, unless the node's level is among the `known` ones of the tree before."""
+    level, place = node[_LEVEL], 2 * node[_LEVEL] - top
+    if level < known:
+        store(load(long, _REMEMBERED + place), long, QUOTA)
+        return np.int64(long[_FIRSTS * LANES + place])
+    first = bands.skip_to_band(counts, slots, node[_COUNT], step, mask, long)
+    if level < 2:
+        store(load(long, QUOTA), long, _REMEMBERED + place)
+        long[_FIRSTS * LANES + place] = first
+    return first
+
+
 @kernel(_nrt=False)
 def _grow_trees(
     trees: np.ndarray,
@@ -172,104 +192,107 @@ def _grow_trees(
     size: int,
     step: int,
     scratch: Scratch,
+    words: np.ndarray | None,
     totals: np.ndarray,
 ) -> bool:
-    """Adds Σ m ln(v n/m) of each tree (trees, axes) to `totals` (LANES,). False if the scratch is too small."""
+    """Adds Σ m ln(v n/m) of each tree (trees, axes) to `totals` (LANES,). False if the scratch is too small.
+
+    Without `words`, no node may be too large for bytes, and Numba leaves out the code for those.
+    """
     d, rows, tested_from, deepest = trees.shape[1], values.shape[1], first_tested_level(size), 0
     counts, row_of, routes = pointer(scratch.counts), pointer(scratch.row_of), pointer(scratch.routes)
-    short, long, band_values = pointer(scratch.short), pointer(scratch.long), pointer(scratch.band_values)
-    lists, faces, out = scratch.lists, scratch.faces, pointer(totals)
+    short, band_values, out = pointer(scratch.short), pointer(scratch.band_values), pointer(totals)
+    lists, faces = scratch.lists, scratch.faces
     for tree in range(len(trees)):
-        axes, top = pointer(trees, tree), 0
+        axes, before, top = pointer(trees, tree), pointer(trees, max(0, tree - 1)), 0
+        known = (tree > 0) * (axes[0] == before[0]) * (1 + (axes[1 % d] == before[1 % d]))
         _plant(pointer(scratch.nodes), axes, d, size, rows, pointer(orders), pointer(lists))
-        # The top two levels begin where those of the tree before did, if they have the same axes.
-        known = 0 if tree == 0 or axes[0] != pointer(trees, tree - 1)[0] else 1
-        known += known and axes[1 % d] == pointer(trees, tree - 1)[1 % d]
         while top >= 0:
             node = pointer(scratch.nodes, top)
             count, length, level, start = node[_COUNT], node[_LENGTH], node[_LEVEL], node[_FREE_LIST]
             slots, mask = pointer(lists, node[_LISTS]), pointer(scratch.masks, max(0, level - tested_from))
-            in_bytes = count <= _MOST_FOR_BYTES
+
+            # The medians
+            in_bytes, valued = (
+                count <= _MOST_FOR_BYTES,
+                (pointer(values, axes[level % d]), row_of, band_values),
+            )
             if in_bytes:
                 first = bands.skip_to_band(counts, slots, count, 4, mask, short)
-            else:
-                place = 3 + 2 * level - top
-                if level < known:
-                    first = pointer(scratch.firsts)[place - 3]
-                    store(load(long, place), long, QUOTA)
-                else:
-                    first = bands.skip_to_band(counts, slots, count, step, mask, long)
-                    if level < 2:
-                        pointer(scratch.firsts)[place - 3] = first
-                        store(load(long, QUOTA), long, place)
-                in_bytes = largest(load(long, QUOTA)) < 255
-                store(like(short, load(long, QUOTA)), short, QUOTA)
-            valued = pointer(values, axes[level % d]), row_of, band_values
+            elif words is not None:
+                first = _skip_in_words(counts, slots, node, top, known, step, mask, pointer(words))
+                in_bytes = largest(load(pointer(words), QUOTA)) < 255
+                store(like(short, load(pointer(words), QUOTA)), short, QUOTA)
             end = bands.cross_band(counts, slots, first, count, mask, short, valued) if in_bytes else first
-            if end - first > 255:
-                in_bytes = False
-                store(like(long, load(short, QUOTA)), long, QUOTA)
-            if not in_bytes:
-                end = bands.cross_band(counts, slots, first, count, mask, long, valued)
-            if in_bytes:
-                bands.fill_medians(
-                    short, band_values, count, busy_groups(load(mask, 0)), pointer(faces, level)
-                )
+            if in_bytes and end - first < 256:
+                bands.fill_medians(short, band_values, count, mask, pointer(faces, level))
+            elif words is None:
+                return False
             else:
-                bands.fill_medians(
-                    long, band_values, count, busy_groups(load(mask, 0)), pointer(faces, level)
+                if in_bytes:
+                    store(like(pointer(words), load(short, QUOTA)), pointer(words), QUOTA)
+                in_bytes, end = (
+                    False,
+                    bands.cross_band(counts, slots, first, count, mask, pointer(words), valued),
                 )
+                bands.fill_medians(pointer(words), band_values, count, mask, pointer(faces, level))
 
+            # The test
             if level >= tested_from:
                 deepest, products = (
                     max(deepest, level),
                     pointer(scratch.products, level, count - (size >> level)),
                 )
-                if not _add_leaves(node, d, size, pointer(faces), mask, products, scratch.one_box, out):
+                if not _add_leaves(
+                    node, d, size, pointer(faces), mask, products, pointer(scratch.one_box), out
+                ):
                     top -= 1
                     continue
                 mask = pointer(scratch.masks, level - tested_from + 1)
 
+            # The halves
             free, needed, stride = node[_FREE_SLOT], _lists_needed(d, (count + 1) >> 1), length + SLACK
-            if free + 2 * (end - first) > len(scratch.row_of) or start + 2 * needed * stride + SLACK > len(
-                lists
-            ):
+            if free + 2 * (end - first) > len(scratch.row_of) or start + 2 * needed * stride > len(lists):
                 return False
             if in_bytes:
                 end, free = bands.split_band(counts, slots, first, mask, short, row_of, routes, free, rows)
-            else:
-                end, free = bands.split_band(counts, slots, first, mask, long, row_of, routes, free, rows)
+            elif words is not None:
+                end, free = bands.split_band(
+                    counts, slots, first, mask, pointer(words), row_of, routes, free, rows
+                )
             others, lengths = needed, (0, 0)
             if level > tested_from:  # few lanes are left, and most slots belong to none of them
                 bands.drop_unused(counts, slots, first, end, length, mask, routes)
             else:
-                left, right = start + (needed - 1) * stride, start + (2 * needed - 1) * stride
-                lengths = bands.split_own_list(
-                    slots, first, end, length, routes, pointer(lists, left), pointer(lists, right)
-                )
+                left = pointer(lists, start + (needed - 1) * stride)
+                right = pointer(lists, start + (2 * needed - 1) * stride)
+                lengths = bands.split_own_list(slots, first, end, length, routes, left, right)
                 others -= needed == d
             for k in range(others):
-                listed = pointer(lists, node[_LISTS] + (k + 1 if k + 1 < d else 0) * node[_STRIDE])
-                left, right = start + k * stride, start + (needed + k) * stride
-                lengths = send(listed, 0, length, routes, pointer(lists, left), pointer(lists, right))
+                listed = pointer(lists, node[_LISTS] + (k + 1) * (k + 1 < d) * node[_STRIDE])
+                left, right = (
+                    pointer(lists, start + k * stride),
+                    pointer(lists, start + (needed + k) * stride),
+                )
+                lengths = send(listed, 0, length, routes, left, right)
             _halve(node, pointer(scratch.nodes, top + 1), d, lengths, needed, free)
             top += 1
-    for level in range(tested_from, deepest + 1):
-        for larger in range(2):
-            products = pointer(scratch.products, level, larger)
-            for lane in range(LANES):
-                out[lane] += ((size >> level) + larger) * math.log(products[lane])
-                products[lane] = 1.0
+    for place in range(2 * tested_from, 2 * deepest + 2):
+        products = pointer(scratch.products, place >> 1, place & 1)
+        for lane in range(LANES):
+            out[lane] += ((size >> (place >> 1)) + (place & 1)) * math.log(products[lane])
+            products[lane] = 1.0
     return True
 
 
 class SharedTree:
     """For up to LANES resamples of one size, as `counts` (resamples, rows) of bytes."""
 
-    def __init__(self, counts: np.ndarray, axes: int) -> None:
+    def __init__(self, counts: np.ndarray, axes: int, in_a_hurry: bool) -> None:
         self._counts, self._axes, self._room = counts, axes, 1
         self._size, self._step = int(counts[0].sum()), min(SLACK, 255 // int(counts.max()))
         self._scratch = _scratch(counts, axes, self._room)
+        self._words = None if in_a_hurry and self._size <= _MOST_FOR_BYTES else _empty_words()
 
     def mean_entropy(
         self, trees: np.ndarray, values: np.ndarray, orders: np.ndarray, extremes: np.ndarray
@@ -282,7 +305,7 @@ class SharedTree:
         lanes = len(self._counts)
         while True:
             self._scratch.faces[_EXTREMES:, :lanes], totals = extremes.reshape(-1, lanes), np.zeros(LANES)
-            if _grow_trees(trees, values, orders, self._size, self._step, self._scratch, totals):
+            if _grow_trees(trees, values, orders, self._size, self._step, self._scratch, self._words, totals):
                 return totals[:lanes] / (self._size * len(trees))
             self._room *= 2  # the bands are long, as when a resample has few of the rows
-            self._scratch = _scratch(self._counts, self._axes, self._room)
+            self._scratch, self._words = _scratch(self._counts, self._axes, self._room), _empty_words()

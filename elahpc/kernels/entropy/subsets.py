@@ -37,13 +37,16 @@ def _trees(dim: int, variables: int) -> np.ndarray:
     return np.array([(0, *subset) for subset in combinations(range(1, dim + 1), variables)], dtype=np.int64)
 
 
-def _in_lanes(axes: SortedAxes, counts: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
+def _in_lanes(axes: SortedAxes, counts: np.ndarray, sizes: tuple[int, ...], in_a_hurry: bool) -> np.ndarray:
     dim = axes.x.shape[1] * any(sizes)
     values, orders = np.empty((1 + dim, len(axes.x))), np.empty((1 + dim, len(axes.x)), dtype=np.uint32)
     values[1:], orders[1:] = axes.x.T[:dim], axes.x_order[:dim]
     extremes, of_y = np.zeros((1 + dim, 2, len(counts))), present_extremes(axes.y, axes.y_order, counts)
     extremes[1:] = present_extremes(values[1:], orders[1:], counts).transpose(2, 0, 1)
-    tree, means = SharedTree(counts, 1 + dim), np.zeros((len(counts), 1 + len(axes.y), len(sizes)))
+    tree, means = (
+        SharedTree(counts, 1 + dim, in_a_hurry),
+        np.zeros((len(counts), 1 + len(axes.y), len(sizes))),
+    )
     for column, size in enumerate(sizes):
         if size:
             means[:, 0, column] = tree.mean_entropy(_trees(dim, size)[:, 1:].copy(), values, orders, extremes)
@@ -67,7 +70,7 @@ def mean_entropies(
         alike = np.flatnonzero(totals == total)
         if len(alike) >= fewest_lanes(total):
             for lanes in np.array_split(alike, math.ceil(len(alike) / LANES)):
-                means[lanes] = _in_lanes(axes, counts[lanes], sizes)
+                means[lanes] = _in_lanes(axes, counts[lanes], sizes, in_a_hurry)
         else:
             for resample in alike:
                 means[resample] = resample_entropies(*axes, counts[resample], sizes, in_a_hurry)

@@ -10,52 +10,62 @@ import numpy as np
 
 from elahpc.kernels.entropy.rule import LEVELS, first_tested_level, leaf_term, looks_uniform
 from elahpc.kernels.jit import kernel
+from elahpc.kernels.simd.count_vectors import pointer
 from elahpc.kernels.simd.word_lists import SLACK, middle_ranks, partition
 
 
-def empty_lists(ranks: np.ndarray) -> np.ndarray:
-    """Room for the root, and for two halves at each level."""
-    return np.zeros(3 * ranks.shape[1] + 2 * (SLACK + 1) * LEVELS, dtype=f"u{2 * ranks.itemsize}")
+def empty_lists(ranks: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Words for the root, and for two halves at each level. Then the stack of nodes: each one's start, count,
+    level and where its halves go; and its box."""
+    words = np.zeros(3 * ranks.shape[1] + 2 * (SLACK + 1) * LEVELS, dtype=f"u{2 * ranks.itemsize}")
+    return words, np.zeros((LEVELS, 4), dtype=np.int64), np.empty((LEVELS, len(ranks), 2))
 
 
-@kernel()
-def wide_entropy(axes: np.ndarray, ranks: np.ndarray, values: np.ndarray, words: np.ndarray) -> float:
+@kernel(_nrt=False)
+def wide_entropy(
+    axes: np.ndarray,
+    ranks: np.ndarray,
+    values: np.ndarray,
+    words: np.ndarray,
+    nodes: np.ndarray,
+    boxes: np.ndarray,
+) -> float:
     """`values[a]` is axis a sorted, and `ranks[a]` each row's position in it."""
-    d, size, word, half_bits = len(axes), values.shape[1], words.dtype.type, np.iinfo(ranks.dtype).bits
+    d, size, half_bits = len(axes), values.shape[1], np.iinfo(ranks.dtype).bits
+    part, node, box = pointer(words), pointer(nodes), pointer(boxes)
     for k in range(size):
-        words[k] = k
-    # The stack of nodes: start, count, level, and where its halves go; and each axis's bounds.
-    nodes, boxes = np.zeros((LEVELS, 4), dtype=np.int64), np.empty((LEVELS, 2, d))
-    nodes[0, 1], nodes[0, 3] = size, size + SLACK
-    for axis in range(d):
-        boxes[0, 0, axis], boxes[0, 1, axis] = values[axes[axis], 0], values[axes[axis], size - 1]
+        part[k] = k
+    node[0], node[1], node[2], node[3] = 0, size, 0, size + SLACK
+    for k in range(2 * d):
+        box[k] = pointer(values, axes[k >> 1])[(size - 1) * (k & 1)]
     tested_from, top, total = first_tested_level(size), 0, 0.0
     while top >= 0:
-        source, count, level, left = nodes[top, 0], nodes[top, 1], nodes[top, 2], nodes[top, 3]
+        node, box = pointer(nodes, top), pointer(boxes, top)
+        source, count, level, left = node[0], node[1], node[2], node[3]
         axis, half = level % d, count >> 1
-        low, high = boxes[top, 0, axis], boxes[top, 1, axis]
+        low, high = box[2 * axis], box[2 * axis + 1]
         if count > 1 and low < high:
-            rank_of, axis_values, part = ranks[axes[axis]], values[axes[axis]], words[source : source + count]
-            for k in range(len(part)):
-                row = word(part[k] & word((1 << half_bits) - 1))
-                part[k] = word(rank_of[row]) << word(half_bits) | row
+            rank_of, axis_values, part = (
+                pointer(ranks, axes[axis]),
+                pointer(values, axes[axis]),
+                pointer(words, source),
+            )
+            for k in range(count):
+                row = np.int64(part[k]) & (1 << half_bits) - 1
+                part[k] = np.int64(rank_of[row]) << half_bits | row
             before, cut = middle_ranks(words, source, count, half, 0, half_bits, 0, size)
             median = 0.5 * (axis_values[cut if count & 1 else before] + axis_values[cut])
             if level < tested_from or not looks_uniform(math.sqrt(count), median, low, high):
                 right, free = left + half + SLACK, left + count + 2 * SLACK
                 partition(words, source, count, left, right, 0, cut << half_bits)
-                for index, start, rows in ((top, right, count - half), (top + 1, left, half)):
-                    nodes[index, 0], nodes[index, 1], nodes[index, 2], nodes[index, 3] = (
-                        start,
-                        rows,
-                        level + 1,
-                        free,
-                    )
-                for k in range(d):
-                    boxes[top + 1, 0, k], boxes[top + 1, 1, k] = boxes[top, 0, k], boxes[top, 1, k]
-                boxes[top, 0, axis] = boxes[top + 1, 1, axis] = median
+                child, child_box = pointer(nodes, top + 1), pointer(boxes, top + 1)
+                child[0], child[1], child[2], child[3] = left, half, level + 1, free
+                node[0], node[1], node[2], node[3] = right, count - half, level + 1, free
+                for k in range(2 * d):
+                    child_box[k] = box[k]
+                box[2 * axis] = child_box[2 * axis + 1] = median
                 top += 1
                 continue
-        total += leaf_term(count, size, d, boxes[top, 0], boxes[top, 1])
+        total += leaf_term(count, size, d, box)
         top -= 1
     return total / size
