@@ -72,9 +72,10 @@ class Outcome(NamedTuple):
 
 def outcome(values: np.ndarray, *failures: tuple[np.ndarray | bool, np.ndarray | Reason]) -> Outcome:
     """`values`, made NaN wherever a failure's condition holds. The first that holds gives the reason."""
-    reasons = np.isnan(values) * np.uint8(Reason.UNDEFINED.value)
+    reasons = np.isnan(values).view(np.uint8)  # 1 is UNDEFINED
     for condition, reason in reversed(failures):
-        np.copyto(reasons, getattr(reason, "value", reason), casting="unsafe", where=condition)
+        if np.count_nonzero(condition):
+            np.copyto(reasons, reason, casting="unsafe", where=condition)
     return Outcome(np.where(reasons, np.nan, values), reasons)
 
 

@@ -88,7 +88,12 @@ def check_sample(X: Any, y: Any, bounds: Any) -> Sample:
     _check_finite(values, "y")
     box = np.column_stack([x.min(axis=0), x.max(axis=0)])
     check_widths(box)
-    columns = [("a variable of X", column) for column in x.T] + [("y", column) for column in values.T]
+    columns = [
+        (name, column)
+        for name, table, ends in (("a variable of X", x, box), ("y", values, values))
+        if max(ends.max(), -ends.min()) >= _EXACT_INTEGERS
+        for column in table.T
+    ]
     for message in dict.fromkeys(filter(None, starmap(rounding_warning, columns))):
         warnings.warn(message, stacklevel=3)
     if bounds is not None:

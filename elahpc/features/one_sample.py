@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,11 @@ def reasons_in_words(vectors: Vectors, names: tuple[str, ...], problem: int) -> 
         for name, code in zip(names, vectors.reasons[:, problem, 0].tolist(), strict=True)
         if code
     }
+
+
+@lru_cache(maxsize=16)
+def _index(names: tuple[str, ...]) -> pd.Index:
+    return pd.Index(names, name="feature")
 
 
 def compute_features(
@@ -78,7 +84,7 @@ def compute_features(
     for reason, names in by_reason.items():
         warnings.warn(f"NaN for {', '.join(names)}: {reason}", stacklevel=2)
 
-    index = pd.Index(selection.names, name="feature")
+    index = _index(selection.names).copy()
     if np.ndim(y) == 1:
         result = pd.Series(vectors.values[:, 0, 0], index=index, name="value")
         result.attrs = {"reasons": reasons[0], "scale_y": scaling}

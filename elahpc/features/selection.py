@@ -53,7 +53,7 @@ class Selection:
         work: list[tuple[Family, dict[str, int]]] = []
         for row, (name, family) in enumerate(self.family_of.items()):
             # Compared, not hashed: a user's callable may have no hash.
-            rows = next((rows for other, rows in work if other == family), None)
+            rows = next((rows for other, rows in work if other is family or other == family), None)
             if rows is None:
                 work.append((family, rows := {}))
             rows[name.removesuffix(family.suffix)] = row

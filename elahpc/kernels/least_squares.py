@@ -18,6 +18,7 @@ from elahpc.kernels.standard_scores import Scores
 _BATCH_VALUES = 2**20  # of the design matrix at a time
 EQUATION_BYTES = 6e7  # for the normal equations of the resamples that are fitted together
 _WELL_CONDITIONED = 1e-6  # a smaller reciprocal condition of the Gram matrix costs too many digits
+_USABLE = 1e-11  # down to this, the coefficients still serve to compute the residual
 _RANK_TOLERANCE = 1e-11
 
 
@@ -63,12 +64,12 @@ class Solution(NamedTuple):
     """(resamples,)"""
 
 
-def _row_batches(data: WeightedRows, model: Model) -> Iterator[tuple[slice, np.ndarray]]:
+def _row_batches(x: np.ndarray, model: Model, problems: int) -> Iterator[tuple[slice, np.ndarray]]:
     """Some rows at a time, and their design matrix (terms, rows)."""
-    left, right = _factors(model, len(data.x) - 1)
-    step = max(_BATCH_VALUES // max(len(left), len(data.y.z)), len(left))
-    for start in range(0, data.x.shape[1], step):
-        z = data.x[:, start : start + step]
+    left, right = _factors(model, len(x) - 1)
+    step = max(_BATCH_VALUES // max(len(left), problems), len(left))
+    for start in range(0, x.shape[1], step):
+        z = x[:, start : start + step]
         if model.higher:
             z = np.vstack([z, z[1:] ** 2 - 1])  # centred: the same span, better conditioned
         columns = z[left]
@@ -81,7 +82,7 @@ def normal_equations(data: WeightedRows, model: Model, resamples: slice) -> tupl
     means over the rows, for y with mean 0 and variance 1."""
     terms, counts = model.terms(len(data.x) - 1), data.counts[resamples]
     grams, sides = np.zeros((len(counts), terms, terms)), np.zeros((len(counts), len(data.y.z), terms))
-    for rows, columns in _row_batches(data, model):
+    for rows, columns in _row_batches(data.x, model, len(data.y.z)):
         if (counts[:, rows] == 1).all():
             grams += columns @ columns.T
             sides += data.y.z[:, rows] @ columns.T
@@ -122,18 +123,22 @@ def fit_models(data: WeightedRows, models: Collection[Model]) -> dict[Model, Sol
         for model, (unexplained, coefficients, has_full_rank) in solutions.items():
             grams, sides = _restricted(*equations, model, within, dim)
             norms, solved = np.abs(grams).sum(axis=1).max(axis=1), np.zeros(sides.shape)
-            by_qr = []
+            doubtful = {}
             for index in np.flatnonzero(sizes[some] >= model.terms(dim)).tolist():
                 factor, found, failed_at = lapack.dposv(grams[index].T, sides[index].T)
-                if failed_at or lapack.dpocon(factor, norms[index])[0] < _WELL_CONDITIONED:
-                    by_qr.append(first + index)
-                else:
+                condition = 0.0 if failed_at else lapack.dpocon(factor, norms[index])[0]
+                if condition > _USABLE:
                     solved[index] = found.T
+                if not condition > _WELL_CONDITIONED:
+                    doubtful[first + index] = condition
             unexplained[some] = np.maximum(0, 1 - np.einsum("rpt,rpt->rp", solved, sides))
             coefficients[some] = solved[..., : 1 + 2 * dim]
-            for index in by_qr:
-                unexplained[index], found, has_full_rank[index] = _solve_by_qr(data, model, index)
-                coefficients[index] = found[:, : 1 + 2 * dim]
+            for index, condition in doubtful.items():
+                if condition > _USABLE and model.products:
+                    unexplained[index] = _mean_square_residual(data, model, index, solved[index - first])
+                else:
+                    unexplained[index], found, has_full_rank[index] = _solve_by_qr(data, model, index)
+                    coefficients[index] = found[:, : 1 + 2 * dim]
     return solutions
 
 
@@ -143,22 +148,32 @@ def _restricted(
     """The normal equations of a model, out of those of one that has all of its terms."""
     terms = model.terms(dim)
     if model.products and within.squares and not model.squares:
-        kept = np.r_[: 1 + dim, 1 + 2 * dim : terms + dim]
+        kept = np.arange(terms)
+        kept[1 + dim :] += dim
         return grams.take(kept, axis=1).take(kept, axis=2), sides.take(kept, axis=2)
     return grams[:, :terms, :terms], sides[..., :terms]
 
 
+def _weighted(data: WeightedRows, model: Model, resample: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Some rows at a time: the design matrix (rows, terms) and y (rows, problems), times the roots of their shares."""
+    present, spread = np.flatnonzero(counts := data.counts[resample]), data.y.spread[resample]
+    for rows, columns in _row_batches(data.x[:, present], model, len(spread)):
+        roots = np.sqrt(counts[present[rows], None] / counts.sum())
+        y = (data.y.z[:, present[rows]].T - data.y.offset[resample]) / np.where(spread > 0, spread, np.inf)
+        yield columns.T * roots, y * roots
+
+
+def _mean_square_residual(data: WeightedRows, model: Model, resample: int, solved: np.ndarray) -> np.ndarray:
+    """At a minimum, an error in the coefficients enters only squared, so rough ones give all of its digits."""
+    return sum(np.sum((y - matrix @ solved.T) ** 2, axis=0) for matrix, y in _weighted(data, model, resample))
+
+
 def _solve_by_qr(data: WeightedRows, model: Model, resample: int) -> tuple[np.ndarray, np.ndarray, bool]:
-    terms, counts, spread = model.terms(len(data.x) - 1), data.counts[resample], data.y.spread[resample]
-    triangle, sides, size = np.empty((0, terms)), np.empty((0, len(data.y.z))), counts.sum()
-    for rows, columns in _row_batches(data, model):
-        present = counts[rows] > 0
-        roots = np.sqrt(counts[rows][present, None] / size)
-        y = (data.y.z[:, rows].T[present] - data.y.offset[resample]) / np.where(spread > 0, spread, np.inf)
-        if len(roots):
-            stacked = np.vstack([triangle, columns.T[present] * roots])
-            basis, triangle = qr(stacked, mode="economic", check_finite=False)
-            sides = basis.T @ np.vstack([sides, y * roots])
+    terms = model.terms(len(data.x) - 1)
+    triangle, sides = np.empty((0, terms)), np.empty((0, len(data.y.z)))
+    for matrix, y in _weighted(data, model, resample):
+        basis, triangle = qr(np.vstack([triangle, matrix]), mode="economic", check_finite=False)
+        sides = basis.T @ np.vstack([sides, y])
     left, sizes, right = np.linalg.svd(triangle, full_matrices=False)
     rank = int(np.sum(sizes > _RANK_TOLERANCE * sizes[0]))
     parts = sides.T @ left[:, :rank]

@@ -185,6 +185,7 @@ def examine(
     table = pd.DataFrame(columns | {"settled": settled, "rows_needed": needed}, index=calibration.index)
 
     notes, has_ties = [], any(len(np.unique(column)) < rows for column in (*sample.x.T, *sample.y))
+    records = pd.concat([table, calibration], axis=1).to_dict("records")
     for index, (name, feature) in enumerate(selection.features.items()):
         warned = dict.fromkeys(caution.note for caution in cautions if caution.concerns(feature))
         on_units = _value_notes(feature, request.treatment, has_ties) if selection.is_built_in(name) else ()
@@ -192,8 +193,7 @@ def examine(
         if about_xi and feature.divided_by_entropy and name not in reasons:
             parts.insert(0, "means nothing, as H(y) is negative or near 0")
         if len(resampled) and name not in reasons:
-            row = pd.concat([table.iloc[index], calibration.iloc[index]])
-            parts.extend(_error_notes(row, resampled[:, index], allowed[index]))
+            parts.extend(_error_notes(records[index], resampled[:, index], allowed[index]))
         notes.append("; ".join(parts))
     texts = [caution.text for caution in cautions] + about_xi
     return Profile(table.assign(note=notes), prepared, resampled, texts)
@@ -227,7 +227,7 @@ def _value_notes(feature: Feature, treatment: Treatment, has_ties: bool) -> Iter
         yield f"depends on the units of {' and '.join(units)}"
 
 
-def _error_notes(row: pd.Series, resampled: np.ndarray, tolerance: float) -> Iterator[str]:
+def _error_notes(row: dict[Any, Any], resampled: np.ndarray, tolerance: float) -> Iterator[str]:
     error = row["standard_error"]
     if np.isnan(error):
         cause = "subsamples often give no value" if np.isfinite(row["value"]) else "the value is infinite"

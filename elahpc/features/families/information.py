@@ -73,7 +73,7 @@ class Information(BatchFamily):
         entropy, means = _significances(batch, wanted.values())
         constant, zero = (batch.constant_y, Reason.CONSTANT_Y), (entropy == 0, Reason.ZERO_ENTROPY)
         return {
-            **failed(batch, sizes, Reason.ONE_VARIABLE),
+            **(failed(batch, sizes, Reason.ONE_VARIABLE) if batch.dim == 1 else {}),
             **{name: outcome(means[size], constant, zero) for name, size in wanted.items()},
             ENTROPY: outcome(entropy, constant),
         }
