@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 import elahpc
+from elahpc.features.batch import Batch
 from elahpc.features.catalogue import FAMILIES
 from elahpc.features.requests import select_features
-from elahpc.features.batch import Batch
 from elahpc.features.sample import Sample
 from elahpc.features.selection import Selection
 from elahpc.problems.catalogue import allows, members

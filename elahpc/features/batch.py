@@ -1,10 +1,10 @@
 """What a family is given: one X, many y, many vectors of counts, and caches for shared work."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -102,9 +102,9 @@ class Batch:
         }
         return scores._replace(centre=centre, **{name: part * varies for name, part in zeroed.items()})
 
-    def replicate(self, index: int, between_cubes: dict[Hashable, Any] | None = None) -> Replicate:
-        counts, shared = self.counts[index].astype(np.int64), {} if between_cubes is None else between_cubes
-        return Replicate(self.sample, counts, self.seed, self.numbers[index], self.scale_y, shared)
+    def replicate(self, index: int) -> Replicate:
+        counts, number = self.counts[index].astype(np.int64), self.numbers[index]
+        return Replicate(self.sample, counts, self.seed, number, self.scale_y, together=len(self.counts))
 
     def only(self, indices: np.ndarray) -> Self:
         return replace(self, counts=self.counts[indices], numbers=[self.numbers[index] for index in indices])

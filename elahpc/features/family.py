@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
@@ -17,6 +17,8 @@ from elahpc.features.sample import Replicate
 from elahpc.settings import Settings
 
 Need = Literal["function", "objectives", "constraints"]
+Failure = tuple[np.ndarray | bool, np.ndarray | Reason]
+"""Where a value is NaN, and why."""
 
 
 @dataclass(frozen=True)
@@ -70,13 +72,19 @@ class Outcome(NamedTuple):
     """What a user's own feature raised, if it did."""
 
 
-def outcome(values: np.ndarray, *failures: tuple[np.ndarray | bool, np.ndarray | Reason]) -> Outcome:
+def outcome(values: np.ndarray, *failures: Failure) -> Outcome:
     """`values`, made NaN wherever a failure's condition holds. The first that holds gives the reason."""
     reasons = np.isnan(values).view(np.uint8)  # 1 is UNDEFINED
     for condition, reason in reversed(failures):
         if np.count_nonzero(condition):
             np.copyto(reasons, reason, casting="unsafe", where=condition)
     return Outcome(np.where(reasons, np.nan, values), reasons)
+
+
+def outcomes(names: Iterable[str], values: np.ndarray, *failures: Failure) -> dict[str, Outcome]:
+    """`outcome` for several features at once, which lie along the first axis."""
+    found = outcome(values, *failures)
+    return {name: Outcome(*parts) for name, *parts in zip(names, found.values, found.reasons, strict=True)}
 
 
 def failed(given: Batch | Replicate, names: Collection[str], reason: Reason) -> dict[str, Outcome]:

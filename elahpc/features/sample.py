@@ -34,6 +34,11 @@ class Sample:
         """x over `x_factor`, for distances."""
         return self.x if self.x_factor == 1 else self.x / self.x_factor
 
+    @property
+    def points(self) -> np.ndarray:
+        """x but for a shift and a factor, and the same for all cubes on one design."""
+        return self.moderate_x if self.unit is None else self.unit
+
     @cached_property
     def overflowing_y(self) -> np.ndarray:
         """The problems whose largest y minus their smallest is infinite."""
@@ -66,6 +71,10 @@ class Replicate:
     scale_y: str = "none"
     between_cubes: dict[Hashable, Any] = field(default_factory=dict)
     """One dictionary serves all replicates that have the same rows of one `Sample.unit`."""
+    together: int = 1
+    """How many replicates its batch has."""
+    between_replicates: dict[Hashable, Any] = field(default_factory=dict)
+    """One dictionary serves all of those."""
 
     @property
     def problems(self) -> int:
@@ -130,6 +139,6 @@ class Replicate:
         """
         key = (compute, *arguments)
         if key not in self.between_cubes:
-            points = (self.sample.moderate_x if self.sample.unit is None else self.sample.unit)[self.rows]
+            points = self.sample.points[self.rows]
             self.between_cubes[key] = compute(self, points, *arguments)
         return self.between_cubes[key]

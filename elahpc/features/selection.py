@@ -1,5 +1,6 @@
 """Some features of some families, and computing them on a batch."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -87,11 +88,16 @@ class Selection:
         """The same replicates of several samples. Those with one and the same `unit` share the work on it."""
         results = [self._in_batches(batch) for batch in batches]
         singly = [(family, rows) for family, rows in self._work if isinstance(family, ReplicateFamily)]
+        between_replicates: dict[int, dict[Hashable, Any]] = defaultdict(dict)
         for index in range(len(batches[0].counts)):
-            by_unit: dict[int, dict[Hashable, Any]] = {}
+            between_cubes: dict[int, dict[Hashable, Any]] = defaultdict(dict)
             for batch, vectors in zip(batches, results, strict=True) if singly else ():
-                unit = batch.sample.unit
-                replicate = batch.replicate(index, {} if unit is None else by_unit.setdefault(id(unit), {}))
+                design = id(batch.sample if batch.sample.unit is None else batch.sample.unit)
+                replicate = replace(
+                    batch.replicate(index),
+                    between_cubes=between_cubes[design],
+                    between_replicates=between_replicates[design],
+                )
                 for family, rows in singly if replicate.size >= 2 else ():
                     self._note(vectors, family.compute(replicate, rows), rows, (index,))
             advance(1)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from elahpc.features.sample import Replicate
-from elahpc.kernels.distances import Neighbours, nearest_neighbours
+from elahpc.kernels.distances import Neighbours, nearest_neighbours, neighbours_within
 
 MAX_PAIRWISE_ROWS = 500_000
 PAIRWISE_LIMIT = (
@@ -11,10 +11,22 @@ PAIRWISE_LIMIT = (
 )
 """For families that compare every pair of rows."""
 
+_WHOLE_LISTS = 80  # neighbours of a row in the whole sample, of which a half nearly always has enough
+_FEWEST_TO_SHARE, _MOST_ROWS_TO_SHARE = 16, 100_000  # for those lists to pay, and to fit
+
+
+def lists_are_shared(rows: int, together: int) -> bool:
+    return together >= _FEWEST_TO_SHARE and rows <= _MOST_ROWS_TO_SHARE
+
 
 def neighbours(replicate: Replicate, points: np.ndarray) -> Neighbours:
-    """Use through `replicate.shared_between_cubes`."""
-    return nearest_neighbours(points)
+    """Use through `replicate.shared_between_cubes`. In a batch, they are taken from those of the whole sample."""
+    rows, kept = len(replicate.counts), replicate.between_replicates
+    if not (lists_are_shared(rows, replicate.together) and 0.4 * rows < replicate.size):
+        return nearest_neighbours(points)
+    if neighbours not in kept:
+        kept[neighbours] = nearest_neighbours(replicate.sample.points, _WHOLE_LISTS)
+    return neighbours_within(kept[neighbours], replicate.counts, points)
 
 
 def neighbour_seconds(rows: int, dim: int) -> float:

@@ -1,26 +1,50 @@
 """A Gaussian kernel density of sorted values, as R estimates it, and its peaks."""
 
-import numpy as np
-from scipy.optimize import brentq
+from functools import partial
 
+import numpy as np
+
+from elahpc.kernels.jit import kernel
 from elahpc.kernels.order_statistics import quantile
 from elahpc.kernels.scaling import extreme_factors
+from elahpc.kernels.simd.count_vectors import pointer
 
 _NODES = 512
 _ROOT_2PI = np.sqrt(2 * np.pi)
+
+
+@kernel(_nrt=False)
+def _add_pairs(counts: np.ndarray, pairs: np.ndarray) -> None:
+    for first in range(len(counts)):
+        later = pointer(counts, first)
+        for lag in range((len(counts) - first) * (later[0] > 0)):
+            pairs[lag] += later[0] * later[lag]
 
 
 def _pairs_by_lag(rising: np.ndarray, width: float) -> np.ndarray:
     """How many ordered pairs of rows lie 0, 1, 2, ... bins apart."""
     bins = np.trunc(rising / width)
     counts = np.bincount((bins - bins[0]).astype(np.int64)).astype(np.float64)
-    pairs = 2 * np.correlate(counts, counts, "full")[len(counts) - 1 :]
-    pairs[0] /= 2
+    _add_pairs(counts, pairs := np.zeros(len(counts)))
+    pairs[1:] *= 2
     return pairs
+
+
+@kernel(_nrt=False)
+def _roughness(pairs: np.ndarray, order: int, pilot: float) -> float:
+    """An estimate of the integral of the density times its 4th or 6th derivative."""
+    total = 0.0
+    for lag in range(int(min(len(pairs), 14 * pilot + 1))):  # further on, the terms are lost in rounding
+        u = (lag / pilot) ** 2
+        hermite = (u - 6) * u + 3 if order == 4 else ((u - 15) * u + 45) * u - 15
+        total += pairs[lag] * hermite * np.exp(-u / 2)
+    return total / pilot ** (order + 1)
 
 
 def bandwidth(rising: np.ndarray) -> float:
     """Sheather and Jones's, binned as in R's `bw.SJ`; NaN if there is none. Works in units of one bin."""
+    from scipy.optimize import brentq  # slow to import
+
     n, width = len(rising), 1.01 * (rising[-1] - rising[0]) / 1000
     quartiles = quantile(rising, 0.75) - quantile(rising, 0.25)
     if not quartiles > 1e-40 * width > 0:
@@ -28,13 +52,10 @@ def bandwidth(rising: np.ndarray) -> float:
     spread = min(np.std((rising - rising[0]) / width, ddof=1), quartiles / width / 1.349)
     pairs = _pairs_by_lag(rising, width) / (n * (n - 1) * _ROOT_2PI)
 
-    def roughness(order: int, pilot: float) -> float:
-        near = pairs[: int(32 * pilot) + 1]
-        u = (np.arange(len(near)) / pilot) ** 2
-        hermite = (u - 6) * u + 3 if order == 4 else ((u - 15) * u + 45) * u - 15
-        return near @ (hermite * np.exp(-u / 2)) / pilot ** (order + 1)
-
-    ratio = roughness(4, 1.24 * spread * n ** (-1 / 7)) / -roughness(6, 1.23 * spread * n ** (-1 / 9))
+    roughness = partial(_roughness, pairs)
+    ratio = np.float64(roughness(4, 1.24 * spread * n ** (-1 / 7))) / -roughness(
+        6, 1.23 * spread * n ** (-1 / 9)
+    )
 
     def excess(h: float) -> float:
         return (2 * np.sqrt(np.pi) * n * roughness(4, 1.357 * ratio ** (1 / 7) * h ** (5 / 7))) ** -0.2 - h

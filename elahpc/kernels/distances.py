@@ -10,6 +10,7 @@ import numpy as np
 
 from elahpc.kernels.jit import kernel
 from elahpc.kernels.simd import lanes
+from elahpc.kernels.simd.count_vectors import pointer
 from elahpc.kernels.simd.lanes import LANES, load, store, where
 
 NEIGHBOURS = 16
@@ -128,12 +129,46 @@ class Neighbours(NamedTuple):
     distances: np.ndarray
 
 
-def nearest_neighbours(points: np.ndarray) -> Neighbours:
-    tiles, length = lanes.tiled(points, np.inf), min(NEIGHBOURS, len(points) - 1)
+def nearest_neighbours(points: np.ndarray, length: int = NEIGHBOURS) -> Neighbours:
+    tiles, length = lanes.tiled(points, np.inf), min(length, len(points) - 1)
     lists = lanes.aligned((len(tiles), length, LANES), np.inf), lanes.aligned((len(tiles), length, LANES))
     _fill_lists(tiles, points, *lists)
     squares, rows = (part.transpose(0, 2, 1).reshape(-1, length)[: len(points)] for part in lists)
     return Neighbours(points, rows.astype(np.int32, order="C"), np.sqrt(squares, order="C"))
+
+
+@kernel(_nrt=False)
+def _keep_present(whole: Neighbours, counts: np.ndarray, starts: np.ndarray, kept: Neighbours) -> bool:
+    """A row's copies come at the distance 0, in their turn among the other rows at its point."""
+    listed, wanted = whole.rows.shape[1], kept.rows.shape[1]
+    for row in range(len(counts)):
+        rows, distances, turn = pointer(whole.rows, row), pointer(whole.distances, row), 0
+        while turn < listed and distances[turn] == 0 and rows[turn] < row:
+            turn += 1
+        for copy in range(starts[row], starts[row] + counts[row]):
+            into, gaps, found = pointer(kept.rows, copy), pointer(kept.distances, copy), 0
+            for place in range(listed + (turn < listed)):
+                index = place - (place > turn)
+                other, gap = (row, 0.0) if place == turn else (np.int64(rows[index]), distances[index])
+                into[found], gaps[found] = starts[other], gap  # with no branch on whether it is present
+                found += (counts[other] > 0) & (starts[other] != copy)
+                for further in range(starts[other] + 1, starts[other] + counts[other]):
+                    if found < wanted and further != copy:
+                        into[found], gaps[found], found = further, gap, found + 1
+                if found == wanted:
+                    break
+            else:
+                return False
+    return True
+
+
+def neighbours_within(whole: Neighbours, counts: np.ndarray, points: np.ndarray) -> Neighbours:
+    """`nearest_neighbours` of a resample's `points`, from the longer lists of its whole sample if those suffice."""
+    shape = (len(points), min(NEIGHBOURS, len(points) - 1))
+    kept = Neighbours(points, np.empty(shape, dtype=np.int32), np.empty(shape))
+    return (
+        kept if _keep_present(whole, counts, np.cumsum(counts) - counts, kept) else nearest_neighbours(points)
+    )
 
 
 @kernel()

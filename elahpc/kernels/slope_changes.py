@@ -40,3 +40,26 @@ def count_changes(
                 break
             between, depth = reaches[other], depth - 1
         stack[depth], depth = step, depth + 1
+
+
+@kernel()
+def change_entropies(changes: np.ndarray, pairs: int) -> np.ndarray:
+    """By threshold: the entropy, to base 6, of the six pairs of unequal symbols among all `pairs`."""
+    entropies, counts, entropy = np.empty(changes.shape[1] - 1), np.zeros(6, dtype=np.int64), 0.0
+    rising = np.zeros(6, dtype=np.int64)  # summed in this order, equal entropies round alike
+    for threshold in range(len(entropies)):
+        has_changed = False
+        for index, pair in enumerate((1, 2, 3, 5, 6, 7)):
+            counts[index] += changes[pair, threshold]
+            has_changed |= changes[pair, threshold] != 0
+        if has_changed:
+            for index in range(6):
+                place = index
+                while place and rising[place - 1] > counts[index]:
+                    rising[place], place = rising[place - 1], place - 1
+                rising[place] = counts[index]
+            entropy = 0.0
+            for count in rising:
+                entropy += count / pairs * np.log(1 / (count / pairs)) if count else 0.0
+        entropies[threshold] = entropy / np.log(6)
+    return entropies

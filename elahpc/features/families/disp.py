@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from elahpc.features.family import Cost, Feature, Outcome, ReplicateFamily, failed, lang2021_sets, outcome
+from elahpc.features.family import Cost, Feature, Outcome, ReplicateFamily, failed, lang2021_sets, outcomes
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.features.shared import MAX_PAIRWISE_ROWS, PAIRWISE_LIMIT, ranked
@@ -70,18 +70,21 @@ class Disp(ReplicateFamily):
     def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
         if replicate.size > MAX_PAIRWISE_ROWS:
             return failed(replicate, names, Reason.TOO_MANY_ROWS)
-        percents, results = _wanted(names), {}
-        overall = replicate.shared_between_cubes(_all_pairs)[1]
-        best = np.array([_best_pairs(replicate, problem, percents) for problem in range(replicate.problems)])
-        for statistic, whole, by_percent in zip(_STATISTICS, overall, best.T, strict=True):
-            for percent, part in zip(percents, by_percent, strict=True):
-                one_row = (np.isnan(part) & np.isfinite(whole), Reason.TOO_FEW_ROWS)
-                ratio = outcome(part / (whole or 1.0), one_row, (whole == 0, Reason.CONSTANT_X))
-                results[f"disp.ratio_{statistic}_{percent:02}"] = ratio
-                results[f"disp.diff_{statistic}_{percent:02}"] = outcome(
-                    (part - whole) * replicate.scale, one_row
-                )
-        return results
+        percents = _wanted(names)
+        whole = np.array(replicate.shared_between_cubes(_all_pairs)[1]).repeat(len(percents))[:, None]
+        best = [_best_pairs(replicate, problem, percents) for problem in range(replicate.problems)]
+        parts = np.transpose(best).reshape(len(whole), -1)
+        ends = [f"{statistic}_{percent:02}" for statistic in _STATISTICS for percent in percents]
+        one_row, flat = (
+            (np.isnan(parts) & np.isfinite(whole), Reason.TOO_FEW_ROWS),
+            (whole == 0, Reason.CONSTANT_X),
+        )
+        ratios = outcomes(
+            [f"disp.ratio_{end}" for end in ends], parts / np.where(whole, whole, 1.0), one_row, flat
+        )
+        return ratios | outcomes(
+            [f"disp.diff_{end}" for end in ends], (parts - whole) * replicate.scale, one_row
+        )
 
     def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
         if rows > MAX_PAIRWISE_ROWS:

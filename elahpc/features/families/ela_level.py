@@ -1,12 +1,22 @@
 """Level sets: how well three classifiers tell the rows under a quantile of y from the rest."""
 
 from collections.abc import Collection
-from itertools import combinations
+from functools import cache
+from itertools import combinations, compress
 from math import inf
 
 import numpy as np
 
-from elahpc.features.family import Cost, Feature, Outcome, ReplicateFamily, failed, lang2021_sets, outcome
+from elahpc.features.family import (
+    Cost,
+    Feature,
+    Outcome,
+    ReplicateFamily,
+    failed,
+    lang2021_sets,
+    outcome,
+    outcomes,
+)
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.features.shared import MAX_PAIRWISE_ROWS, neighbour_seconds, neighbours, ranked
@@ -54,40 +64,32 @@ def _mda_margins(
     return mixture.share_of_low(scores, folds.z) - 0.5
 
 
-def _error(
-    replicate: Replicate, low: np.ndarray, moments: np.ndarray, classifier: str, percent: int
-) -> tuple[float, Reason]:
-    folds, counts = replicate.shared_between_cubes(_folds), moments[:, :, 0, 0]
-    least = replicate.dim + 1 if classifier == "qda" else 1
-    if not low.any():
-        return np.nan, Reason.TIED_Y
-    if counts.min() < least or counts.sum(axis=1).min() < replicate.dim + 2:
-        return np.nan, Reason.TOO_FEW_ROWS
-    if classifier == "lda":
-        margins = discriminants.lda_margins(folds, moments)
-    elif classifier == "qda":
-        margins = discriminants.qda_margins(folds, moments)
-    elif replicate.size <= MAX_PAIRWISE_ROWS:
-        margins = _mda_margins(replicate, folds, low, moments[:, :, 0], percent)
-    else:
-        return np.nan, Reason.TOO_MANY_ROWS
-    rate = discriminants.error_rate(folds, low, margins)
-    return rate, Reason.SINGULAR if np.isnan(rate) else Reason.NONE
-
-
 def _errors(
-    replicate: Replicate, problem: int, percent: int, classifiers: list[str]
-) -> list[tuple[float, Reason]]:
-    low = replicate.y[problem] < quantile(ranked(replicate, problem)[1], percent / 100)
-    moments = discriminants.class_moments(replicate.shared_between_cubes(_folds), low)
-    return [_error(replicate, low, moments, classifier, percent) for classifier in classifiers]
-
-
-def _ratio(above: Outcome, below: Outcome) -> Outcome:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        values = above.values / below.values
-    inherited = [(part.reasons > 0, part.reasons) for part in (above, below)]
-    return outcome(values, *inherited, (np.isnan(values), Reason.NO_ERRORS))
+    replicate: Replicate, problem: int, wanted: dict[int, list[str]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The error rates (percentages, classifiers), NaN for those not wanted; and what rules one out, or NONE."""
+    rising, folds, dim = ranked(replicate, problem)[1], replicate.shared_between_cubes(_folds), replicate.dim
+    low = replicate.y[problem] < np.array([[quantile(rising, percent / 100)] for percent in wanted])
+    moments = discriminants.class_moments(folds, low)
+    reasons, margins = (
+        np.zeros((len(low), 3), dtype=np.uint8),
+        np.full((len(low), 3, *folds.members.shape), np.nan),
+    )
+    reasons[:, 2] = (replicate.size > MAX_PAIRWISE_ROWS) * Reason.TOO_MANY_ROWS.value
+    few = moments[..., 0, 0].min(axis=(1, 2))[:, None] < (1, dim + 1, 1)
+    reasons[few | (folds.training[:, 0, 0].min() < dim + 2)] = Reason.TOO_FEW_ROWS.value
+    reasons[~low.any(axis=1)] = Reason.TIED_Y.value
+    asked = np.array([[classifier in some for classifier in _CLASSIFIERS] for some in wanted.values()])
+    lda, qda, mda = (asked & (reasons == 0)).T
+    for column, chosen, margins_of in (
+        (0, lda, discriminants.lda_margins),
+        (1, qda, discriminants.qda_margins),
+    ):
+        if chosen.any():
+            margins[chosen, column] = margins_of(folds, moments[chosen])
+    for index, percent in compress(enumerate(wanted), mda):
+        margins[index, 2] = _mda_margins(replicate, folds, low[index], moments[index, :, :, 0], percent)
+    return discriminants.error_rate(folds, low[:, None], margins), reasons
 
 
 def _feature(name: str, definition: str) -> Feature:
@@ -110,6 +112,7 @@ def _feature(name: str, definition: str) -> Feature:
     )
 
 
+@cache
 def _features(percent: int) -> list[Feature]:
     errors = [
         _feature(
@@ -140,23 +143,22 @@ class ElaLevel(ReplicateFamily):
             return failed(
                 replicate, names, Reason.TOO_FEW_ROWS if replicate.size < _FOLDS else Reason.MODEL_TOO_LARGE
             )
-        results: dict[str, Outcome] = {}
-        constant = (replicate.constant_y, Reason.CONSTANT_Y)
-        for percent, classifiers in _wanted(names).items():
-            by_problem = [
-                _errors(replicate, problem, percent, classifiers) for problem in range(replicate.problems)
-            ]
-            rates, reasons = np.array(by_problem).T
-            errors = {
-                classifier: outcome(rate, constant, (reason > 0, reason))
-                for classifier, rate, reason in zip(classifiers, rates, reasons, strict=True)
-            }
-            results |= {
-                f"ela_level.mmce_{classifier}_{percent}": found for classifier, found in errors.items()
-            }
-            for above, below in combinations(classifiers, 2):
-                results[f"ela_level.{above}_{below}_{percent}"] = _ratio(errors[above], errors[below])
-        return results
+        wanted, shape = _wanted(names), (-1, replicate.problems)
+        by_problem = [_errors(replicate, problem, wanted) for problem in range(replicate.problems)]
+        rates, ruled_out = (np.stack(parts, axis=2) for parts in zip(*by_problem, strict=True))
+        rates, reasons, _ = outcome(
+            rates,
+            (replicate.constant_y, Reason.CONSTANT_Y),
+            (ruled_out > 0, ruled_out),
+            (np.isnan(rates), Reason.SINGULAR),
+        )
+        above, below = [0, 0, 1], [1, 2, 2]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            values = np.hstack([rates, rates[:, above] / rates[:, below]]).reshape(shape)
+        inherited = np.where(reasons[:, above], reasons[:, above], reasons[:, below])
+        reasons = np.hstack([reasons, inherited]).reshape(shape)
+        titles = [feature.name for percent in wanted for feature in _features(percent)]
+        return outcomes(titles, values, (reasons > 0, reasons), (np.isnan(values), Reason.NO_ERRORS))
 
     def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
         wanted, terms = _wanted(names), min(dim, MAX_DIM) + 1

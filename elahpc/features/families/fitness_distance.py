@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from elahpc.features.family import Cost, Feature, Outcome, ReplicateFamily, failed, outcome
+from elahpc.features.family import Cost, Feature, Outcome, ReplicateFamily, failed, outcome, outcomes
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.features.shared import ranked
@@ -73,23 +73,16 @@ class FitnessDistance(ReplicateFamily):
         pearson /= np.where(spreads > 0, spreads, np.inf)
         with np.errstate(over="ignore"):
             covariance = pearson * y.deviation * (distance.deviation * factor)
-        outcomes = (
-            outcome(
-                pearson / unbiased**2,
-                (replicate.constant_y, Reason.CONSTANT_Y),
-                (distance.deviation == 0, Reason.CONSTANT_X),
-                (y.deviation == 0, Reason.TIED_Y),
-            ),
-            outcome(covariance, (np.isinf(covariance), Reason.OVERFLOW)),
-            outcome(distance.mean * factor),
-            outcome(distance.deviation * factor * unbiased),
-            outcome(y.mean),
-            outcome(y.deviation * unbiased),
+        correlation = outcome(
+            pearson[0] / unbiased**2,
+            (replicate.constant_y, Reason.CONSTANT_Y),
+            (distance.deviation[0] == 0, Reason.CONSTANT_X),
+            (y.deviation[0] == 0, Reason.TIED_Y),
         )
-        return {
-            feature.name: Outcome(found.values[0], found.reasons[0])
-            for feature, found in zip(self.features(), outcomes, strict=True)
-        }
+        first, *others = (feature.name for feature in self.features())
+        spacing = distance.mean * factor, distance.deviation * factor * unbiased
+        values = np.vstack([covariance, *spacing, y.mean, y.deviation * unbiased])
+        return {first: correlation} | outcomes(others, values, (np.isinf(values), Reason.OVERFLOW))
 
     def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
         best = rows * self.proportion_of_best

@@ -5,13 +5,14 @@ from math import inf
 
 import numpy as np
 
-from elahpc.features.family import Cost, Feature, Outcome, ReplicateFamily, failed, lang2021_sets, outcome
+from elahpc.features.family import Cost, Feature, Outcome, ReplicateFamily, failed, lang2021_sets, outcomes
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.features.shared import MAX_PAIRWISE_ROWS, PAIRWISE_LIMIT, neighbour_seconds, neighbours
 from elahpc.kernels.distances import nearest_tour
-from elahpc.kernels.slope_changes import count_changes
+from elahpc.kernels.slope_changes import change_entropies, count_changes
 
+_NAMES = ("ic.h.max", "ic.eps.s", "ic.eps.max", "ic.eps.ratio", "ic.m0")
 _EXPONENTS = np.append(-np.inf, np.linspace(-5, 15, 1000))
 _THRESHOLDS = 10.0**_EXPONENTS
 
@@ -44,23 +45,22 @@ def _merged(y: np.ndarray, firsts: np.ndarray) -> tuple[np.ndarray, int]:
 
 
 def _measures(slopes: np.ndarray) -> tuple[float, ...]:
-    """In the order of the family's features."""
+    """In the order of `_NAMES`."""
     with np.errstate(divide="ignore"):
         guesses = np.clip((np.log10(np.abs(slopes)) + 5) * (999 / 20) + 1.5, 0, len(_THRESHOLDS)).astype(
             np.int64
         )
     changes = np.zeros((10, len(_THRESHOLDS) + 1), dtype=np.int64)
     count_changes(slopes, guesses, _THRESHOLDS, changes)
-    counts = changes[[1, 2, 3, 5, 6, 7, 9], :-1].cumsum(axis=1)
-    shares = np.sort(counts[:-1], axis=0) / (len(slopes) - 1)  # sorted, so that equal entropies round alike
-    entropy = (shares * np.log(1 / np.where(shares > 0, shares, 1))).sum(axis=0) / np.log(6)
-    settled, turning = _EXPONENTS[entropy < 0.05], _EXPONENTS[2 * counts[-1] > counts[-1, 0]]
+    entropy, turns = change_entropies(changes, len(slopes) - 1), changes[9, :-1].cumsum()
+    settled, turning = _EXPONENTS[entropy < 0.05], _EXPONENTS[2 * turns > turns[0]]
+    peak = _THRESHOLDS[entropy == entropy.max()]
     return (
         entropy.max(),
         settled[0] if len(settled) else np.nan,
-        np.median(_THRESHOLDS[entropy == entropy.max()]),
+        (peak[(len(peak) - 1) // 2] + peak[len(peak) // 2]) / 2,
         turning[-1] if len(turning) else np.nan,
-        counts[-1, 0] / (len(slopes) - 1),
+        turns[0] / (len(slopes) - 1),
     )
 
 
@@ -118,21 +118,18 @@ class Ic(ReplicateFamily):
             return failed(replicate, names, Reason.TOO_MANY_ROWS)
         firsts = replicate.shared_between_cubes(_first_copies)
         too_few = np.sum(firsts == np.arange(len(firsts))) < 3
-        features = self.features()
-        values = np.full((replicate.problems, len(features)), np.nan)
+        values = np.full((len(_NAMES), replicate.problems), np.nan)
         for problem, y in enumerate(() if too_few else replicate.y):
             merged, start = _merged(y, firsts)
             path, steps = replicate.shared_between_cubes(tour, start)
-            values[problem] = _measures(np.diff(merged[path]) / (steps * replicate.scale))
-        return {
-            feature.name: outcome(
-                row,
-                (too_few, Reason.TOO_FEW_ROWS),
-                (np.isnan(row) & replicate.constant_y, Reason.CONSTANT_Y),
-                (np.isnan(row), Reason.OFF_THE_GRID),
-            )
-            for feature, row in zip(features, values.T, strict=True)
-        }
+            values[:, problem] = _measures(np.diff(merged[path]) / (steps * replicate.scale))
+        return outcomes(
+            _NAMES,
+            values,
+            (too_few, Reason.TOO_FEW_ROWS),
+            (np.isnan(values) & replicate.constant_y, Reason.CONSTANT_Y),
+            (np.isnan(values), Reason.OFF_THE_GRID),
+        )
 
     def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
         if rows > MAX_PAIRWISE_ROWS:

@@ -6,13 +6,29 @@ from math import inf
 
 import numpy as np
 
-from elahpc.features.family import Cost, Feature, Outcome, ReplicateFamily, failed, lang2021_sets, outcome
+from elahpc.features.family import (
+    Cost,
+    Feature,
+    Outcome,
+    ReplicateFamily,
+    failed,
+    lang2021_sets,
+    outcome,
+    outcomes,
+)
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.features.shared import MAX_PAIRWISE_ROWS, PAIRWISE_LIMIT, neighbour_seconds, neighbours, ranked
 from elahpc.kernels.distances import nearest_better
 
 _LEAST_ROWS = 21
+_NAMES = (
+    "nbc.nn_nb.sd_ratio",
+    "nbc.nn_nb.mean_ratio",
+    "nbc.nn_nb.cor",
+    "nbc.dist_ratio.coeff_var",
+    "nbc.nb_fitness.cor",
+)
 
 
 def _link_best_rows(points: np.ndarray, best: np.ndarray, targets: np.ndarray, distances: np.ndarray) -> None:
@@ -33,9 +49,9 @@ def _link_best_rows(points: np.ndarray, best: np.ndarray, targets: np.ndarray, d
 
 def _centred(values: np.ndarray) -> tuple[np.ndarray, float]:
     """The deviations from the mean, and their norm, which is 0 if they are rounding noise."""
-    deviations = values - values.mean()
-    norm = np.sqrt(deviations @ deviations)
-    return deviations, norm * (norm > 1e-12 * np.sqrt(values @ values))
+    deviations = values - values.sum() / len(values)
+    norm = math.sqrt(deviations @ deviations)
+    return deviations, norm * (norm > 1e-12 * math.sqrt(values @ values))
 
 
 def _quotient(above: float, below: float) -> float:
@@ -43,7 +59,7 @@ def _quotient(above: float, below: float) -> float:
 
 
 def _measures(replicate: Replicate, problem: int) -> tuple[float, ...]:
-    """In the order of the family's features."""
+    """In the order of `_NAMES`."""
     near, y = replicate.shared_between_cubes(neighbours), replicate.y[problem]
     order, rising = ranked(replicate, problem)
     nearest, (targets, better) = near.distances[:, 0].copy(), nearest_better(near, y, order)
@@ -113,12 +129,9 @@ class Nbc(ReplicateFamily):
             return failed(
                 replicate, names, Reason.ONE_VARIABLE if replicate.dim == 1 else Reason.TOO_FEW_ROWS
             )
-        *spacing, fitness = np.array(
-            [_measures(replicate, problem) for problem in range(replicate.problems)]
-        ).T
-        outcomes = [outcome(row, (np.isnan(row), Reason.EQUAL_DISTANCES)) for row in spacing]
-        outcomes.append(outcome(fitness, (replicate.constant_y, Reason.CONSTANT_Y)))
-        return {feature.name: found for feature, found in zip(self.features(), outcomes, strict=True)}
+        values = np.array([_measures(replicate, problem) for problem in range(replicate.problems)]).T
+        spacing = outcomes(_NAMES[:-1], values[:-1], (np.isnan(values[:-1]), Reason.EQUAL_DISTANCES))
+        return spacing | {_NAMES[-1]: outcome(values[-1], (replicate.constant_y, Reason.CONSTANT_Y))}
 
     def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
         if rows > MAX_PAIRWISE_ROWS:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from elahpc.kernels.jit import kernel
+from elahpc.kernels.simd.count_vectors import pointer
 
 _SINGULAR = 1e-10  # of a variable's variance over all rows
 
@@ -41,76 +42,71 @@ def make_folds(x: np.ndarray, order: np.ndarray, count: int) -> Folds:
 
 
 def _outside(by_fold: np.ndarray) -> np.ndarray:
-    return by_fold.sum(axis=0) - by_fold
+    return by_fold.sum(axis=-3, keepdims=True) - by_fold
 
 
 def class_moments(folds: Folds, low: np.ndarray) -> np.ndarray:
-    """(folds, 2, 1 + dim, 1 + dim): of the high and of the low training rows."""
-    of_low = _outside((folds.z * low[folds.members][:, None]) @ folds.z.mT)
-    return np.stack([folds.training - of_low, of_low], axis=1)
+    """(..., folds, 2, 1 + dim, 1 + dim): of the high and of the low training rows. `low` is (..., rows)."""
+    of_low = _outside((folds.z * low[..., folds.members[:, None]]) @ folds.z.mT)
+    return np.stack([folds.training - of_low, of_low], axis=-3)
 
 
-@kernel()
-def _invert_in_place(matrices: np.ndarray, floors: np.ndarray, determinants: np.ndarray) -> None:
+@kernel(_nrt=False)
+def invert_in_place(matrices: np.ndarray, floors: np.ndarray, determinants: np.ndarray) -> None:
     """Gauss-Jordan, whose pivots on a covariance matrix are the variances left by the earlier variables."""
     for index in range(len(matrices)):
         for axis in range(len(floors)):
-            pivot = matrices[index, axis, axis]
-            factor = 1 / pivot if pivot > floors[axis] else np.nan
+            own = pointer(matrices, index, axis)
+            factor = 1 / own[axis] if own[axis] > floors[axis] else np.nan
             determinants[index] -= np.log(factor)
-            matrices[index, axis, axis] = 1.0
+            own[axis] = 1.0
             for column in range(len(floors)):
-                matrices[index, axis, column] *= factor
+                own[column] *= factor
             for row in range(len(floors)):
                 if row != axis:
-                    multiple, matrices[index, row, axis] = matrices[index, row, axis], 0.0
+                    other = pointer(matrices, index, row)
+                    multiple, other[axis] = other[axis], 0.0
                     for column in range(len(floors)):
-                        matrices[index, row, column] -= multiple * matrices[index, axis, column]
+                        other[column] -= multiple * own[column]
 
 
-def invert(covariances: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _invert(covariances: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The inverses and the logarithms of the determinants; NaN for a singular matrix."""
     inverses, determinants = covariances.copy(), np.zeros(covariances.shape[:-2])
-    _invert_in_place(inverses.reshape(-1, len(floors), len(floors)), floors, determinants.reshape(-1))
+    invert_in_place(inverses.reshape(-1, len(floors), len(floors)), floors, determinants.reshape(-1))
     return inverses, determinants
 
 
-def linear_scores(sums: np.ndarray, precisions: np.ndarray) -> np.ndarray:
+def _linear_scores(sums: np.ndarray, precisions: np.ndarray) -> np.ndarray:
     """Coefficients on z for the log posterior of Gaussians with these sums of z (..., groups, 1 + dim)."""
     means = sums[..., 1:] / sums[..., :1]
     slopes = means @ precisions
-    intercepts = np.log(sums[..., :1]) - np.sum(slopes * means, axis=-1, keepdims=True) / 2
+    intercepts = np.log(sums[..., :1]) - (slopes * means).sum(axis=-1, keepdims=True) / 2
     return np.concatenate([intercepts, slopes], axis=-1)
 
 
-def pooled_precision(moments: np.ndarray, sums: np.ndarray, lost: int, floors: np.ndarray) -> np.ndarray:
-    """The inverse covariance within groups, whose divisor is the number of rows less `lost`."""
-    scatter = moments[:, 1:, 1:] - (sums[..., 1:] / sums[..., :1]).mT @ sums[..., 1:]
-    return invert(scatter / (moments[:, :1, :1] - lost), floors)[0]
-
-
-def error_rate(folds: Folds, low: np.ndarray, margins: np.ndarray) -> float:
-    """The mean over the folds. `margins`, in the shape of `folds.members`, is positive for "low"."""
-    if np.isnan(margins).any():
-        return np.nan
+def error_rate(folds: Folds, low: np.ndarray, margins: np.ndarray) -> np.ndarray:
+    """The mean over the folds. `margins` (..., *folds.members.shape) is positive for "low"."""
     present = folds.members >= 0
-    wrong = ((margins > 0) != low[folds.members]) & present
-    return np.mean(np.count_nonzero(wrong, axis=1) / np.count_nonzero(present, axis=1))
+    wrong = ((margins > 0) != low[..., folds.members]) & present
+    rates = (wrong.sum(axis=-1) / present.sum(axis=1)).sum(axis=-1) / len(present)
+    return np.where(np.isnan(margins).any(axis=(-2, -1)), np.nan, rates)
 
 
 def lda_margins(folds: Folds, moments: np.ndarray) -> np.ndarray:
-    sums = moments[:, :, 0]
-    scores = linear_scores(sums, pooled_precision(folds.training, sums, 2, folds.floors))
-    return ((scores[:, 1:] - scores[:, :1]) @ folds.z)[:, 0]
+    sums = moments[..., 0, :]
+    scatter = folds.training[:, 1:, 1:] - (sums[..., 1:] / sums[..., :1]).mT @ sums[..., 1:]
+    scores = _linear_scores(sums, _invert(scatter / (folds.training[:, :1, :1] - 2), folds.floors)[0])
+    return ((scores[..., 1:, :] - scores[..., :1, :]) @ folds.z)[..., 0, :]
 
 
 def qda_margins(folds: Folds, moments: np.ndarray) -> np.ndarray:
     """The difference of the two log posteriors is one quadratic form in z."""
-    sums, counts = moments[:, :, :1], moments[:, :, :1, :1]
+    sums, counts = moments[..., :1, :], moments[..., :1, :1]
     scatter = moments[..., 1:, 1:] - sums[..., 1:].mT @ sums[..., 1:] / counts
-    precisions, determinants = invert(scatter / (counts - 1), folds.floors)
+    precisions, determinants = _invert(scatter / (counts - 1), folds.floors)
     forms = np.zeros(moments.shape)
-    forms[:, :, :1] = linear_scores(sums, precisions)
-    forms[:, :, 0, 0] -= determinants / 2
-    forms[:, :, 1:, 1:] = -precisions / 2
-    return np.einsum("fik,fik->fk", (forms[:, 1] - forms[:, 0]) @ folds.z, folds.z)
+    forms[..., :1, :] = _linear_scores(sums, precisions)
+    forms[..., 0, 0] -= determinants / 2
+    forms[..., 1:, 1:] = -precisions / 2
+    return np.einsum("...ik,...ik->...k", (forms[..., 1, :, :] - forms[..., 0, :, :]) @ folds.z, folds.z)

@@ -7,10 +7,11 @@ needs only each subclass's weighted sum of z = (1, x). Arrays of subclasses have
 
 import numpy as np
 
-from elahpc.kernels.classifiers.discriminants import Folds, linear_scores, pooled_precision
+from elahpc.kernels.classifiers.discriminants import Folds, invert_in_place
 from elahpc.kernels.classifiers.prototypes import SLOTS, Classes
 from elahpc.kernels.jit import kernel
 from elahpc.kernels.simd import lanes
+from elahpc.kernels.simd.count_vectors import pointer
 from elahpc.kernels.simd.lanes import LANES, load, spread, store
 
 _M_STEPS = 5
@@ -35,69 +36,127 @@ def tile_classes(folds: Folds, low: np.ndarray) -> Classes:
     return Classes(tiles, *np.divmod(np.repeat(np.arange(2 * count), sizes), count))
 
 
-@kernel()
-def _add_weighted(
-    classes: Classes, scores: np.ndarray, sizes: np.ndarray, weights: np.ndarray, sums: np.ndarray
+@kernel(_nrt=False)
+def _expect(
+    classes: Classes,
+    scores: np.ndarray,
+    sizes: np.ndarray,
+    totals: np.ndarray,
+    work: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
-    """Add each training row to `sums`, by the softmax of its scores over the first `sizes` of its class."""
-    tiles = classes.tiles
-    for fold in range(len(scores)):
-        for tile in range(len(tiles)):
-            kind = classes.low[tile]
-            if classes.fold[tile] == fold or sizes[fold, kind] == 1:
+    """Fills `sums`: each training row counts by the softmax of its scores over the first `sizes` of its class.
+
+    `work` (SLOTS, 2 + dim, LANES) is for each subclass's sums in lanes, and then for its weight. The scores are
+    left relative to the first.
+    """
+    tiles, terms = classes.tiles, scores.shape[3]
+    for group in range(2 * len(scores)):
+        fold, kind = group >> 1, group & 1
+        size = sizes[fold, kind]
+        for slot in range(1, size):
+            for axis in range(terms):
+                pointer(scores, fold, kind, slot)[axis] -= pointer(scores, fold, kind, 0)[axis]
+                store(lanes.full(0.0), work, slot, axis)
+        for tile in range(len(tiles) * (size > 1)):
+            if classes.fold[tile] == fold or classes.low[tile] != kind:
                 continue
             highest = lanes.full(0.0)
-            for slot in range(1, sizes[fold, kind]):
+            for slot in range(1, size):
                 score = lanes.full(0.0)
-                for axis in range(tiles.shape[1]):
+                for axis in range(terms):
                     score += load(tiles, tile, axis) * spread(scores, fold, kind, slot, axis)
-                store(score, weights, slot)
+                store(score, work, slot, terms)
                 highest = lanes.maximum(score, highest)
             whole = lanes.exp(0 - highest)
-            for slot in range(1, sizes[fold, kind]):
-                weight = lanes.exp(load(weights, slot) - highest)
-                store(weight, weights, slot)
+            for slot in range(1, size):
+                weight = lanes.exp(load(work, slot, terms) - highest)
+                store(weight, work, slot, terms)
                 whole += weight
             share = 1 / whole
-            for slot in range(1, sizes[fold, kind]):
-                weight = load(weights, slot) * share
-                for axis in range(tiles.shape[1]):
-                    added = load(sums, fold, kind, slot, axis) + weight * load(tiles, tile, axis)
-                    store(added, sums, fold, kind, slot, axis)
+            for slot in range(1, size):
+                weight = load(work, slot, terms) * share
+                for axis in range(terms):
+                    store(load(work, slot, axis) + weight * load(tiles, tile, axis), work, slot, axis)
+        for axis in range(terms):
+            others = 0.0
+            for slot in range(1, size):
+                pointer(sums, fold, kind, slot)[axis] = total = lanes.total(load(work, slot, axis))
+                others += total
+            pointer(sums, fold, kind, 0)[axis] = pointer(totals, fold, kind)[axis] - others
 
 
-def _expect(classes: Classes, scores: np.ndarray, sizes: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    in_lanes = lanes.aligned((*scores.shape, LANES))
-    _add_weighted(classes, scores - scores[:, :, :1], sizes, lanes.aligned((SLOTS, LANES)), in_lanes)
-    sums = (in_lanes.reshape(-1, LANES) @ np.ones(LANES)).reshape(scores.shape)
-    sums[:, :, 0] = totals - sums.sum(axis=2)
-    return sums
+@kernel(_nrt=False)
+def _maximise(
+    sums: np.ndarray,
+    sizes: np.ndarray,
+    training: np.ndarray,
+    floors: np.ndarray,
+    precisions: np.ndarray,
+    determinants: np.ndarray,
+    scores: np.ndarray,
+) -> bool:
+    """Fills `scores` for the Gaussians with these sums, by way of `precisions`. Returns whether all are numbers."""
+    dim, slots, is_defined = len(floors), sums.shape[2], True
+    for fold in range(len(sums)):
+        for row in range(dim):
+            scatter, whole = pointer(precisions, fold, row), pointer(training, fold, 1 + row, 1)
+            for column in range(dim):
+                scatter[column] = whole[column]
+            for kind in range(2):
+                for slot in range(sizes[fold, kind]):
+                    own = pointer(sums, fold, kind, slot)
+                    mean = own[1 + row] / own[0]
+                    for column in range(dim):
+                        scatter[column] -= mean * own[1 + column]
+            for column in range(dim):
+                scatter[column] /= pointer(training, fold)[0]
+    invert_in_place(precisions, floors, determinants)
+    for place in range(2 * len(sums) * slots):
+        fold, kind, slot = place // (2 * slots), place // slots & 1, place % slots
+        own, score = pointer(sums, fold, kind, slot), pointer(scores, fold, kind, slot)
+        for axis in range(1 + dim):
+            score[axis] = 0.0 if axis else -_HARD
+        if slot < sizes[fold, kind]:
+            for row in range(dim):
+                mean, precision = own[1 + row] / own[0], pointer(precisions, fold, row)
+                for column in range(dim):
+                    score[1 + column] += mean * precision[column]
+            score[0] = np.log(own[0])
+            for axis in range(1, 1 + dim):
+                score[0] -= score[axis] * (own[axis] / own[0]) / 2
+            is_defined &= score[0] == score[0]
+    return is_defined
 
 
 def _by_falling(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return np.take_along_axis(values, np.argsort(-keys, axis=2, kind="stable")[..., None], axis=2)
+    """`values` (folds, 1 or 2, slots, ...) in the order of `keys` (folds, 2, slots)."""
+    kinds = np.arange(2)[:, None] % values.shape[1]
+    return values[np.arange(len(keys))[:, None, None], kinds, np.argsort(-keys, axis=2, kind="stable")]
 
 
 def assign(classes: Classes, scores: np.ndarray, kinds: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """The subclasses' sums when each row joins the nearest prototype of its class. `totals`: the classes'."""
     own = (kinds[:, None] == np.array([[-1], [1]])).astype(np.int64)
-    return _expect(classes, _by_falling(own, _HARD * scores[:, None]), np.maximum(own.sum(axis=2), 1), totals)
+    scores, work = (
+        _by_falling(own, _HARD * scores[:, None]),
+        lanes.aligned((SLOTS, scores.shape[2] + 1, LANES)),
+    )
+    sums = np.zeros(scores.shape)
+    _expect(classes, scores, np.maximum(own.sum(axis=2), 1), np.ascontiguousarray(totals), work, sums)
+    return sums
 
 
 def fit_mixture(classes: Classes, sums: np.ndarray, training: np.ndarray, floors: np.ndarray) -> np.ndarray:
     """From the sums of a hard assignment to the coefficients on z of each subclass's log posterior."""
-    sizes, totals = np.sum(sums[..., 0] > 0.25, axis=2), sums.sum(axis=2)
+    sizes, totals = (sums[..., 0] > 0.25).sum(axis=2), sums.sum(axis=2)
     sums = _by_falling(sums[..., 0], sums)[:, :, : sizes.max()].copy()
-    unused = np.arange(sizes.max()) >= sizes[..., None]
+    scores, work = np.zeros(sums.shape), lanes.aligned((SLOTS, sums.shape[3] + 1, LANES))
+    precisions, determinants = np.empty((len(sums), len(floors), len(floors))), np.zeros(len(sums))
     for step in range(1, _M_STEPS + 1):
-        sums[unused] = np.eye(1, sums.shape[3])  # one row at the origin, which adds no scatter
-        flat = sums.reshape(len(sums), -1, sums.shape[3])
-        scores = linear_scores(flat, pooled_precision(training, flat, 0, floors)).reshape(sums.shape)
-        if np.isnan(scores).any():
+        if not _maximise(sums, sizes, training, floors, precisions, determinants, scores) or step == _M_STEPS:
             break
-        if step < _M_STEPS:
-            sums = _expect(classes, scores, sizes, totals)
-    scores[unused, 0] = -_HARD
+        _expect(classes, scores, sizes, totals, work, sums)
     return scores
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from elahpc.kernels.classifiers.discriminants import Folds
 from elahpc.kernels.jit import kernel
 from elahpc.kernels.simd import lanes
+from elahpc.kernels.simd.count_vectors import pointer
 from elahpc.kernels.simd.lanes import LANES, load, store, where
 
 SLOTS = 6
@@ -29,42 +30,64 @@ class TrainingRows(NamedTuple):
     """(groups of tries, steps, dim, LANES)"""
 
 
+@kernel(_nrt=False)
+def _show(
+    points: np.ndarray, pool: np.ndarray, drawn: np.ndarray, first: int, training: TrainingRows
+) -> None:
+    """Fills in the tries from `first` on, which are shown the rows `pool[drawn]` (tries, steps)."""
+    dim = points.shape[1]
+    for attempt in range(len(drawn)):
+        group, lane = divmod(first + attempt, LANES)
+        rows, x = pointer(training.rows, group, 0, lane), pointer(training.x, group, 0, 0, lane)
+        for step in range(drawn.shape[1]):
+            rows[step * LANES] = row = pool[pointer(drawn, attempt)[step]]
+            for axis in range(dim):
+                x[(step * dim + axis) * LANES] = pointer(points, row)[axis]
+
+
 def draw_training_rows(folds: Folds, random: np.random.Generator) -> TrainingRows:
     steps, count = SLOTS * (_FAST_STEPS + _FINE_STEPS), len(folds.members)
-    rows = np.zeros((-(-count * TRIES // LANES) * LANES, steps), dtype=np.int64)
+    groups, points = -(-count * TRIES // LANES), folds.points[:, 1:].astype(np.float32)
+    x = lanes.aligned((groups, steps, points.shape[1], LANES), None, np.float32)
+    x[-1] = 0  # for the lanes without a try
+    training = TrainingRows(np.zeros((groups, steps, LANES), dtype=np.uint32), x)
     for fold in range(count):
-        rows[fold * TRIES : (fold + 1) * TRIES] = random.choice(
-            np.flatnonzero(folds.fold_of != fold), (TRIES, steps)
+        pool = (folds.fold_of != fold).nonzero()[0]
+        _show(
+            points,
+            pool,
+            random.integers(len(pool), size=(TRIES, steps), dtype=np.uint32),
+            fold * TRIES,
+            training,
         )
-    rows = np.ascontiguousarray(rows.reshape(-1, LANES, steps).mT)
-    x = lanes.aligned((*rows.shape[:2], folds.points.shape[1] - 1, LANES), dtype=np.float32)
-    x[:] = folds.points[:, 1:].astype(np.float32).take(rows, axis=0).mT
-    return TrainingRows(rows, x)
+    return training
 
 
-@kernel()
+@kernel(_nrt=False)
 def _add_starts(
     pool: np.ndarray,
     wanted: np.ndarray,
     low: np.ndarray,
     fold_of: np.ndarray,
     near: np.ndarray,
-    random: np.random.Generator,
+    uniform: np.ndarray,
     starts: np.ndarray,
-) -> None:
+) -> int:
     """Add to each row of `starts` up to `wanted[fold]` rows of the class `pool`, each among its own kind.
 
-    The pool is shuffled only as far as it is read, and only those rows' neighbours are looked at.
+    The pool is shuffled only as far as it is read, and only those rows' neighbours are looked at. Returns how
+    many of the random numbers in `uniform` it took: all of them if they were too few.
     """
+    taken = 0
     for attempt in range(len(wanted) * TRIES):
         fold, slot = attempt // TRIES, 0
         while slot < SLOTS and starts[attempt, slot] >= 0:
             slot += 1
         end = min(SLOTS, slot + wanted[fold])
         for position in range(len(pool)):
-            if slot == end:
+            if slot == end or taken == len(uniform):
                 break
-            other = position + int(random.random() * (len(pool) - position))
+            other, taken = position + int(uniform[taken] * (len(pool) - position)), taken + 1
             row = pool[other]
             pool[other], pool[position] = pool[position], row
             votes = agreeing = 0
@@ -75,11 +98,17 @@ def _add_starts(
                         break
             if fold_of[row] != fold and 2 * agreeing > votes:
                 starts[attempt, slot], slot = row, slot + 1
+    return taken
 
 
-@kernel()
+@kernel(_nrt=False)
 def _train(
-    centres: np.ndarray, kinds: np.ndarray, x: np.ndarray, labels: np.ndarray, rates: np.ndarray
+    centres: np.ndarray,
+    kinds: np.ndarray,
+    x: np.ndarray,
+    rows: np.ndarray,
+    signs: np.ndarray,
+    rates: np.ndarray,
 ) -> None:
     """OLVQ1, then LVQ3, on `centres` (SLOTS, dim, LANES). Classes are ±1; an empty slot has the kind 0."""
     zero = lanes.full(np.float32(0))
@@ -105,7 +134,7 @@ def _train(
                 where(wins, slot, winner),
                 where(wins, own, kind),
             )
-        label = load(labels, step)
+        label = lanes.gather(signs, rows, step)
         pace = 0.03 * lanes.maximum(1 - (step - SLOTS * _FAST_STEPS) / (sizes * _FINE_STEPS), 0)
         contested = (kind * second_kind < 0) & (13 * first > 7 * second)
         pace = where(contested, pace, where((kind == label) & (second_kind == label), 0.1 * pace, 0))
@@ -161,10 +190,16 @@ def draw_starts(
     folds: Folds, low: np.ndarray, shares: np.ndarray, near: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
     """(tries, SLOTS): the rows at which the prototypes start, or -1."""
-    starts = np.full((len(shares) * TRIES, SLOTS), -1)
-    for kind, wanted in enumerate(np.rint(SLOTS * shares.T).astype(np.int64, order="C")):
-        _add_starts(np.flatnonzero(low == kind), wanted, low, folds.fold_of, near, random, starts)
-    return starts
+    uniform = random.random(1024)
+    while True:
+        starts, taken = np.full((len(shares) * TRIES, SLOTS), -1), 0
+        for kind, wanted in enumerate(np.rint(SLOTS * shares.T).astype(np.int64, order="C")):
+            taken += _add_starts(
+                (low == kind).nonzero()[0], wanted, low, folds.fold_of, near, uniform[taken:], starts
+            )
+        if taken < len(uniform):
+            return starts
+        uniform = np.append(uniform, random.random(3 * len(uniform)))
 
 
 def train(
@@ -175,8 +210,8 @@ def train(
     kinds = signs[starts] * (starts >= 0)
     centres = lanes.tiled(folds.points[starts, 1:].reshape(len(starts), -1), 0, np.float32)
     for group, tiled_kinds in enumerate(lanes.tiled(kinds, 0, np.float32)):
-        labels, rates = signs.take(training.rows[group]), lanes.aligned((SLOTS, LANES), 0.3, np.float32)
-        _train(centres[group].reshape(SLOTS, dim, LANES), tiled_kinds, training.x[group], labels, rates)
+        shown, rates = (training.x[group], training.rows[group]), np.full((SLOTS, LANES), 0.3, np.float32)
+        _train(centres[group].reshape(SLOTS, dim, LANES), tiled_kinds, *shown, signs, rates)
     return centres.mT.reshape(-1, SLOTS, dim)[: len(starts)].astype(np.float64), kinds
 
 
@@ -194,10 +229,10 @@ def best_prototypes(
     A row's nearest prototype has the highest score · z. `shares` (folds, 2) are the classes' in training.
     """
     centres, kinds = train(folds, training, low, draw_starts(folds, low, shares, near, random))
-    intercepts = np.where(kinds == 0, -_FAR, -np.sum(centres**2, axis=2) / 2)
+    intercepts = np.where(kinds == 0, -_FAR, -np.einsum("tsi,tsi->ts", centres, centres) / 2)
     scores = np.concatenate([intercepts[..., None], centres], axis=2)
     single, errors = (
-        lanes.aligned(classes.tiles.shape, dtype=np.float32),
+        lanes.aligned(classes.tiles.shape, None, np.float32),
         np.zeros(len(kinds), dtype=np.int64),
     )
     single[:] = classes.tiles

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from elahpc.kernels.simd.lowering import Vector, address, as_vector, call, define, lanewise
+from elahpc.kernels.simd.lowering import Vector, address, as_vector, call, define, gathered, lanewise
 
 LANES = 128  # with more, the loops' vectors no longer fit in the sixteen registers of AVX2
 GROUP = 8
@@ -142,12 +142,7 @@ def _store_group(context: Any, builder: Any, signature: Any, values: Any) -> Any
 
 
 def _gather_group(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """By single loads, which beat the gather instruction on most processors."""
-    found, first = context.get_value_type(signature.return_type)(None), builder.mul(values[2], _WORD(GROUP))
-    for lane in map(_WORD, range(GROUP)):
-        index = builder.zext(builder.load(builder.gep(values[1], [builder.add(first, lane)])), _WORD)
-        found = builder.insert_element(found, builder.load(builder.gep(values[0], [index])), lane)
-    return found
+    return gathered(builder, values[0], builder.gep(values[1], [builder.mul(values[2], _WORD(GROUP))]), GROUP)
 
 
 def _bits(builder: Any, mask: Any) -> Any:

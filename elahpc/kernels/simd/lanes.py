@@ -6,6 +6,7 @@ side. With the JIT switched off, the bodies below run instead, on NumPy arrays a
 There `+=` works in place, so do not use it on a vector that has two names.
 """
 
+import ctypes
 import math
 from typing import Any
 
@@ -13,18 +14,18 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from elahpc.kernels.simd.lowering import Vector, address, as_vector, call, define, lanewise
+from elahpc.kernels.simd.lowering import Vector, address, as_vector, call, define, gathered, lanewise
 
 LANES = 16
 _EXP_FLOOR = -100.0
 
 
-def aligned(shape: tuple[int, ...], value: float = 0.0, dtype: type = np.float64) -> np.ndarray:
-    """Like `np.full`, starting on a cache line, so that no vector straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + 64, dtype=np.uint8)
-    array: np.ndarray = raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
-    array.fill(value)
+def aligned(shape: tuple[int, ...], value: float | None = 0.0, dtype: type = np.float64) -> np.ndarray:
+    """Like `np.full`, or `np.empty` for None. It starts on a cache line, so that no vector straddles two."""
+    raw = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, dtype=np.uint8)
+    array = np.ndarray(shape, dtype, raw, -ctypes.addressof(ctypes.c_char.from_buffer(raw)) % 64)  # type: ignore[arg-type]
+    if value is not None:
+        array.fill(value)
     return array
 
 
@@ -52,6 +53,11 @@ def load(array: np.ndarray, *index: int) -> Any:
 def spread(array: np.ndarray, *index: int) -> Any:
     """`full(array[index])`, without the test for a negative index."""
     return np.full(LANES, array[_checked(index)])
+
+
+def gather(values: np.ndarray, array: np.ndarray, *index: int) -> Any:
+    """The `values` at the unsigned indices `load(array, *index)`."""
+    return values[array[_checked(index)]]
 
 
 def store(values: Any, array: np.ndarray, *index: int) -> None:
@@ -114,6 +120,13 @@ def _spread(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return as_vector(context, builder, value, signature.args[0].dtype, signature.return_type)
 
 
+def _gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    first, indices = (
+        address(context, builder, signature.args[a:b], values[a:b]) for a, b in ((0, 1), (1, None))
+    )
+    return gathered(builder, first, indices, LANES)
+
+
 def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     place = address(context, builder, signature.args[1:], values[1:])
     builder.store(values[0], builder.bitcast(place, values[0].type.as_pointer()), align=4)
@@ -159,6 +172,7 @@ define(load, lambda array, *index: _held_by(array), _load)
 define(spread, lambda array, *index: _held_by(array), _spread)
 define(store, lambda values, array, *index: types.none if values == _held_by(array) else None, _store)
 define(append, lambda values, keep, array, at: types.none if values == _held_by(array) else None, _append)
+define(gather, lambda values, array, *index: _held_by(values), _gather)
 define(full, lambda value: Vector(value, LANES), _full)
 lanewise(where, lambda builder, *vectors: builder.select(*vectors))
 lanewise(minimum, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))

@@ -87,6 +87,17 @@ def address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     return cgutils.get_item_pointer(context, builder, kinds[0], array, index, wraparound=False)
 
 
+def gathered(builder: Any, values: Any, indices: Any, lanes: int) -> Any:
+    """`values[indices[:lanes]]` for two pointers. Single loads beat the gather instruction on most processors."""
+    word, found = ir.IntType(64), None
+    for lane in map(word, range(lanes)):
+        value = builder.load(
+            builder.gep(values, [builder.zext(builder.load(builder.gep(indices, [lane])), word)])
+        )
+        found = builder.insert_element(found or ir.VectorType(value.type, lanes)(None), value, lane)
+    return found
+
+
 def _operator(functions: list[Any], emit: Callable[..., Any], result: Any = None) -> None:
     for function in functions:
         sides = [(Vector, Vector), (Vector, types.Number), (types.Number, Vector)]

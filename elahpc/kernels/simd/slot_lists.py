@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 
 from elahpc.kernels.simd.intrinsics import INDEX, SimdEmitter
-from elahpc.kernels.simd.lowering import define
+from elahpc.kernels.simd.lowering import define, gathered
 
 GOES_LEFT, GOES_RIGHT, RIGHT_IS_NEXT = 1, 2, 4
 ONE_SLOT = 8
@@ -37,10 +37,7 @@ def _send(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -
     source, left, right = (SimdEmitter(context, builder, signature.args[0], at) for at in (slots, *halves))
     kind, ends = source.type, [cgutils.alloca_once_value(builder, start) for start in (first, INDEX(0))]
     with source.stride(first, builder.sub(end, first)) as (at, _):
-        route = kind(None)
-        for lane in range(source.lanes):  # single loads beat the gather instruction on most processors
-            slot = builder.zext(builder.load(builder.gep(slots, [builder.add(at, INDEX(lane))])), INDEX)
-            route = builder.insert_element(route, builder.load(builder.gep(routes, [slot])), INDEX(lane))
+        route = gathered(builder, routes, builder.gep(slots, [at]), source.lanes)
         inside = builder.icmp_signed(
             "<", kind(list(range(source.lanes))), source.broadcast(builder.sub(end, at))
         )
