@@ -46,12 +46,12 @@ def test_lda_and_qda_on_fixed_folds_equal_r(name, percent):
 @pytest.mark.parametrize("name", EXPECTED)
 def test_mda_from_a_fixed_start_equals_r(name, percent):
     folds, low = fixed_folds(name, percent)
-    z, classes = folds.points, mixture.tile_classes(folds, low)
+    z, classes = folds.points, mixture.tile_classes(folds, low[None])
     sums = np.array([[[z[low == kind][start::3].sum(axis=0) for start in range(3)] for kind in (0, 1)]])
     none_held_out = classes._replace(fold=classes.fold + 1)
     scores = mixture.fit_mixture(none_held_out, sums, (z.T @ z)[None], folds.floors)
     shares, known = (
-        mixture.share_of_low(scores, z.T[None])[0],
+        mixture.share_of_low(scores, z.T[None])[0, 0],
         INTERMEDIATES[name]["mda_fixed_start"][str(percent)],
     )
     np.testing.assert_allclose(shares[:3], known["p_low_first_3_rows"], rtol=1e-7)
@@ -82,7 +82,7 @@ def test_prototypes_move_as_in_the_plain_loop():
     for attempt, start in enumerate(starts):
         start[: 2 + attempt % 5] = random.choice(len(low), 2 + attempt % 5, replace=False)
     training = prototypes.draw_training_rows(folds, random)
-    centres, _ = prototypes.train(folds, training, low, starts)
+    centres, _ = prototypes.train(folds, training, low[None], starts[None])
     for attempt, start in enumerate(starts):
         shown = training.rows[attempt // LANES, :, attempt % LANES]
         assert (folds.fold_of[shown] != attempt // TRIES).all()

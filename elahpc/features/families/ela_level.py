@@ -49,19 +49,20 @@ def _training_rows(replicate: Replicate, points: np.ndarray) -> prototypes.Train
 
 
 def _mda_margins(
-    replicate: Replicate, folds: Folds, low: np.ndarray, totals: np.ndarray, percent: int
+    replicate: Replicate, low: np.ndarray, totals: np.ndarray, percents: list[int]
 ) -> np.ndarray:
+    """The arguments have an entry for each percentage: its low rows, and its classes' sums in each fold."""
+    folds, near = replicate.shared_between_cubes(_folds), replicate.shared_between_cubes(neighbours).rows
     classes, shares = mixture.tile_classes(folds, low), totals[..., 0] / folds.training[:, :1, 0]
-    training, near = (
-        replicate.shared_between_cubes(_training_rows),
-        replicate.shared_between_cubes(neighbours).rows,
+    starts = [
+        prototypes.draw_starts(folds, rows, own_shares, near, replicate.random(f"prototypes {percent}"))
+        for rows, own_shares, percent in zip(low, shares, percents, strict=True)
+    ]
+    tries = prototypes.train(folds, replicate.shared_between_cubes(_training_rows), low, np.array(starts))
+    sums = mixture.assign(classes, *prototypes.best_prototypes(classes, *tries), np.concatenate(totals))
+    return (
+        mixture.share_of_low(mixture.fit_mixture(classes, sums, folds.training, folds.floors), folds.z) - 0.5
     )
-    random = replicate.random(f"prototypes {percent}")
-    start = prototypes.best_prototypes(folds, training, classes, low, shares, near, random)
-    scores = mixture.fit_mixture(
-        classes, mixture.assign(classes, *start, totals), folds.training, folds.floors
-    )
-    return mixture.share_of_low(scores, folds.z) - 0.5
 
 
 def _errors(
@@ -87,8 +88,10 @@ def _errors(
     ):
         if chosen.any():
             margins[chosen, column] = margins_of(folds, moments[chosen])
-    for index, percent in compress(enumerate(wanted), mda):
-        margins[index, 2] = _mda_margins(replicate, folds, low[index], moments[index, :, :, 0], percent)
+    if mda.any():
+        margins[mda, 2] = _mda_margins(
+            replicate, low[mda], moments[mda, :, :, 0], list(compress(wanted, mda))
+        )
     return discriminants.error_rate(folds, low[:, None], margins), reasons
 
 
@@ -171,5 +174,5 @@ class ElaLevel(ReplicateFamily):
             per_design=simple
             + 3e-8 * rows * terms
             + bool(mixtures) * (neighbour_seconds(rows, dim) + 5e-4 * terms),
-            memory=1000 * terms**2 + 40 * rows * terms + bool(mixtures) * (5e5 * terms + 700 * rows),
+            memory=3000 * terms**2 + 80 * rows * terms + bool(mixtures) * (5e5 * terms + 1000 * rows),
         )

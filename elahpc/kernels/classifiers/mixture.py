@@ -18,22 +18,27 @@ _M_STEPS = 5
 _HARD = 1e30  # scores times this give all of a row's weight to the highest
 
 
-@kernel()
+@kernel(_nrt=False)
 def _deal(points: np.ndarray, groups: np.ndarray, indices: np.ndarray, tiles: np.ndarray) -> None:
-    for row, group in enumerate(groups):
-        tile, lane = indices[group] // LANES, indices[group] % LANES
-        indices[group] += 1
-        for axis in range(points.shape[1]):
-            tiles[tile, axis, lane] = points[row, axis]
+    for cut in range(len(groups)):
+        for row in range(len(points)):
+            group = pointer(groups, cut)[row]
+            place = pointer(tiles, indices[group] // LANES, 0, indices[group] % LANES)
+            indices[group] += 1
+            for axis in range(points.shape[1]):
+                place[axis * LANES] = pointer(points, row)[axis]
 
 
 def tile_classes(folds: Folds, low: np.ndarray) -> Classes:
+    """`low` is (cuts, rows)."""
     count = len(folds.members)
-    groups = folds.fold_of + count * low
-    sizes = -(-np.bincount(groups, minlength=2 * count) // LANES)
-    tiles = lanes.aligned((sizes.sum(), folds.points.shape[1], LANES))
-    _deal(folds.points, groups, (np.cumsum(sizes) - sizes) * LANES, tiles)
-    return Classes(tiles, *np.divmod(np.repeat(np.arange(2 * count), sizes), count))
+    groups = folds.fold_of + count * (low + 2 * np.arange(len(low))[:, None])
+    sizes = -(-np.bincount(groups.ravel(), minlength=2 * count * len(low)) // LANES)
+    starts = np.append(0, sizes.cumsum())
+    tiles = lanes.aligned((starts[-1], folds.points.shape[1], LANES))
+    _deal(folds.points, groups, starts * LANES, tiles)
+    group = np.arange(len(sizes)).repeat(sizes)
+    return Classes(tiles, group // (2 * count) * count + group % count, starts[::count].copy())
 
 
 @kernel(_nrt=False)
@@ -50,7 +55,7 @@ def _expect(
     `work` (SLOTS, 2 + dim, LANES) is for each subclass's sums in lanes, and then for its weight. The scores are
     left relative to the first.
     """
-    tiles, terms = classes.tiles, scores.shape[3]
+    tiles, terms, cuts = classes.tiles, scores.shape[3], len(classes.starts) // 2
     for group in range(2 * len(scores)):
         fold, kind = group >> 1, group & 1
         size = sizes[fold, kind]
@@ -58,8 +63,9 @@ def _expect(
             for axis in range(terms):
                 pointer(scores, fold, kind, slot)[axis] -= pointer(scores, fold, kind, 0)[axis]
                 store(lanes.full(0.0), work, slot, axis)
-        for tile in range(len(tiles) * (size > 1)):
-            if classes.fold[tile] == fold or classes.low[tile] != kind:
+        part = 2 * (fold * cuts // len(scores)) + kind
+        for tile in range(classes.starts[part], classes.starts[part + 1]):
+            if classes.fold[tile] == fold or size == 1:
                 continue
             highest = lanes.full(0.0)
             for slot in range(1, size):
@@ -93,14 +99,20 @@ def _maximise(
     training: np.ndarray,
     floors: np.ndarray,
     precisions: np.ndarray,
-    determinants: np.ndarray,
+    checks: np.ndarray,
     scores: np.ndarray,
-) -> bool:
-    """Fills `scores` for the Gaussians with these sums, by way of `precisions`. Returns whether all are numbers."""
-    dim, slots, is_defined = len(floors), sums.shape[2], True
+) -> None:
+    """Fills `scores` for the Gaussians with these sums, by way of `precisions`.
+
+    A fold's entry in `checks` becomes NaN, and stays so, once any of its scores is not a number.
+    """
+    dim, slots = len(floors), sums.shape[2]
     for fold in range(len(sums)):
         for row in range(dim):
-            scatter, whole = pointer(precisions, fold, row), pointer(training, fold, 1 + row, 1)
+            scatter, whole = (
+                pointer(precisions, fold, row),
+                pointer(training, fold % len(training), 1 + row, 1),
+            )
             for column in range(dim):
                 scatter[column] = whole[column]
             for kind in range(2):
@@ -110,8 +122,8 @@ def _maximise(
                     for column in range(dim):
                         scatter[column] -= mean * own[1 + column]
             for column in range(dim):
-                scatter[column] /= pointer(training, fold)[0]
-    invert_in_place(precisions, floors, determinants)
+                scatter[column] /= pointer(training, fold % len(training))[0]
+    invert_in_place(precisions, floors, checks)
     for place in range(2 * len(sums) * slots):
         fold, kind, slot = place // (2 * slots), place // slots & 1, place % slots
         own, score = pointer(sums, fold, kind, slot), pointer(scores, fold, kind, slot)
@@ -125,8 +137,7 @@ def _maximise(
             score[0] = np.log(own[0])
             for axis in range(1, 1 + dim):
                 score[0] -= score[axis] * (own[axis] / own[0]) / 2
-            is_defined &= score[0] == score[0]
-    return is_defined
+            checks[fold] += 0.0 if score[0] == score[0] else np.nan
 
 
 def _by_falling(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -143,7 +154,7 @@ def assign(classes: Classes, scores: np.ndarray, kinds: np.ndarray, totals: np.n
         lanes.aligned((SLOTS, scores.shape[2] + 1, LANES)),
     )
     sums = np.zeros(scores.shape)
-    _expect(classes, scores, np.maximum(own.sum(axis=2), 1), np.ascontiguousarray(totals), work, sums)
+    _expect(classes, scores, np.maximum(own.sum(axis=2), 1), totals, work, sums)
     return sums
 
 
@@ -152,17 +163,18 @@ def fit_mixture(classes: Classes, sums: np.ndarray, training: np.ndarray, floors
     sizes, totals = (sums[..., 0] > 0.25).sum(axis=2), sums.sum(axis=2)
     sums = _by_falling(sums[..., 0], sums)[:, :, : sizes.max()].copy()
     scores, work = np.zeros(sums.shape), lanes.aligned((SLOTS, sums.shape[3] + 1, LANES))
-    precisions, determinants = np.empty((len(sums), len(floors), len(floors))), np.zeros(len(sums))
-    for step in range(1, _M_STEPS + 1):
-        if not _maximise(sums, sizes, training, floors, precisions, determinants, scores) or step == _M_STEPS:
-            break
-        _expect(classes, scores, sizes, totals, work, sums)
+    precisions, checks = np.empty((len(sums), len(floors), len(floors))), np.zeros(len(sums))
+    for step in range(_M_STEPS):
+        if step:
+            _expect(classes, scores, sizes, totals, work, sums)
+        _maximise(sums, sizes, training, floors, precisions, checks, scores)
+    scores[np.isnan(checks)] = np.nan
     return scores
 
 
 def share_of_low(scores: np.ndarray, z: np.ndarray) -> np.ndarray:
-    """The posterior of the low class at z (folds, 1 + dim, rows)."""
-    logs = scores.reshape(len(scores), -1, z.shape[1]) @ z
-    logs -= logs.max(axis=1, keepdims=True)
+    """(cuts, folds, rows): the posterior of the low class at z (folds, 1 + dim, rows)."""
+    logs = scores.reshape(-1, len(z), 2 * scores.shape[2], z.shape[1]) @ z
+    logs -= logs.max(axis=2, keepdims=True)
     weights = np.exp(np.maximum(logs, -100, out=logs), out=logs)
-    return weights[:, scores.shape[2] :].sum(axis=1) / weights.sum(axis=1)
+    return weights[:, :, scores.shape[2] :].sum(axis=2) / weights.sum(axis=2)
