@@ -10,8 +10,8 @@ from elahpc.features.batch import Batch, batch_borders
 from elahpc.features.sample import Sample
 from elahpc.features.selection import Vectors
 from elahpc.sampling.designs import to_bounds
-from elahpc.sampling.schemes import replicate_counts
-from elahpc.study.blocks import ESTIMATE, Block
+from elahpc.sampling.schemes import batch_counts
+from elahpc.study.blocks import Block
 from elahpc.study.recipe import Evaluated, Recipe
 
 
@@ -41,16 +41,6 @@ def _groups(evaluated: Evaluated, signs: np.ndarray) -> list[_Group]:
     return groups
 
 
-def _counts(recipe: Recipe, block: Block, numbers: range) -> np.ndarray:
-    counts = np.ones((len(numbers), block.rows), dtype=np.uint8)
-    for row, number in zip(counts, numbers, strict=True):
-        if number != ESTIMATE:
-            row[:] = replicate_counts(
-                recipe.scheme, block.rows, block.dim, recipe.seed, number, recipe.fraction
-            )
-    return counts
-
-
 def compute_block(recipe: Recipe, block: Block, load: Callable[[int], Evaluated]) -> Vectors:
     """Arrays (features, problems, replicates). `load(draw)` gives the block's problems on a design."""
     selection = recipe.selection.only(block.features)
@@ -63,7 +53,7 @@ def compute_block(recipe: Recipe, block: Block, load: Callable[[int], Evaluated]
         numbers = block.replicates[start:stop]
         if not (groups and recipe.resamples):
             groups = _groups(load(0 if recipe.resamples else numbers[0]), signs)
-        counts = _counts(recipe, block, numbers)
+        counts = batch_counts(recipe.scheme, block.rows, block.dim, recipe.seed, numbers, recipe.fraction)
         batches = [
             Batch(sample, counts if valid.all() else counts.compress(valid, axis=1), numbers, *settings)
             for _, valid, sample in groups

@@ -119,7 +119,7 @@ class CustomFeature(ReplicateFamily):
     def _trial_seconds(self) -> dict[int, list[float]]:
         return {}
 
-    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+    def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         """Extrapolated from two timed calls, as a power of the rows between 1 and 3."""
         if dim not in self._trial_seconds:
             self._trial_seconds[dim] = [self._time(size, dim) for size in _TRIAL_ROWS]

@@ -112,7 +112,9 @@ def _check_suffix(suffix: str) -> str:
 
 
 class Family(Settings):
-    """Features that share their work. A subclass declares its options as fields, each with a default, a
+    """Features that share their work, as a `BatchFamily` or a `ReplicateFamily`.
+
+    A subclass declares its options as fields, each with a default, a
     description and an example. An instance is a frozen value, equal to any other with the same options."""
 
     name: ClassVar[str]
@@ -129,6 +131,10 @@ class Family(Settings):
     @abstractmethod
     def features(self) -> Sequence[Feature]:
         """Without the suffix, as are the `names` of the other methods."""
+
+    @abstractmethod
+    def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
+        """The forecast for `compute`, for replicates of `rows` in a batch of `together`."""
 
     @classmethod
     def options(cls) -> dict[str, FieldInfo]:
@@ -150,10 +156,6 @@ class BatchFamily(Family):
     def compute(self, batch: Batch, names: Collection[str]) -> Mapping[str, Outcome]:
         """At least `names`. Each replicate has two or more rows, and X and y are finite."""
 
-    @abstractmethod
-    def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
-        """The forecast for `compute`, in a batch of `together` replicates."""
-
 
 class ReplicateFamily(Family):
     """A family that is written for one replicate. `Selection` loops over a batch for it."""
@@ -161,10 +163,6 @@ class ReplicateFamily(Family):
     @abstractmethod
     def compute(self, replicate: Replicate, names: Collection[str]) -> Mapping[str, Outcome]:
         """At least `names`. The replicate has two or more rows, and X and y are finite."""
-
-    @abstractmethod
-    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
-        """The forecast for `compute`."""
 
 
 def lang2021_sets(selected: bool) -> tuple[str, ...]:

@@ -66,16 +66,12 @@ class Selection:
     def only(self, names: Sequence[str]) -> "Selection":
         return Selection(tuple(names), tuple(self.family_of[name] for name in names))
 
+    def by_family(self) -> list["Selection"]:
+        return [self.only([self.names[row] for row in rows.values()]) for _, rows in self._work]
+
     def cost(self, rows: int, dim: int, together: int = 1) -> Cost:
         """For each replicate of `rows`, in a batch of `together`."""
-        costs = np.array(
-            [
-                family.cost(rows, dim, names, together)
-                if isinstance(family, BatchFamily)
-                else family.cost(rows, dim, names)
-                for family, names in self._work
-            ]
-        )
+        costs = np.array([family.cost(rows, dim, names, together) for family, names in self._work])
         return Cost(*costs.sum(axis=0).tolist())
 
     def compute(self, batch: Batch, advance: Callable[[int], None] = lambda replicates: None) -> Vectors:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from elahpc.features.family import Cost
 from elahpc.features.sample import Replicate
 from elahpc.kernels.distances import Neighbours, nearest_neighbours, neighbours_within
 
@@ -12,25 +13,30 @@ PAIRWISE_LIMIT = (
 """For families that compare every pair of rows."""
 
 _WHOLE_LISTS = 80  # neighbours of a row in the whole sample, of which a half nearly always has enough
-_FEWEST_TO_SHARE, _MOST_ROWS_TO_SHARE = 16, 100_000  # for those lists to pay, and to fit
+_FEWEST_TO_SHARE, _MOST_ROWS_TO_SHARE = 32, 50_000  # for those lists to pay, and to fit
 
 
-def lists_are_shared(rows: int, together: int) -> bool:
+def _lists_are_shared(rows: int, together: int) -> bool:
     return together >= _FEWEST_TO_SHARE and rows <= _MOST_ROWS_TO_SHARE
 
 
 def neighbours(replicate: Replicate, points: np.ndarray) -> Neighbours:
     """Use through `replicate.shared_between_cubes`. In a batch, they are taken from those of the whole sample."""
     rows, kept = len(replicate.counts), replicate.between_replicates
-    if not (lists_are_shared(rows, replicate.together) and 0.4 * rows < replicate.size):
+    if not (_lists_are_shared(rows, replicate.together) and 0.4 * rows < replicate.size):
         return nearest_neighbours(points)
     if neighbours not in kept:
         kept[neighbours] = nearest_neighbours(replicate.sample.points, _WHOLE_LISTS)
     return neighbours_within(kept[neighbours], replicate.counts, points)
 
 
-def neighbour_seconds(rows: int, dim: int) -> float:
-    return (rows <= MAX_PAIRWISE_ROWS) * (2e-4 + 2e-6 * rows + rows**2 * (3e-10 + 9e-11 * dim))
+def neighbour_cost(rows: int, dim: int, together: int) -> Cost:
+    pairs = rows**2 * (5e-10 + 1.3e-10 * dim)
+    if _lists_are_shared(rows, together):
+        return Cost(0.0, per_design=3e-7 * rows + (7e-5 * rows + pairs) / together, memory=3000 * rows)
+    return Cost(
+        0.0, per_design=(rows <= MAX_PAIRWISE_ROWS) * (2e-4 + 3.7e-6 * rows + pairs), memory=700 * rows
+    )
 
 
 def ranked(replicate: Replicate, problem: int) -> tuple[np.ndarray, np.ndarray]:

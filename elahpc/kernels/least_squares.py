@@ -17,6 +17,7 @@ from elahpc.kernels.standard_scores import Scores
 
 _BATCH_VALUES = 2**20  # of the design matrix at a time
 EQUATION_BYTES = 6e7  # for the normal equations of the resamples that are fitted together
+_TOGETHER = 24  # of those; more would only leave the cache
 _WELL_CONDITIONED = 1e-6  # a smaller reciprocal condition of the Gram matrix costs too many digits
 _USABLE = 1e-11  # down to this, the coefficients still serve to compute the residual
 _RANK_TOLERANCE = 1e-11
@@ -103,9 +104,9 @@ def normal_equations(data: WeightedRows, model: Model, resamples: slice) -> tupl
 
 
 def fit_models(data: WeightedRows, models: Collection[Model]) -> dict[Model, Solution]:
-    """All take their sums from the smallest model that has every term. At most one may be `higher`, alone.
+    """All take their sums from the smallest model that has every term. One that is `higher` must come alone.
 
-    A resample with fewer rows than a model has terms gets zeros for it.
+    A resample with fewer rows than a model has terms gets no fit of it.
     """
     dim, (resamples, problems), sizes = len(data.x) - 1, data.y.offset.shape, data.counts.sum(axis=1)
     within = Model(*(any(getattr(model, field.name) for model in models) for field in fields(Model)))
@@ -115,31 +116,44 @@ def fit_models(data: WeightedRows, models: Collection[Model]) -> dict[Model, Sol
             np.zeros((resamples, problems, min(model.terms(dim), 1 + 2 * dim))),
             np.ones(resamples, dtype=bool),
         )
-        for model in models
+        for model in sorted(models, key=lambda model: model != within)
     }
-    step = max(1, int(EQUATION_BYTES / (24 * within.terms(dim) * (within.terms(dim) + problems))))
+    step = int(
+        np.clip(EQUATION_BYTES / 24 / within.terms(dim) / (within.terms(dim) + problems), 1, _TOGETHER)
+    )
     for first in range(0, resamples, step):
         equations = normal_equations(data, within, some := slice(first, first + step))
+        at_least = np.zeros(len(sizes[some]))  # a model is no worse conditioned than one that holds it
         for model, (unexplained, coefficients, has_full_rank) in solutions.items():
             grams, sides = _restricted(*equations, model, within, dim)
-            norms, solved = np.abs(grams).sum(axis=1).max(axis=1), np.zeros(sides.shape)
-            doubtful = {}
-            for index in np.flatnonzero(sizes[some] >= model.terms(dim)).tolist():
-                factor, found, failed_at = lapack.dposv(grams[index].T, sides[index].T)
-                condition = 0.0 if failed_at else lapack.dpocon(factor, norms[index])[0]
-                if condition > _USABLE:
-                    solved[index] = found.T
-                if not condition > _WELL_CONDITIONED:
-                    doubtful[first + index] = condition
+            wanted = sizes[some] >= model.terms(dim)
+            solved, conditions = _solve_by_cholesky(grams, sides, wanted, at_least)
+            at_least = conditions if model == within else at_least
             unexplained[some] = np.maximum(0, 1 - np.einsum("rpt,rpt->rp", solved, sides))
             coefficients[some] = solved[..., : 1 + 2 * dim]
-            for index, condition in doubtful.items():
-                if condition > _USABLE and model.products:
-                    unexplained[index] = _mean_square_residual(data, model, index, solved[index - first])
+            for index in (wanted & (conditions < _WELL_CONDITIONED)).nonzero()[0]:
+                if conditions[index] > _USABLE and model.products:
+                    unexplained[some][index] = _mean_square_residual(
+                        data, model, first + index, solved[index]
+                    )
                 else:
-                    unexplained[index], found, has_full_rank[index] = _solve_by_qr(data, model, index)
-                    coefficients[index] = found[:, : 1 + 2 * dim]
+                    residual, found, has_full_rank[some][index] = _solve_by_qr(data, model, first + index)
+                    unexplained[some][index], coefficients[some][index] = residual, found[:, : 1 + 2 * dim]
     return solutions
+
+
+def _solve_by_cholesky(
+    grams: np.ndarray, sides: np.ndarray, wanted: np.ndarray, at_least: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The solutions that are `wanted` and usable, and the reciprocal conditions, of which a bound is known."""
+    solved, conditions = np.zeros(sides.shape), at_least.copy()
+    for index in wanted.nonzero()[0].tolist():
+        factor, found, failed_at = lapack.dposv(grams[index].T, sides[index].T)
+        if not failed_at and conditions[index] < _WELL_CONDITIONED:
+            conditions[index] = lapack.dpocon(factor, lapack.dlange("1", grams[index].T))[0]
+        if not failed_at and conditions[index] > _USABLE:
+            solved[index] = found.T
+    return solved, conditions
 
 
 def _restricted(

@@ -24,3 +24,14 @@ def replicate_counts(
     else:
         drawn = generator.permutation(rows)[: replicate_rows(scheme, rows, fraction)]
     return np.bincount(drawn, minlength=rows)
+
+
+def batch_counts(
+    scheme: str, rows: int, dim: int, seed: int, replicates: range, fraction: float
+) -> np.ndarray:
+    """(replicates, rows), in bytes. Replicate -1 is the sample itself."""
+    counts = np.ones((len(replicates), rows), dtype=np.uint8)
+    for line, replicate in zip(counts, replicates, strict=True):
+        if replicate >= 0:
+            line[:] = replicate_counts(scheme, rows, dim, seed, replicate, fraction)
+    return counts

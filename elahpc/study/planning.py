@@ -16,6 +16,9 @@ from elahpc.study.cutting import cut_in_turn
 from elahpc.study.inputs import inputs_of
 from elahpc.study.recipe import Recipe
 from elahpc.study.resolved import ResolvedStudy
+from elahpc.study.speed import slowness
+
+_WORTH_TIMING = 10.0  # seconds of a study, under which timing the processor would take about as long
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +91,7 @@ def _cell_figures(cell: Block, blocks: list[Block], recipe: Recipe) -> dict[str,
     }
 
 
-def plan_study(study: ResolvedStudy, workers: int | None) -> Plan:
+def plan_study(study: ResolvedStudy, workers: int | None, on_this_processor: bool = True) -> Plan:
     cells, recipe, count = study.cells, study.recipe, worker_count(workers)
     chunking = Chunking.holding((key for cell in cells for key in cell.problems), cells[0].stop)
     pieces = [[piece for _, piece in chunking.split(cell)] for cell in cells]
@@ -98,6 +101,8 @@ def plan_study(study: ResolvedStudy, workers: int | None) -> Plan:
         for cell, own in zip(cells, pieces, strict=True)
     ]
     table = pd.DataFrame(figures).set_index(["dim", "n"])
+    if on_this_processor and 3600 * table["core_hours"].sum() > _WORTH_TIMING:
+        table[["core_hours", "of_which_designs"]] *= slowness(recipe, cells)
     if not DESIGNS[recipe.design].expensive:
         table = table.drop(columns="of_which_designs")
     return Plan(

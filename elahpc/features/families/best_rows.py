@@ -67,6 +67,6 @@ class BestRows(BatchFamily):
     def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         best = max((int(_best_count(rows, name)) for name in names if name in DISPERSION_PERCENTS), default=0)
         fdc, pairs = rows * ("fdc" in names), best**2 / 2
-        distances = (fdc * min(together, 7) + pairs) * (1e-9 + 2e-10 * dim) / together
+        distances = (fdc * min(together, 7) + pairs) * (2e-9 + 3e-10 * dim) / together
         per_y = 4e-7 + 4e-10 * fdc + 1.5e-10 * pairs + distances + 1.5e-5 * bool(best) / together
         return Cost(per_y, per_box=(2e-4 + 3e-9 * rows * dim) / together, memory=8 * rows * dim)

@@ -86,12 +86,12 @@ class Disp(ReplicateFamily):
             [f"disp.diff_{end}" for end in ends], (parts - whole) * replicate.scale, one_row
         )
 
-    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+    def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         if rows > MAX_PAIRWISE_ROWS:
             return Cost(per_y=0.0)
 
         def seconds(size: float) -> float:
-            return 6e-5 + size ** (4 / 3) * (1e-8 + 5e-10 * dim) + size**2 * (6e-10 + 3e-11 * dim)
+            return 4e-5 + size ** (4 / 3) * (1.5e-8 + 7e-10 * dim) + size**2 * (8e-10 + 4e-11 * dim)
 
         return Cost(
             per_y=sum(seconds(rows * percent / 100) for percent in _wanted(names)),

@@ -67,5 +67,5 @@ class ElaDistr(BatchFamily):
         return results
 
     def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
-        peaks = (_PEAKS in names) * (8e-4 + 4e-8 * rows)
+        peaks = (_PEAKS in names) * (4.3e-4 + 2e-8 * rows)
         return Cost(per_y=peaks + rows * (3e-10 + 8e-9 / together), per_box=1e-9 * rows + 2e-4 / together)

@@ -19,7 +19,7 @@ from elahpc.features.family import (
 )
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
-from elahpc.features.shared import MAX_PAIRWISE_ROWS, neighbour_seconds, neighbours, ranked
+from elahpc.features.shared import MAX_PAIRWISE_ROWS, neighbour_cost, neighbours, ranked
 from elahpc.kernels.classifiers import discriminants, mixture, prototypes
 from elahpc.kernels.classifiers.discriminants import Folds
 from elahpc.kernels.order_statistics import quantile
@@ -163,16 +163,15 @@ class ElaLevel(ReplicateFamily):
         titles = [feature.name for percent in wanted for feature in _features(percent)]
         return outcomes(titles, values, (reasons > 0, reasons), (np.isnan(values), Reason.NO_ERRORS))
 
-    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+    def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         wanted, terms = _wanted(names), min(dim, MAX_DIM) + 1
         mixtures = sum("mda" in classifiers for classifiers in wanted.values())
-        simple = 4e-4 + rows * terms * (6e-9 + 1.5e-10 * terms) + 2e-8 * terms**3
-        mixed = 2e-3 + 1.2e-4 * terms + rows * (2.5e-7 + 5e-8 * terms) + 3e-8 * terms**3
+        simple = 1.5e-4 + rows * terms * (3e-9 + 1e-10 * terms) + 2e-8 * terms**3
+        mixed = 4e-4 + 4.5e-5 * terms + rows * (2.7e-7 + 4e-8 * terms) + 3e-8 * terms**3
+        near = neighbour_cost(rows, dim, together)
         return Cost(
             per_y=len(wanted) * simple + mixtures * mixed,
-            per_box=5e-4,
-            per_design=simple
-            + 3e-8 * rows * terms
-            + bool(mixtures) * (neighbour_seconds(rows, dim) + 5e-4 * terms),
-            memory=3000 * terms**2 + 80 * rows * terms + bool(mixtures) * (5e5 * terms + 1000 * rows),
+            per_box=2e-4,
+            per_design=simple + 3e-8 * rows * terms + bool(mixtures) * (near.per_design + 6e-5 * terms),
+            memory=3000 * terms**2 + 80 * rows * terms + bool(mixtures) * (5e5 * terms + near.memory),
         )

@@ -84,7 +84,7 @@ class FitnessDistance(ReplicateFamily):
         values = np.vstack([covariance, *spacing, y.mean, y.deviation * unbiased])
         return {first: correlation} | outcomes(others, values, (np.isinf(values), Reason.OVERFLOW))
 
-    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+    def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         best = rows * self.proportion_of_best
         return Cost(
             per_y=4e-5 + 2e-8 * rows + best * (4e-8 + 5e-9 * dim), per_box=1.5e-4, memory=24 * best * dim

@@ -8,7 +8,7 @@ import numpy as np
 from elahpc.features.family import Cost, Feature, Outcome, ReplicateFamily, failed, lang2021_sets, outcomes
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
-from elahpc.features.shared import MAX_PAIRWISE_ROWS, PAIRWISE_LIMIT, neighbour_seconds, neighbours
+from elahpc.features.shared import MAX_PAIRWISE_ROWS, PAIRWISE_LIMIT, neighbour_cost, neighbours
 from elahpc.kernels.distances import nearest_tour
 from elahpc.kernels.slope_changes import change_entropies, count_changes
 
@@ -131,12 +131,8 @@ class Ic(ReplicateFamily):
             (np.isnan(values), Reason.OFF_THE_GRID),
         )
 
-    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+    def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         if rows > MAX_PAIRWISE_ROWS:
             return Cost(per_y=0.0)
-        return Cost(
-            per_y=3e-4 + 5e-8 * rows,
-            per_box=2e-4,
-            per_design=1.1 * neighbour_seconds(rows, dim),
-            memory=rows * (700 + 16 * dim),
-        )
+        near = neighbour_cost(rows, dim, together)
+        return Cost(1e-4 + 5e-8 * rows, 2e-4, 1.1 * near.per_design, near.memory + 16 * rows * dim)

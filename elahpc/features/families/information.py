@@ -83,10 +83,11 @@ class Information(BatchFamily):
         units = {ENTROPY: 0.0, "xi_1": 0.8 * dim, "xi_2": dim * (dim - 1) / 2, "xi_d": 3.0 * (dim > 2)}
         trees = sum(units[name] for name in names)
         if together < fewest_lanes(rows):
-            unit = 1.5e-6 + rows * (4.2e-9 if rows <= MOST_ROWS else 1.4e-8)
+            unit = 1.5e-6 + rows * (4.2e-9 if rows <= MOST_ROWS else 1.6e-8)
             table = min(TABLE_BYTES, 2 * (dim + 1) ** 2 * rows) if rows <= MOST_ROWS else 50 * rows
             ranking, memory = 2e-4 + 1.5e-9 * rows * dim**2, table + rows * (20 * dim + 100)
             return Cost((1.5 + trees) * unit, ranking + trees * unit, memory=memory)
-        unit = (3e-7 + 1.25e-9 * rows) * (1 + LANES / (together / math.ceil(together / LANES))) / 2
+        per_row = 1.05e-9 + 9e-10 * rows / (rows + 1e5)  # as the counts outgrow the cache
+        unit = (2e-7 + per_row * rows) * (1 + LANES / (together / math.ceil(together / LANES))) / 2
         memory = rows * (2 * LANES + 16 * dim + 12 * min(dim + 1, rows.bit_length())) + 1e7
         return Cost((3 + trees) * unit, 0.7 * trees * unit + 3e-9 * rows, memory=memory)

@@ -18,7 +18,7 @@ from elahpc.features.family import (
 )
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
-from elahpc.features.shared import MAX_PAIRWISE_ROWS, PAIRWISE_LIMIT, neighbour_seconds, neighbours, ranked
+from elahpc.features.shared import MAX_PAIRWISE_ROWS, PAIRWISE_LIMIT, neighbour_cost, neighbours, ranked
 from elahpc.kernels.distances import nearest_better
 
 _LEAST_ROWS = 21
@@ -133,12 +133,11 @@ class Nbc(ReplicateFamily):
         spacing = outcomes(_NAMES[:-1], values[:-1], (np.isnan(values[:-1]), Reason.EQUAL_DISTANCES))
         return spacing | {_NAMES[-1]: outcome(values[-1], (replicate.constant_y, Reason.CONSTANT_Y))}
 
-    def cost(self, rows: int, dim: int, names: Collection[str]) -> Cost:
+    def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         if rows > MAX_PAIRWISE_ROWS:
             return Cost(per_y=0.0)
-        return Cost(
-            per_y=2e-4 + rows * (1e-7 + 5e-9 * dim) + 3e-13 * rows**2 * dim,
-            per_box=1e-4,
-            per_design=neighbour_seconds(rows, dim),
-            memory=rows * (700 + 24 * dim),
+        near, per_y = (
+            neighbour_cost(rows, dim, together),
+            1e-4 + rows * (1e-7 + 5e-9 * dim) + 3e-13 * rows**2 * dim,
         )
+        return Cost(per_y, 1e-4, near.per_design, near.memory + 24 * rows * dim)

@@ -104,9 +104,12 @@ class Pca(BatchFamily):
 
     def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         dim = min(dim, MAX_TERMS)
-        eigenvalues = 1e-4 + 2e-7 * dim**2 + 3e-10 * dim**3
+        eigenvalues = 5e-6 + 2e-7 * dim**2 + 3e-10 * dim**3
         return Cost(
-            per_y=eigenvalues + rows * (5e-9 + 1e-10 * dim),
-            per_box=3e-4 + eigenvalues + rows * dim * (1e-8 + 5e-11 * dim),
-            memory=40 * dim**2 + 24 * rows * dim,
+            per_y=eigenvalues + rows * (1e-9 + 8e-9 / together + 1e-10 * dim),
+            per_box=(8e-4 + 1.5e-8 * rows * dim) / together
+            + 4e-5
+            + eigenvalues
+            + rows * dim * (2e-9 + 5e-11 * dim),
+            memory=1e7 + 40 * dim**2 + 24 * rows * dim,
         )
