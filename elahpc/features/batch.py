@@ -42,9 +42,9 @@ class Batch:
     """Whether someone waits for this result alone, so that the time of compiling counts."""
 
     @classmethod
-    def whole(cls, sample: Sample, seed: int = 0, scale_y: str = "none", in_a_hurry: bool = False) -> Self:
+    def whole(cls, sample: Sample, seed: int = 0, scale_y: str = "none") -> Self:
         """The sample itself, as a batch of one."""
-        return cls(sample, np.ones((1, len(sample.x)), dtype=np.uint8), (-1,), seed, scale_y, in_a_hurry)
+        return cls(sample, np.ones((1, len(sample.x)), dtype=np.uint8), (-1,), seed, scale_y)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -59,7 +59,10 @@ def fit(batch: Batch, models: Collection[Model]) -> dict[Model, Fit]:
 def cost(rows: int, dim: int, together: int, sizes: list[int]) -> Cost:
     """Of fits with these numbers of terms."""
     return Cost(
-        per_y=sum(2e-6 + rows * (1e-9 + 8e-9 / together + 3.3e-11 * terms) + terms * (1e-7 + 2e-10 * terms) for terms in sizes),
+        per_y=sum(
+            2e-6 + rows * (1e-9 + 8e-9 / together + 3.3e-11 * terms) + terms * (1e-7 + 2e-10 * terms)
+            for terms in sizes
+        ),
         per_box=(1e-3 + rows * (1.5e-8 * dim + 6e-9 * sum(sizes))) / together
         + sum(6e-5 + rows * terms * (2.5e-9 + 1.7e-11 * terms) + 3e-11 * terms**3 for terms in sizes),
         memory=3e7 + max(EQUATION_BYTES, 56 * max(sizes) ** 2) + 16 * rows * dim,

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from elahpc.errors import InputError, unknown
-from elahpc.features.sample import Sample
+from elahpc.features.sample import Sample, box_around
 from elahpc.limits import check_sample_size
 from elahpc.problems.bounds import check_bounds, check_widths
 from elahpc.rounding import ROUNDING
@@ -86,7 +86,7 @@ def check_sample(X: Any, y: Any, bounds: Any) -> Sample:
     x, values = check_arrays(X, y)
     _check_finite(x, "X")
     _check_finite(values, "y")
-    box = np.column_stack([x.min(axis=0), x.max(axis=0)])
+    box = box_around(x)
     check_widths(box)
     columns = [
         (name, column)

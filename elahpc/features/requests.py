@@ -91,7 +91,7 @@ def _check_name(name: str, family: Family, earlier: Family) -> None:
             )
     elif family.suffix and is_taken:
         raise InputError(f"the suffix {family.suffix!r} gives {name!r}, another feature's name")
-    elif earlier != family:
+    elif earlier is not family and earlier != family:
         raise InputError(
             f"{name!r} is asked for twice, with different options; give one a suffix, such as suffix = '_2'"
         )

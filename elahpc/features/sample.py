@@ -14,6 +14,12 @@ from elahpc.sampling.seeds import stream
 Result = TypeVar("Result")
 
 
+def box_around(x: np.ndarray) -> np.ndarray:
+    """(dim, 2): each variable's least and greatest value."""
+    columns = np.ascontiguousarray(x.T)  # NumPy reduces along short rows slowly
+    return np.array([columns.min(axis=1), columns.max(axis=1)]).T.copy()
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """Finite x (rows, dim) and y (problems, rows), both C-contiguous float64, within bounds (dim, 2)."""
@@ -27,7 +33,7 @@ class Sample:
     @cached_property
     def x_factor(self) -> float:
         """The `extreme_factors` of the widest variable."""
-        return float(extreme_factors(np.ptp(self.x / 2, axis=0).max()))
+        return float(extreme_factors((box_around(self.x) @ (-0.5, 0.5)).max()))
 
     @cached_property
     def moderate_x(self) -> np.ndarray:

@@ -1,17 +1,21 @@
-"""Sorting with ties in a fixed order, and quantiles as R computes them."""
+"""Sorting with ties in a fixed order, quantiles as R computes them, and the extremes of resamples."""
 
 import math
 
 import numpy as np
 
+_SORTED_TOGETHER = 2**14  # values
+
 
 def stable_order(values: np.ndarray) -> np.ndarray:
     """Sort each row of `values`, with ties in their given order. An unstable sort, tried first, is faster."""
-    orders = np.empty(values.shape, dtype=np.uint32)
-    for row, order in zip(values, orders, strict=True):
-        order[:] = np.argsort(row)
-        if not np.diff(row[order]).all():
-            order[:] = np.argsort(row, kind="stable")
+    orders, step = np.empty(values.shape, dtype=np.uint32), max(1, _SORTED_TOGETHER // values.shape[1])
+    for first in range(0, len(values), step):
+        lines = np.ascontiguousarray(values[first : first + step])
+        orders[first : first + step] = order = lines.argsort(axis=1)
+        rising = lines.take(order + np.arange(0, lines.size, lines.shape[1])[:, None])
+        for line in (rising[:, 1:] == rising[:, :-1]).any(axis=1).nonzero()[0]:
+            orders[first + line] = lines[line].argsort(kind="stable")
     return orders
 
 
@@ -24,6 +28,8 @@ def quantile(rising: np.ndarray, share: float) -> float:
 
 def first_present(orders: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """(resamples, orders): the first row of each order that each resample has. None of `counts` is all 0."""
+    if counts.all():
+        return orders[None, :, 0].astype(np.int64).repeat(len(counts), axis=0)
     firsts, length = np.empty((len(counts), len(orders)), dtype=np.int64), 16
     todo = np.arange(len(orders))
     while len(todo):

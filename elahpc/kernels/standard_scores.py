@@ -55,19 +55,21 @@ def standard_scores(values: np.ndarray, counts: np.ndarray, centres: np.ndarray 
 
     z lies within ±1, where neither an offset loses digits nor a power overflows.
     """
+    values = np.ascontiguousarray(values)
     lows, highs = values.min(axis=1), values.max(axis=1)
     factors = extreme_factors(np.maximum(highs, -lows))
     if (factors != 1).any():
         values, lows, highs = values / factors[:, None], lows / factors, highs / factors
-    centres = np.clip(values.mean(axis=1) if centres is None else centres / factors, lows, highs)
+    centres = values.sum(axis=1) / values.shape[1] if centres is None else centres / factors
+    centres = np.where(highs > lows, centres, lows)
     spans = highs - lows
-    z = np.subtract(values, centres[:, None], order="C")
-    z *= 1 / np.where(spans > 0, spans, 1.0)[:, None]
+    z = values - centres[:, None]
+    z *= 1 / (spans + (spans == 0))[:, None]
     offset, second, third, fourth = _power_means(z, counts)
     variance = second - offset * offset
     off_centre = (variance <= _WELL_CENTRED * second + 1e-60) & (spans > 0)
     spread = np.sqrt(np.maximum(variance, 0))
-    unit = 1 / np.where(variance > 1e-60, spread, np.inf)
+    unit = (variance > 1e-60) / np.maximum(spread, 1e-30)
     mean, second, third, fourth = offset * unit, second * unit**2, third * unit**3, fourth * unit**4
     return Scores(
         z,

@@ -77,6 +77,6 @@ def resampled_features(
     values = np.empty((count, whole.shape[1], len(selection.names)))
     for start, stop in batch_borders(count, len(whole.sample.x)):
         counts = np.array(list(islice(resamples, stop - start)), dtype=np.uint8)
-        batch = replace(whole, counts=counts, numbers=range(start, stop))
+        batch = replace(whole, counts=counts, numbers=range(start, stop), in_a_hurry=True)
         values[start:stop] = selection.compute(batch, advance).values.T
     return values

@@ -1,6 +1,6 @@
 """The BBOB functions that a sample resembles, when they are evaluated on its own design."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -42,7 +42,7 @@ def _signatures(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     z /= z.std(axis=1, keepdims=True)
     offsets = np.nanquantile(np.where(z > 0, z, np.nan), 0.05, axis=1, keepdims=True)
     sample = Sample(x, np.vstack([z, np.log(z + offsets)]), np.full((x.shape[1], 2), (-5.0, 5.0)))
-    values = _SIGNATURE.compute(Batch.whole(sample, in_a_hurry=True)).values[..., 0]
+    values = _SIGNATURE.compute(replace(Batch.whole(sample), in_a_hurry=True)).values[..., 0]
     divided = [feature.divided_by_entropy for feature in _SIGNATURE.features.values()]
     values[divided] *= values[_SIGNATURE.names.index(ENTROPY)]
     return np.hstack(np.split(values.T, 2))

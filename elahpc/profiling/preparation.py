@@ -8,7 +8,7 @@ import pandas as pd
 
 from elahpc.errors import InputError, unknown
 from elahpc.features.inputs import SCALINGS, check_arrays, check_scaling
-from elahpc.features.sample import Sample
+from elahpc.features.sample import Sample, box_around
 from elahpc.problems.bounds import check_bounds, check_widths
 from elahpc.profiling.crowding import spread_out
 
@@ -101,7 +101,7 @@ def _penalised(y: np.ndarray, penalty: float) -> np.ndarray:
 
 
 def _box(x: np.ndarray, bounds: Any, variables: list[str]) -> np.ndarray:
-    box = np.column_stack([x.min(axis=0), x.max(axis=0)])
+    box = box_around(x)
     check_widths(box, variables)
     if bounds is None:
         return box

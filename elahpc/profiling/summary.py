@@ -160,7 +160,7 @@ def examine(
     prepared = prepare(X, y, request.treatment)
     sample, scale_y, seed = prepared.sample(), request.treatment.scale_y, int(request.seed)
     rows, dim = sample.x.shape
-    whole = Batch.whole(sample, seed, scale_y, in_a_hurry=True)
+    whole = Batch.whole(sample, seed, scale_y)
     selection = select_features(request.features, dim, real_samples=whole.replicate(0).samples)
     vectors = selection.compute(whole)
     values, reasons = vectors.values[:, 0, 0], reasons_in_words(vectors, selection.names, 0)

@@ -55,6 +55,7 @@ def main():
     from tests.features.contract import FAMILIES, computed, landscapes, selection_of
 
     x, y = landscapes(300)
+    one_resample._TINY_JOB = 0  # so that the fastest kernel runs
     short_ranks = computed(
         selection := selection_of(FAMILIES["information"]), x, y[:2], action="ignore"
     ).values

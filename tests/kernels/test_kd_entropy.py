@@ -21,6 +21,13 @@ AWKWARD = {
 }
 
 
+@pytest.fixture(autouse=True, scope="module")
+def no_job_is_too_tiny_for_the_fastest_kernel():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("elahpc.kernels.entropy.one_resample._TINY_JOB", 0)
+        yield
+
+
 def awkward_axes(rows, axes, noise, decimals):
     """Skewed, dependent and tied."""
     random = np.random.default_rng(rows)

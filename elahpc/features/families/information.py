@@ -11,7 +11,7 @@ import numpy as np
 from elahpc.features.batch import Batch
 from elahpc.features.family import BatchFamily, Cost, Feature, Outcome, failed, outcome
 from elahpc.features.reasons import Reason
-from elahpc.features.sample import Sample
+from elahpc.features.sample import Sample, box_around
 from elahpc.kernels.entropy.narrow import MOST_ROWS
 from elahpc.kernels.entropy.one_resample import TABLE_BYTES
 from elahpc.kernels.entropy.subsets import SortedAxes, fewest_lanes, mean_entropies
@@ -37,8 +37,7 @@ def significances(x: np.ndarray, y: np.ndarray, order: int) -> dict[tuple[int, .
     found = {}
     for subset in combinations(range(x.shape[1]), order):
         columns = np.ascontiguousarray(x[:, subset], dtype=np.float64)
-        bounds = np.column_stack([columns.min(axis=0), columns.max(axis=0)])
-        batch = Batch.whole(Sample(columns, np.array(y, dtype=np.float64, ndmin=2), bounds))
+        batch = Batch.whole(Sample(columns, np.array(y, dtype=np.float64, ndmin=2), box_around(columns)))
         found[subset] = _significances(batch, [order])[1][order].item()
     return found
 
@@ -90,4 +89,4 @@ class Information(BatchFamily):
         per_row = 1.05e-9 + 9e-10 * rows / (rows + 1e5)  # as the counts outgrow the cache
         unit = (2e-7 + per_row * rows) * (1 + LANES / (together / math.ceil(together / LANES))) / 2
         memory = rows * (2 * LANES + 16 * dim + 12 * min(dim + 1, rows.bit_length())) + 1e7
-        return Cost((3 + trees) * unit, 0.7 * trees * unit + 3e-9 * rows, memory=memory)
+        return Cost((3 + trees) * unit, trees * unit + 3e-9 * rows, memory=memory)

@@ -20,7 +20,9 @@ from elahpc.kernels.simd.count_vectors import pointer
 _Group = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 TABLE_BYTES = 150e6  # for each axis's ranks in the order of each other axis
-_SMALL_JOB = 10**8  # rows times trees, which take `wide_entropy` about 2 s
+# Up to so many rows times trees, `wide_entropy` does all, as it compiles far sooner. That costs a tiny job under a
+# millisecond more, and a small one about a second.
+_TINY_JOB, _SMALL_JOB = 60_000, 10**8
 _CACHED = 4  # variables whose tables stay in the cache while the others pass by
 
 
@@ -100,6 +102,13 @@ def _subsets(dim: int, sizes: tuple[int, ...]) -> list[tuple[int, ...]]:
 
 
 @lru_cache(maxsize=16)
+def _axes_of_trees(dim: int, sizes: tuple[int, ...]) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """For each subset: without y, and with it."""
+    with_y = [np.array([0, *(v + 1 for v in subset)]) for subset in _subsets(dim, sizes)]
+    return [axes[1:] for axes in with_y], with_y
+
+
+@lru_cache(maxsize=16)
 def _subset_groups(dim: int, sizes: tuple[int, ...], most: int) -> list[_Group]:
     """Groups of subsets that need about `most` axes each, as (indices, members, slots, axes, ends)."""
     subsets, by_key = _subsets(dim, sizes), defaultdict(list)
@@ -134,7 +143,7 @@ def resample_entropies(
         column = np.ascontiguousarray(x[:, axis - 1])
         _rank_axis(column, x_order[axis - 1], *resample, orders[axis], ranks[axis], values[axis])
     entropies = np.zeros((1 + len(y), len(subsets)))
-    if size <= MOST_ROWS and not (in_a_hurry and size * entropies.size <= _SMALL_JOB):
+    if size <= MOST_ROWS and size * entropies.size > (_SMALL_JOB if in_a_hurry else _TINY_JOB):
         ranked = (y, y_order, *resample, orders, ranks, values)
         most, scratch = max(2, math.isqrt(int(TABLE_BYTES / 2 / size)) - 1), empty_scratch(size)
         for indices, members, slots, axes, ends in _subset_groups(dim, sizes, most):
@@ -147,11 +156,11 @@ def resample_entropies(
             _group_entropies(*ranked, members[1:], axes, ends, tables, starts, tops, scratch, lists, found)
             entropies[:, indices] = found
     else:
-        words, trees = empty_words(size), [np.array([0, *(v + 1 for v in subset)]) for subset in subsets]
+        words, trees = empty_words(size * (size > MOST_ROWS)), _axes_of_trees(dim, sizes)
         for result in range(len(entropies)):
             if result:
                 _rank_axis(y[result - 1], y_order[result - 1], *resample, orders[0], ranks[0], values[0])
-            for index, axes in enumerate(trees if result else [axes[1:] for axes in trees]):
+            for index, axes in enumerate(trees[result > 0]):
                 if 0 < len(axes) <= 3 and size > MOST_ROWS:
                     entropies[result, index] = packed_entropy(axes, ranks, values, words)
                 elif len(axes):
