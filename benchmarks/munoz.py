@@ -2,10 +2,10 @@
 
     python -m benchmarks.munoz [--dims 2 5] [--n 100]
 
-Both run in this process on one thread, and are timed in CPU seconds. elahpc computes one block of each kind into
-which a run cuts the cell's first chunk, the sorting of its samples included. The plain method computes one
-resample of six problems.
-To measure the AVX2 path, set NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma,+bmi2,+popcnt.
+Both run in this process on one thread, and are timed in CPU seconds. elahpc computes one block of each kind
+into which a run cuts the cell's first chunk, the sorting of its samples included. The plain method computes
+one resample of six problems. To measure the AVX2 path, set NUMBA_CPU_NAME=haswell
+NUMBA_CPU_FEATURES=+avx2,+fma,+bmi2,+popcnt.
 """
 
 import argparse
@@ -71,7 +71,7 @@ def main() -> None:
     parser.add_argument("--dims", type=int, nargs="+")
     parser.add_argument("--n", type=int, nargs="+")
     study = elahpc.Study.load("munoz2021").select(**vars(parser.parse_args()))
-    measure(resolve(study).recipe, resolve(study.select(dims=3, n=20)).cells[0])  # compiles
+    measure(resolve(study).recipe, resolve(study.select(dims=3, n=30)).cells[0])  # compiles
     print("| D | n | plain, ms | elahpc, ms | ratio | forecast, ms |\n|--:|--:|--:|--:|--:|--:|")
     times = []
     resolved = resolve(study)

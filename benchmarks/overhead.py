@@ -1,8 +1,8 @@
 """What Dask and Zarr add to a run, what a second worker gains, and how well `plan` forecasts.
 
-    python -m benchmarks.overhead [--replicates 20]
+    python -m benchmarks.overhead [--dims 2 5] [--replicates 250]
 
-All 20 cells of `munoz2021` with a few replicates, by the clock, on a quiet machine with two cores or more.
+Some cells of `munoz2021`, by the clock, on a quiet machine with two cores or more.
 Plain processes compute the same samples and blocks, and store nothing. Start-up counts on both sides.
 """
 
@@ -52,9 +52,10 @@ def run_seconds_and_bytes(study: elahpc.Study, workers: int) -> tuple[float, flo
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=20)
+    parser.add_argument("--replicates", type=int, default=250)
+    parser.add_argument("--dims", type=int, nargs="+", default=[2, 5])
     study = elahpc.Study.load("munoz2021").select(**vars(parser.parse_args()))
-    compute(study.select(dims=3, n=20, replicates=1))  # compiles
+    compute(study.select(dims=3, n=20, replicates=30))  # compiles
     plan, alone = study.plan(1), plain_seconds(study, 1)
     one, peak = run_seconds_and_bytes(study, 1)
     print(f"one plain process {alone:.0f} s, one worker {one:.0f} s: overhead {one / alone - 1:.1%}")

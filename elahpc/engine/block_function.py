@@ -49,7 +49,8 @@ def compute_block(recipe: Recipe, block: Block, load: Callable[[int], Evaluated]
     signs = np.array([recipe.sign(label) for label, _ in block.problems])
     groups: list[_Group] = []
     count, settings = len(block.replicates), (recipe.seed, recipe.scale_y)
-    for start, stop in batch_borders(count, block.rows) if recipe.resamples else pairwise(range(count + 1)):
+    borders = batch_borders(count, block.rows, block.dim, len(block.problems))
+    for start, stop in borders if recipe.resamples else pairwise(range(count + 1)):
         numbers = block.replicates[start:stop]
         if not (groups and recipe.resamples):
             groups = _groups(load(0 if recipe.resamples else numbers[0]), signs)

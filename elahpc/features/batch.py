@@ -13,17 +13,14 @@ from elahpc.kernels.order_statistics import present_extremes
 from elahpc.kernels.simd.count_vectors import LANES
 from elahpc.kernels.standard_scores import Scores, standard_scores
 
-_COUNT_BYTES = 6e7
+_FEWEST, _MOST = LANES // 4, 2 * LANES  # replicates in a batch
+_COUNTS, _COEFFICIENTS = 60_000_000, 4_000_000  # that a batch may hold
 
 
-def batch_length(rows: int) -> int:
-    """The most replicates of a batch: enough to fill the lanes twice, unless the sample is large."""
-    return max(LANES // 4, min(2 * LANES, int(_COUNT_BYTES / rows)))
-
-
-def batch_borders(replicates: int, rows: int) -> list[tuple[int, int]]:
-    """The start and the stop of as few batches as will do, of about equal length."""
-    count = -(-replicates // batch_length(rows))
+def batch_borders(replicates: int, rows: int, dim: int, problems: int) -> list[tuple[int, int]]:
+    """The start and the stop of as few batches as memory allows, of about equal length."""
+    longest = min(_MOST, max(_FEWEST, _COUNTS // rows), max(1, _COEFFICIENTS // (dim * problems)))
+    count = -(-replicates // longest)
     return list(pairwise(np.linspace(0, replicates, count + 1).round().astype(int).tolist()))
 
 
@@ -82,7 +79,7 @@ class Batch:
 
     @cached_property
     def standard_y(self) -> Scores:
-        """After `scale_y`. It is centred on the median, which a replicate without the outliers is near too."""
+        """After `scale_y`. Its centre is the median, which replicates without the outliers are near too."""
         y, medians = self.sample.y, None
         if not self.has_every_row:
             medians = y[np.arange(len(y)), self.sample.y_order[:, y.shape[1] // 2]]
@@ -90,17 +87,15 @@ class Batch:
         low, high = self.y_extremes
         centre, shift, deviation = np.where(varies, scores.centre, low), scores.shift, scores.deviation
         if self.scale_y == "minmax":
-            half_span = np.where(varies, high / 2 - low / 2, np.inf)  # halved, so that it cannot overflow
-            centre, shift, deviation = (
-                part / half_span for part in (centre / 2 - low / 2, shift / 2, deviation / 2)
-            )
-        zeroed = {
-            "shift": shift,
-            "deviation": deviation,
-            "spread": scores.spread,
-            "off_centre": scores.off_centre,
-        }
-        return scores._replace(centre=centre, **{name: part * varies for name, part in zeroed.items()})
+            half = np.where(varies, high / 2 - low / 2, np.inf)  # of the range, which may overflow
+            centre, shift, deviation = (centre / 2 - low / 2) / half, shift / 2 / half, deviation / 2 / half
+        return scores._replace(
+            centre=centre,
+            shift=shift * varies,
+            deviation=deviation * varies,
+            spread=scores.spread * varies,
+            off_centre=scores.off_centre & varies,
+        )
 
     def replicate(self, index: int) -> Replicate:
         counts, number = self.counts[index].astype(np.int64), self.numbers[index]
@@ -110,15 +105,16 @@ class Batch:
         return replace(self, counts=self.counts[indices], numbers=[self.numbers[index] for index in indices])
 
     def strays(self) -> Iterator[tuple[int, np.ndarray, Self]]:
-        """The replicates for which the standard scores in use have lost digits, as when one lacks the only row
-        that differs: the index, the problems concerned, and a batch with those and with its own rows alone."""
-        in_use = [vars(self)[name] for name in ("standard_x", "standard_y") if name in vars(self)]
-        if self.has_every_row or not in_use:
+        """The replicates for which the standard scores that were used have lost digits, as when one lacks
+        the only row that differs. Each comes as its index, the problems concerned, and a batch of those
+        problems on its own rows alone."""
+        if self.has_every_row:
             return
         astray = np.zeros(self.shape, dtype=bool)
-        for scores in in_use:
-            is_y = scores is vars(self).get("standard_y")
-            astray |= scores.off_centre if is_y else scores.off_centre.any(axis=1, keepdims=True)
+        if "standard_y" in vars(self):
+            astray |= self.standard_y.off_centre
+        if "standard_x" in vars(self):
+            astray |= self.standard_x.off_centre.any(axis=1, keepdims=True)
         for index in np.flatnonzero(astray.any(axis=1)).tolist():
             problems, rows = np.flatnonzero(astray[index]), np.flatnonzero(self.counts[index])
             sample = Sample(self.sample.x[rows], self.sample.y[np.ix_(problems, rows)], self.sample.bounds)

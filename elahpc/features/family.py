@@ -64,7 +64,7 @@ class Feature:
 
 
 class Outcome(NamedTuple):
-    """One feature in the `shape` of a batch or a replicate: float64 values, and a uint8 `Reason` for each NaN."""
+    """One feature in the `shape` of a batch or replicate: float64 values, and each NaN's uint8 `Reason`."""
 
     values: np.ndarray
     reasons: np.ndarray

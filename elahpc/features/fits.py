@@ -8,7 +8,7 @@ import numpy as np
 from elahpc.features.batch import Batch
 from elahpc.features.family import Cost, Outcome, outcome
 from elahpc.features.reasons import Reason
-from elahpc.kernels.least_squares import EQUATION_BYTES, Model, WeightedRows, fit_models
+from elahpc.kernels.least_squares import EQUATION_BYTES, Model, Solution, WeightedRows, fit_models
 from elahpc.kernels.scaling import extreme_factors
 
 MAX_TERMS = 4000
@@ -20,7 +20,7 @@ class Fit(NamedTuple):
     unexplained: np.ndarray
     """(replicates, problems): the residual over the total sum of squares."""
     coefficients: np.ndarray
-    """(replicates, problems, dim), for X and y with variance 1: of the variables in LINEAR, else of the squares."""
+    """(replicates, problems, dim), for X and y with variance 1: of the variables, or of their squares."""
     failure: np.ndarray
     """(replicates, 1): why the coefficients mean nothing. With SINGULAR, `unexplained` still holds."""
 
@@ -40,17 +40,20 @@ def fit(batch: Batch, models: Collection[Model]) -> dict[Model, Fit]:
     dim, (data, spreads) = batch.dim, weighted_rows(batch)
     models = dict.fromkeys([LINEAR, SQUARES, *models])
     feasible = [model for model in models if model.terms(dim) <= min(MAX_TERMS, batch.sizes.max())]
-    solutions, fits = {}, {}
+    solutions, fits = dict[Model, Solution](), {}
     for higher in {model.higher for model in feasible}:
         solutions |= fit_models(data, [model for model in feasible if model.higher == higher])
     for model in models:
-        unexplained, coefficients = np.zeros(batch.shape), np.zeros((*batch.shape, dim))
+        unexplained, coefficients = (
+            np.zeros(batch.shape),
+            np.zeros((*batch.shape, dim * (not model.products))),
+        )
         failure = np.full(batch.sizes.shape, Reason.MODEL_TOO_LARGE.value)
         if model in solutions:
-            unexplained, solved, has_full_rank = solutions[model]
+            unexplained, coefficients, has_full_rank = solutions[model]
             failure = ~has_full_rank[:, None] * Reason.SINGULAR.value
-            if model in (LINEAR, SQUARES):
-                coefficients = solved[..., -dim:] * spreads[:, None] ** (1 + model.squares)
+            if not model.products:
+                coefficients *= spreads[:, None] ** (1 + model.squares)
         failure[batch.sizes < model.terms(dim)] = Reason.TOO_FEW_ROWS.value
         fits[model] = Fit(unexplained, coefficients, failure)
     return fits

@@ -21,7 +21,7 @@ def _lists_are_shared(rows: int, together: int) -> bool:
 
 
 def neighbours(replicate: Replicate, points: np.ndarray) -> Neighbours:
-    """Use through `replicate.shared_between_cubes`. In a batch, they are taken from those of the whole sample."""
+    """Use through `replicate.shared_between_cubes`. A long batch takes them from the whole sample's."""
     rows, kept = len(replicate.counts), replicate.between_replicates
     if not (_lists_are_shared(rows, replicate.together) and 0.4 * rows < replicate.size):
         return nearest_neighbours(points)

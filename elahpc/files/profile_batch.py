@@ -121,7 +121,7 @@ def _start_worker() -> None:
 def _mapped(
     work: Callable[[Any], list[SampleResult]], tasks: Sequence[Any], workers: int | None
 ) -> Iterator[Any]:
-    """The first task runs here, so that kernels are compiled once and not by every worker."""
+    """The first task runs here, so that the kernels are compiled before any worker starts."""
     done, seconds, most = 0, 0.0, workers or cores()
     while done < len(tasks):
         left = len(tasks) - done

@@ -1,4 +1,4 @@
-"""Distances from and among the best rows of many resamples. Each distance is computed once for all of them."""
+"""Distances from and among the best rows of many resamples. Each distance is computed once for all."""
 
 import math
 from typing import Any
@@ -60,7 +60,7 @@ def _sum_distances(
 
 
 def distance_correlations(x: np.ndarray, y: Scores, y_order: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """(resamples, problems): the correlation of y with the distance to the best row; NaN if one is constant."""
+    """(resamples, problems): the correlation of y with the distance to the best row, if both vary."""
     best, sums = first_present(y_order, counts), np.empty((*y.offset.shape, 3))
     turns = np.ascontiguousarray(np.argsort(best, axis=0))
     _sum_distances(np.ascontiguousarray(x.T), y.z, counts, best, turns, np.empty(len(x)), sums)
@@ -96,8 +96,8 @@ def _sum_pairs(
 
 
 def mean_distances(x: np.ndarray, y_order: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """(levels, resamples, problems): the mean of all k² distances among the best k rows, for each k in `sizes`
-    (resamples, levels), which rise."""
+    """(levels, resamples, problems): the mean of all k² distances among the best k rows, for each k in
+    `sizes` (resamples, levels), which rise."""
     sums, most = np.zeros((len(y_order), *sizes.shape)), sizes[:, -1]
     length = int(most.max())
     for order, found in zip(y_order, sums, strict=True):

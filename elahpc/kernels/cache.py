@@ -2,7 +2,8 @@
 
 Numba numbers its files through an index, so two processes that compile at once can take the same number for
 different code. Here a file is named by all that its content depends on, and appears whole or not at all. That
-needs no lock; the lock only spares the others the compiling. This file holds every private name of Numba's cache.
+needs no lock; the lock only spares the others the compiling. This file holds every private name of Numba's
+cache.
 """
 
 import gc
@@ -12,7 +13,6 @@ import sys
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -29,36 +29,38 @@ def _digest(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()
 
 
-@cache
-def _sources() -> str:
-    """Of all kernels, since a kernel holds a copy of each one that it calls."""
-    return _digest(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py"))))).hex()[:12]
+# A kernel holds a copy of each one that it calls, so a change to any makes all stale. They are read on
+# import, since the files may be updated under a running process.
+_ALL_KERNELS = _digest(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py")))))
 
 
 class _Files:
     """Stands in for Numba's index and data files."""
 
-    def __init__(self, folder: Path, name: str) -> None:
-        self._folder, self._name = folder, name
+    def __init__(self, folder: Path, function: Callable[..., Any]) -> None:
+        source = Path(function.__code__.co_filename)
+        self._folder, self._name = folder, f"{source.stem}.{function.__name__}"
+        self._version = _digest(_ALL_KERNELS + source.read_bytes()).hex()[:12]
 
     def path(self, key: Any) -> Path:
-        built_for = repr((key, numba.__version__, sys.implementation.cache_tag))
-        return self._folder / f"{self._name}-{_sources()}-{_digest(built_for.encode()).hex()[:20]}.nbc"
+        built_for = _digest(repr((key, numba.__version__, sys.implementation.cache_tag)).encode())
+        return self._folder / f"{self._name}-{self._version}-{built_for.hex()[:20]}.nbc"
 
     def load(self, key: Any) -> Any:
-        content = self.path(key).read_bytes()
-        return pickle.loads(content[32:]) if content[:32] == _digest(content[32:]) else None
+        stored = (path := self.path(key)).read_bytes()
+        check, content = stored[:32], stored[32:]
+        return pickle.loads(content) if check == _digest(path.name.encode() + content) else None
 
     def save(self, key: Any, data: Any) -> None:
         path, content = self.path(key), dumps(data)
         temporary = path.with_suffix(f".{uuid.uuid4().hex[:12]}")
         try:
-            temporary.write_bytes(_digest(content) + content)
+            temporary.write_bytes(_digest(path.name.encode() + content) + content)
             temporary.replace(path)
         finally:
             temporary.unlink(missing_ok=True)
         for other in self._folder.glob(f"{self._name}-*"):
-            if _sources() not in other.name:
+            if self._version not in other.name:
                 other.unlink(missing_ok=True)
 
 
@@ -67,8 +69,7 @@ class _Cache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
-        self._cache_file = _Files(Path(self.cache_path), name)
+        self._cache_file = _Files(Path(self.cache_path), function)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(Exception):
@@ -91,7 +92,7 @@ class _Cache(FunctionCache):
 
 
 def keep_on_disk(dispatcher: Any) -> None:
-    """Give a jitted function this cache, in the folder that Numba chooses. With none, each process compiles."""
+    """Give a jitted function this cache, in the folder that Numba chooses. Without one, it keeps nothing."""
     try:
         dispatcher._cache = kept = _Cache(dispatcher.py_func)
     except (RuntimeError, OSError):

@@ -163,7 +163,7 @@ def _keep_present(whole: Neighbours, counts: np.ndarray, starts: np.ndarray, kep
 
 
 def neighbours_within(whole: Neighbours, counts: np.ndarray, points: np.ndarray) -> Neighbours:
-    """`nearest_neighbours` of a resample's `points`, from the longer lists of its whole sample if those suffice."""
+    """`nearest_neighbours` of a resample's `points`, from its whole sample's lists if those suffice."""
     shape = (len(points), min(NEIGHBOURS, len(points) - 1))
     kept = Neighbours(points, np.empty(shape, dtype=np.int32), np.empty(shape))
     return (

@@ -1,4 +1,4 @@
-"""How kernels are compiled: on first use, once for each kind of processor, and with a word to whoever waits."""
+"""How kernels are compiled: on first use, once for each kind of processor, and never silently."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -52,9 +52,9 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
     """`numba.njit` with the project's defaults and its cache."""
 
     def compile_lazily(function: Function) -> Function:
-        jitted = numba.njit(**{"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options})(
-            function
-        )
+        jitted: Any = numba.njit(
+            **{"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+        )(function)
         if is_jitted(jitted):
             jitted.is_elahpc_kernel = True
             keep_on_disk(jitted)

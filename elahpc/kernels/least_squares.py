@@ -1,7 +1,7 @@
 """Polynomial least squares for many y on one X, with the counts of many resamples as weights.
 
-X and y are centred and scaled first, so the Gram matrix of a space-filling design is well conditioned, and one
-Cholesky factor serves every y. Where it is not, an orthogonal factorisation takes over.
+X and y are centred and scaled first, so the Gram matrix of a space-filling design is well conditioned, and
+one Cholesky factor serves every y. Where it is not, an orthogonal factorisation takes over.
 """
 
 from collections.abc import Collection, Iterator
@@ -60,7 +60,7 @@ class Solution(NamedTuple):
     unexplained: np.ndarray
     """(resamples, problems): the residual over the total sum of squares."""
     coefficients: np.ndarray
-    """(resamples, problems, up to 1 + 2 dim): the first ones, for y with mean 0 and variance 1."""
+    """(resamples, problems, dim): the last ones, for y with variance 1. A model with products keeps none."""
     has_full_rank: np.ndarray
     """(resamples,)"""
 
@@ -113,7 +113,7 @@ def fit_models(data: WeightedRows, models: Collection[Model]) -> dict[Model, Sol
     solutions = {
         model: Solution(
             np.zeros((resamples, problems)),
-            np.zeros((resamples, problems, min(model.terms(dim), 1 + 2 * dim))),
+            np.zeros((resamples, problems, dim * (not model.products))),
             np.ones(resamples, dtype=bool),
         )
         for model in sorted(models, key=lambda model: model != within)
@@ -130,7 +130,8 @@ def fit_models(data: WeightedRows, models: Collection[Model]) -> dict[Model, Sol
             solved, conditions = _solve_by_cholesky(grams, sides, wanted, at_least)
             at_least = conditions if model == within else at_least
             unexplained[some] = np.maximum(0, 1 - np.einsum("rpt,rpt->rp", solved, sides))
-            coefficients[some] = solved[..., : 1 + 2 * dim]
+            last = slice(model.terms(dim) - coefficients.shape[2], None)
+            coefficients[some] = solved[..., last]
             for index in (wanted & (conditions < _WELL_CONDITIONED)).nonzero()[0]:
                 if conditions[index] > _USABLE and model.products:
                     unexplained[some][index] = _mean_square_residual(
@@ -138,14 +139,14 @@ def fit_models(data: WeightedRows, models: Collection[Model]) -> dict[Model, Sol
                     )
                 else:
                     residual, found, has_full_rank[some][index] = _solve_by_qr(data, model, first + index)
-                    unexplained[some][index], coefficients[some][index] = residual, found[:, : 1 + 2 * dim]
+                    unexplained[some][index], coefficients[some][index] = residual, found[:, last]
     return solutions
 
 
 def _solve_by_cholesky(
     grams: np.ndarray, sides: np.ndarray, wanted: np.ndarray, at_least: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The solutions that are `wanted` and usable, and the reciprocal conditions, of which a bound is known."""
+    """The solutions that are `wanted` and usable, and the reciprocal conditions or a bound on them."""
     solved, conditions = np.zeros(sides.shape), at_least.copy()
     for index in wanted.nonzero()[0].tolist():
         factor, found, failed_at = lapack.dposv(grams[index].T, sides[index].T)
@@ -169,7 +170,7 @@ def _restricted(
 
 
 def _weighted(data: WeightedRows, model: Model, resample: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Some rows at a time: the design matrix (rows, terms) and y (rows, problems), times the roots of their shares."""
+    """Some rows at a time: (rows, terms) and y (rows, problems), times the roots of their shares."""
     present, spread = np.flatnonzero(counts := data.counts[resample]), data.y.spread[resample]
     for rows, columns in _row_batches(data.x[:, present], model, len(spread)):
         roots = np.sqrt(counts[present[rows], None] / counts.sum())
@@ -178,8 +179,9 @@ def _weighted(data: WeightedRows, model: Model, resample: int) -> Iterator[tuple
 
 
 def _mean_square_residual(data: WeightedRows, model: Model, resample: int, solved: np.ndarray) -> np.ndarray:
-    """At a minimum, an error in the coefficients enters only squared, so rough ones give all of its digits."""
-    return sum(np.sum((y - matrix @ solved.T) ** 2, axis=0) for matrix, y in _weighted(data, model, resample))
+    """At a minimum, an error in the coefficients enters only squared, so rough ones will do."""
+    residuals = (y - matrix @ solved.T for matrix, y in _weighted(data, model, resample))
+    return np.sum([np.sum(part**2, axis=0) for part in residuals], axis=0)
 
 
 def _solve_by_qr(data: WeightedRows, model: Model, resample: int) -> tuple[np.ndarray, np.ndarray, bool]:

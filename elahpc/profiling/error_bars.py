@@ -75,7 +75,7 @@ def resampled_features(
 ) -> np.ndarray:
     """(count, problems, features), for that many vectors of counts."""
     values = np.empty((count, whole.shape[1], len(selection.names)))
-    for start, stop in batch_borders(count, len(whole.sample.x)):
+    for start, stop in batch_borders(count, len(whole.sample.x), whole.dim, len(whole.sample.y)):
         counts = np.array(list(islice(resamples, stop - start)), dtype=np.uint8)
         batch = replace(whole, counts=counts, numbers=range(start, stop), in_a_hurry=True)
         values[start:stop] = selection.compute(batch, advance).values.T

@@ -23,7 +23,7 @@ def _marginal_basis(x: np.ndarray) -> np.ndarray:
 
 
 def _balanced(basis: np.ndarray, size: int, scores: np.ndarray) -> np.ndarray:
-    """For each line of random `scores`, a mask of `size` rows over which each column of `basis` sums to about 0.
+    """For each line of random `scores`, a mask of `size` rows over which `basis` sums to about 0.
 
     The rows with the lowest scores are taken, and the scores are tilted against whatever is left over, as in
     a quantile regression.

@@ -67,10 +67,16 @@ def _feature_cost(recipe: Recipe, features: tuple[str, ...], rows: int, dim: int
     return recipe.selection.only(features).cost(size, dim, together)
 
 
+def batch_length(recipe: Recipe, block: Block) -> int:
+    """How many of its replicates are computed together."""
+    if not recipe.resamples:
+        return 1
+    return batch_borders(len(block.replicates), block.rows, block.dim, len(block.problems))[0][1]
+
+
 def forecast(recipe: Recipe, block: Block) -> Forecast:
     rows, dim, count = block.rows, block.dim, len(block.problems)
-    replicates = len(block.replicates)
-    together = replicates // len(batch_borders(replicates, rows)) if recipe.resamples else 1
+    together = batch_length(recipe, block)
     cost = _feature_cost(recipe, block.features, rows, dim, together)
     boxes = _boxes(recipe, block.problems, dim)
     loading = 5e-8 * rows * (count + boxes * dim)
@@ -83,11 +89,13 @@ def forecast(recipe: Recipe, block: Block) -> Forecast:
         fresh = tuple(key for key in block.problems if key not in ahead)
         shared += 0 if design.expensive else design.seconds(rows, dim)
         own += loading + 3e-4 * count + rows * evaluation_seconds(recipe, fresh, dim)
-    results = 30 * len(block.features) * min(90_000, count * len(block.replicates))
+    results = (
+        30 * len(block.features) * min(90_000, count * len(block.replicates)) + 50 * together * count * dim
+    )
     memory = (
         _IDLE_WORKER_BYTES
         + cost.memory
-        + rows * (BYTES_PER_Y * count + 8 * dim * (3 + 2 * boxes) + 2 * together)
+        + rows * (BYTES_PER_Y * count + 8 * dim * (2 + boxes) + 2 * together)
         + results
     )
     return Forecast(0.02 + recipe.resamples * (loading + 3e-4 * count), shared, own, memory)

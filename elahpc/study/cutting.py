@@ -1,7 +1,7 @@
 """Cutting work into blocks by its forecast.
 
-Problems share the work on X, and replicates share the lanes of a tree, so each cut has a price. The shape of a
-block is the one that costs least, given that a block which is longer than wanted has a price too.
+Problems share the work on X, and replicates share the lanes of a tree, so each cut has a price. The shape of
+a block is the one that costs least, given that a block which is longer than wanted has a price too.
 """
 
 import math
@@ -19,6 +19,7 @@ from elahpc.study.recipe import Recipe
 _Y_BYTES = (1e8, 8e8)  # least and most for the y of one block; within that, what _WORKER_BYTES leaves
 _WORKER_BYTES = 1.9e9
 _SHORTEST, _LONGEST = 2.0, 40.0  # seconds of a block, where sharing allows
+_LIMIT = 600.0  # seconds of a block, whatever it costs in sharing
 _DISPATCH_SECONDS = 0.0045  # that the scheduler needs for a block
 _REPEATED = 0.1  # a block grows past the wanted length until only this share of it is repeated work
 
@@ -44,17 +45,19 @@ def _cut_into(block: Block, groups: int, ranges: int) -> list[Block]:
 def _best_shape(recipe: Recipe, block: Block, seconds: float, longest: float) -> tuple[float, int, int]:
     """The least price, with its numbers of groups of problems and of ranges of replicates."""
     problems, replicates = len(block.problems), len(block.replicates)
-    of_y = BYTES_PER_Y * problems * block.rows
-    room = min(max(_WORKER_BYTES - (forecast(recipe, block).memory - of_y), _Y_BYTES[0]), _Y_BYTES[1])
-    groups, shapes = np.arange(min(problems, math.ceil(of_y / room)), problems + 1), []
+    of_y, shapes = BYTES_PER_Y * problems * block.rows, []
     for ranges in {round(replicates ** (step / 16)) for step in range(17)} | {min(2, replicates)}:
         part = replace(block, stop=block.start + math.ceil(replicates / ranges))
         cost, alone = forecast(recipe, part), forecast(recipe, replace(part, problems=part.problems[:1]))
+        room = min(max(_WORKER_BYTES - (cost.memory - of_y), _Y_BYTES[0]), _Y_BYTES[1])
+        groups = np.arange(math.ceil(problems / max(1, int(problems * room / of_y))), problems + 1)
         shared = np.interp(problems / groups, (1, problems), (alone.shared, cost.shared))
         once = np.interp(problems / groups, (1, problems), (alone.once, cost.once))
         length = once + replicates / ranges * (shared + cost.own / groups)
         price = groups * ranges * length * np.maximum(1, length / seconds) ** _REPEATED
-        price *= np.maximum(1, length / longest) ** 2
+        price *= (
+            np.maximum(1, length * np.ceil(problems / groups) * groups / problems / min(longest, _LIMIT)) ** 2
+        )
         shapes.append((float(price.min()), int(groups[price.argmin()]), ranges))
     return min(shapes)
 
@@ -62,7 +65,8 @@ def _best_shape(recipe: Recipe, block: Block, seconds: float, longest: float) ->
 def cut(recipe: Recipe, block: Block, seconds: float, longest: float = math.inf) -> list[Block]:
     """Blocks of about `seconds`, and of under `longest` if that can be.
 
-    The entropies want many replicates and the other features many problems, so they may go into separate blocks.
+    The entropies want many replicates and the other features many problems, so they may go into separate
+    blocks.
     """
     entropies = [name for name in block.features if isinstance(recipe.selection.family_of[name], Information)]
     sides = tuple(entropies), tuple(name for name in block.features if name not in entropies)

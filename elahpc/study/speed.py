@@ -1,7 +1,7 @@
 """How long this processor takes over a study's work, beside the one that the forecasts were made for.
 
-Wider vectors speed up some steps and not others, so each step that matters to the study is timed by itself, on
-a small piece of the cell where it takes longest.
+Wider vectors speed up some steps and not others, so each step that matters to the study is timed by itself,
+on a small piece of the cell where it takes longest.
 """
 
 import time
@@ -17,14 +17,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from elahpc.errors import InputError
-from elahpc.features.batch import Batch, batch_borders
+from elahpc.features.batch import Batch
 from elahpc.features.sample import Sample
 from elahpc.features.selection import Selection
 from elahpc.problems.catalogue import check_installed
 from elahpc.sampling.designs import DESIGNS
 from elahpc.sampling.schemes import batch_counts, replicate_rows
 from elahpc.study.blocks import Block
-from elahpc.study.costs import evaluation_seconds
+from elahpc.study.costs import batch_length, evaluation_seconds
 from elahpc.study.recipe import Recipe
 
 _PROBE_SECONDS = 0.4
@@ -57,12 +57,8 @@ def _landscapes(x: np.ndarray, count: int) -> np.ndarray:
 def _family_seconds(recipe: Recipe, family: Selection, cell: Block) -> float:
     """For one batch of the cell's replicates."""
     rows = replicate_rows(recipe.scheme, cell.rows, recipe.fraction)
-    cost = family.cost(rows, cell.dim, together := _together(recipe, cell))
+    cost = family.cost(rows, cell.dim, together := batch_length(recipe, cell))
     return together * (cost.per_y * len(cell.problems) + cost.per_box + cost.per_design)
-
-
-def _together(recipe: Recipe, cell: Block) -> int:
-    return batch_borders(len(cell.replicates), cell.rows)[0][1] if recipe.resamples else 1
 
 
 def _smaller(cell: Block) -> Iterator[Block]:
@@ -79,7 +75,7 @@ def _smaller(cell: Block) -> Iterator[Block]:
 
 
 def _probe_family(recipe: Recipe, family: Selection, whole: Block) -> float:
-    whole = replace(whole, start=0, stop=_together(recipe, whole))
+    whole = replace(whole, start=0, stop=batch_length(recipe, whole))
     for cell in chain([whole], _smaller(whole)):
         if _family_seconds(recipe, family, cell) <= _PROBE_SECONDS:
             break
@@ -120,7 +116,7 @@ def _steps(recipe: Recipe, cells: Sequence[Block]) -> Iterator[_Step]:
         return len(recipe.draws(cell.replicates))
 
     def in_all_batches(family: Selection, cell: Block) -> float:
-        return _family_seconds(recipe, family, cell) * len(cell.replicates) / _together(recipe, cell)
+        return _family_seconds(recipe, family, cell) * len(cell.replicates) / batch_length(recipe, cell)
 
     design = DESIGNS[recipe.design]
     yield step(lambda cell: draws(cell) * design.seconds(cell.rows, cell.dim), partial(_probe_design, recipe))
@@ -135,7 +131,7 @@ def _steps(recipe: Recipe, cells: Sequence[Block]) -> Iterator[_Step]:
 
 
 def slowness(recipe: Recipe, cells: Sequence[Block]) -> float:
-    """The factor on the forecast of time. It takes a few seconds, and calls none of the user's own problems."""
+    """The factor on the forecast of time. It takes a few seconds, and calls no problem of the user's."""
     steps = list(_steps(recipe, cells))
     steps = [step for step in steps if step.seconds >= _LEAST_SHARE * sum(step.seconds for step in steps)]
     with threadpool_limits(1), np.errstate(all="ignore"):

@@ -131,7 +131,7 @@ def resamples(rows, count):
 
 
 def check_a_batch_equals_its_replicates_spelled_out(family):
-    """Among them are some that lack the one row that sets the scale of y or of a variable, or nearly all rows."""
+    """Some lack the one row that sets the scale of y or of a variable, or nearly all rows."""
     selection, (x, y) = selection_of(family), landscapes(60)
     rare = np.arange(60) == 7
     y = np.vstack(
@@ -143,7 +143,7 @@ def check_a_batch_equals_its_replicates_spelled_out(family):
     far = np.roll(rare, 1)
     for first, scale_y in ((x[:, 0], "none"), (np.where(far, 1e4, x[:, 0]), "minmax"), (far, "none")):
         points = np.column_stack([first, x[:, 1:]])
-        settings = {"scale_y": scale_y, "sample": {"bounds": np.array([[-5.0, 1e4]] * 3)}, "action": "ignore"}
+        settings = {"scale_y": scale_y, "sample": {"bounds": np.array([[-5.0, 1e4]] * 3)}}
         batch = computed(selection, points, y, counts, **settings)
         for index in [*range(0, 24, 4), *range(24, len(counts))]:
             rows = np.repeat(np.arange(60), counts[index])

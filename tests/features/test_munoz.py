@@ -1,5 +1,6 @@
 import json
 import math
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -113,3 +114,13 @@ def test_the_papers_minima_and_maxima_lie_within_sampling_error():
     assert len(errors) == 220
     assert np.mean(np.array(errors) < 2) > 0.9
     assert max(errors) < 4.5
+
+
+def test_a_badly_conditioned_model_equals_the_fit_by_singular_values():
+    """With 211 terms on 230 rows, the normal equations alone would lose half of the digits."""
+    x = np.random.default_rng(0).uniform(-5, 5, (230, 10))
+    y, bases = np.sin(x).sum(axis=1), np.hstack([x, x**2]).T
+    matrix = np.array([np.ones(230), *bases, *(a * b for a, b in combinations(bases, 2))]).T
+    residual = y - matrix @ np.linalg.lstsq(matrix, y)[0]
+    found = elahpc.compute_features(x, y, "ela_meta.quad_w_interact.adj_r2").item()
+    assert found == pytest.approx(1 - residual @ residual / (230 - 211) / y.var(ddof=1), rel=1e-11)

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.spatial.distance import pdist, squareform
 
 from elahpc.kernels import distances
@@ -49,3 +51,15 @@ def test_the_tour_is_flaccos(name):
     path, steps = distances.nearest_tour(distances.nearest_neighbours(x), np.zeros(len(x), dtype=bool), 0)
     assert path[:10].tolist() == INTERMEDIATES[name]["tour_first_10_rows"]
     assert steps.sum() == pytest.approx(INTERMEDIATES[name]["tour_length"], rel=1e-12)
+
+
+@given(st.integers(2, 200), st.sampled_from([2, 5, 1000]), st.sampled_from([3, 20, 80]), st.floats(0.2, 2))
+def test_neighbours_taken_from_the_whole_sample_equal_those_of_the_resample(rows, levels, listed, share):
+    """With few levels, rows share points and distances. Short lists often do not suffice."""
+    random = np.random.default_rng(rows)
+    points = random.integers(levels, size=(rows, 3)) / levels
+    counts = np.bincount(random.integers(rows, size=2 + int(share * rows)), minlength=rows)
+    resample = points.repeat(counts, axis=0)
+    found = distances.neighbours_within(distances.nearest_neighbours(points, listed), counts, resample)
+    expected = distances.nearest_neighbours(resample)
+    assert np.array_equal(found.rows, expected.rows) and np.array_equal(found.distances, expected.distances)

@@ -1,11 +1,13 @@
 from itertools import product
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import elahpc
 from elahpc.study.blocks import Block
 from elahpc.study.chunking import Chunking
+from elahpc.study.costs import forecast
 from elahpc.study.cutting import cut
 from elahpc.study.resolved import resolve
 
@@ -47,7 +49,31 @@ def test_a_block_splits_into_shares_that_stay_within_their_chunks(block, functio
 @given(st.floats(1e-3, 100))
 def test_cutting_by_cost_covers_every_value_once(seconds):
     study = elahpc.Study.load("munoz2021").select(
-        dims=20, n=1000, replicates=9, functions=[1, 2], features="xi_2"
+        dims=20, n=1000, replicates=9, functions=[1, 2], features=["xi_2", "fdc"]
     )
     (cell,) = resolve(study).cells
     assert places(*cut(resolve(study).recipe, cell, seconds)) == places(cell)
+
+
+def large_chunk(dim, n):
+    resolved = resolve(elahpc.Study.load("munoz2021_large").select(dims=dim, n=n, replicates=249))
+    return resolved.recipe, resolved.cells[0]
+
+
+@pytest.mark.parametrize(("dim", "n"), [(20, 1000), (40, 10_000)])
+def test_entropies_keep_their_lanes_full_and_the_other_features_their_problems(dim, n):
+    recipe, chunk = large_chunk(dim, n)
+    blocks = cut(recipe, chunk, 40)
+    assert sum(b.values for b in blocks) == chunk.values
+    entropies, others = ([b for b in blocks if ("xi_2" in b.features) == side] for side in (True, False))
+    assert min(len(b.replicates) for b in entropies) >= 125
+    assert min(len(b.problems) for b in others) > max(len(b.problems) for b in entropies)
+    assert max(forecast(recipe, block).memory for block in blocks) < 2e9
+
+
+def test_a_short_walltime_wins_over_sharing():
+    recipe, chunk = large_chunk(40, 10_000)
+    longest = [
+        max(forecast(recipe, b).seconds(b) for b in cut(recipe, chunk, 40, most)) for most in (1e9, 100)
+    ]
+    assert longest[0] > 200 and longest[1] < 110

@@ -68,7 +68,7 @@ def _mda_margins(
 def _errors(
     replicate: Replicate, problem: int, wanted: dict[int, list[str]]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The error rates (percentages, classifiers), NaN for those not wanted; and what rules one out, or NONE."""
+    """The error rates (percentages, classifiers), NaN where not wanted; and what rules one out, or NONE."""
     rising, folds, dim = ranked(replicate, problem)[1], replicate.shared_between_cubes(_folds), replicate.dim
     low = replicate.y[problem] < np.array([[quantile(rising, percent / 100)] for percent in wanted])
     moments = discriminants.class_moments(folds, low)

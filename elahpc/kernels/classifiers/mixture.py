@@ -50,10 +50,10 @@ def _expect(
     work: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Fills `sums`: each training row counts by the softmax of its scores over the first `sizes` of its class.
+    """Fills `sums`. A training row counts by the softmax of its scores in the first `sizes` of its class.
 
-    `work` (SLOTS, 2 + dim, LANES) is for each subclass's sums in lanes, and then for its weight. The scores are
-    left relative to the first.
+    `work` (SLOTS, 2 + dim, LANES) is for each subclass's sums in lanes, and then for its weight. The scores
+    are left relative to the first.
     """
     tiles, terms, cuts = classes.tiles, scores.shape[3], len(classes.starts) // 2
     for group in range(2 * len(scores)):

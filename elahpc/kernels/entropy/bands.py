@@ -1,8 +1,8 @@
 """Finding a node's medians, and halving it, in all lanes at once.
 
-A slot holds one row's count in each lane, as a row of bytes in `counts`. A node is a list of slots, sorted along
-the axis that is split. Its *band* is the stretch of that list in which the lanes cross their medians. `mask`
-marks the lanes in which the node exists; in the others, its slots may hold anything.
+A slot holds one row's count in each lane, as a row of bytes in `counts`. A node is a list of slots, sorted
+along the axis that is split. Its *band* is the stretch of that list in which the lanes cross their medians.
+`mask` marks the lanes in which the node exists; in the others, its slots may hold anything.
 
 `found` has the three rows QUOTA, LOWER and UPPER, in bytes where the band allows and else in 32-bit words.
 All arguments but the integers are `pointer`s. Lists are read up to SLACK slots past their end.
@@ -31,6 +31,8 @@ from elahpc.kernels.simd.count_vectors import (
 )
 from elahpc.kernels.simd.lowering import INLINED
 from elahpc.kernels.simd.slot_lists import GOES_LEFT, GOES_RIGHT, ONE_SLOT, RIGHT_IS_NEXT, send
+
+int64: Any = np.int64  # Numba makes a float of the sum of a signed and an unsigned integer
 
 SLACK = 16
 QUOTA = 0
@@ -93,13 +95,13 @@ def split_band(
 ) -> tuple[int, int]:
     """Gives each slot of the band one for each half, from `free` on. Returns its end, and the next free slot.
 
-    It notes their `routes`. The sample's own `rows` slots serve the next tree too; any other is reused for its
-    right half.
+    It notes their `routes`. The sample's own `rows` slots serve the next tree too; any other is reused for
+    its right half.
     """
     quota, active = load(found, QUOTA), load(mask, 0)
     end = first + 1 + largest(load(found, UPPER) * like(found, active & 1))
     for k in range(first, end):
-        slot = np.int64(slots[k])
+        slot = int64(slots[k])
         whole = load(counts, slot) & active
         taken = minimum(like(found, whole), quota)
         quota, left = quota - taken, like(counts, taken)
@@ -120,10 +122,10 @@ def split_own_list(
     """Copies the slots on both sides of the band, and notes their `routes`. Returns the lengths of both."""
     lefts, rights = send(slots, first, end, routes, left, right)
     for k in range(first):
-        left[k] = slot = np.int64(slots[k])
+        left[k] = slot = int64(slots[k])
         routes[slot] = slot * ONE_SLOT + GOES_LEFT
     for k in range(length - end):
-        right[rights + k] = slot = np.int64(slots[end + k])
+        right[rights + k] = slot = int64(slots[end + k])
         routes[slot] = GOES_RIGHT
     return lefts, rights + length - end
 
@@ -132,6 +134,6 @@ def split_own_list(
 def drop_unused(counts: Any, slots: Any, first: int, end: int, length: int, mask: Any, routes: Any) -> None:
     """Notes the `routes` of the slots on both sides of the band, leaving out those that no lane has."""
     for k in range(first):
-        routes[slots[k]] = np.int64(slots[k]) * ONE_SLOT + has_any(load(counts, slots[k]) & load(mask, 0))
+        routes[slots[k]] = int64(slots[k]) * ONE_SLOT + has_any(load(counts, slots[k]) & load(mask, 0))
     for k in range(end, length):
         routes[slots[k]] = GOES_RIGHT * has_any(load(counts, slots[k]) & load(mask, 0))

@@ -20,8 +20,8 @@ from elahpc.kernels.simd.count_vectors import pointer
 _Group = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 TABLE_BYTES = 150e6  # for each axis's ranks in the order of each other axis
-# Up to so many rows times trees, `wide_entropy` does all, as it compiles far sooner. That costs a tiny job under a
-# millisecond more, and a small one about a second.
+# Up to so many rows times trees, `wide_entropy` does all, as it compiles far sooner. That costs a tiny job
+# under a millisecond more, and a small one about a second.
 _TINY_JOB, _SMALL_JOB = 60_000, 10**8
 _CACHED = 4  # variables whose tables stay in the cache while the others pass by
 
@@ -69,7 +69,7 @@ def _group_entropies(
     starts: np.ndarray,
     tops: np.ndarray,
     scratch: tuple[np.ndarray, ...],
-    lists: tuple[np.ndarray, np.ndarray, np.ndarray],
+    lists: tuple[np.ndarray, ...],
     entropies: np.ndarray,
 ) -> None:
     """Subset s is `axes[ends[s]:ends[s + 1]]`, with y's axis first. The axes of X come ranked.

@@ -1,9 +1,10 @@
 """The entropy of `rule` for many resamples at once, with any number of axes and rows.
 
-The idea: all resamples grow one tree, each in a SIMD lane. A node has the same count of rows in every lane, and
-only its faces differ. It is one list of slots for each axis, sorted along it. The slots before its band (see
-`bands`) go left in all lanes and those after it go right, so only a few √m slots need new counts, and a list is
-split once for all lanes. The tree grows depth first, so that all but its top levels work within the cache.
+The idea: all resamples grow one tree, each in a SIMD lane. A node has the same count of rows in every lane,
+and only its faces differ. It is one list of slots for each axis, sorted along it. The slots before its band
+(see `bands`) go left in all lanes and those after it go right, so only a few √m slots need new counts, and a
+list is split once for all lanes. The tree grows depth first, so that all but its top levels work within the
+cache.
 """
 
 import math
@@ -37,11 +38,10 @@ from elahpc.kernels.simd.slot_lists import send
 
 _GROUPS = LANES // GROUP
 _MOST_FOR_BYTES = 507  # rows of a node: half of them, and one more, then fit in a byte
-_REMEMBERED, _FIRSTS = (
-    3,
-    6,
-)  # rows of `words`, after those of `found`: the top three nodes' QUOTA and first slot
-# A node: its rows, its slots and its level; where its lists begin, and how far apart; what its halves may use.
+# Rows of `words`, after those of `found`: the QUOTA and the first slot of the top three nodes' bands.
+_REMEMBERED, _FIRSTS = 3, 6
+# A node: its rows, its slots and its level; where its lists begin, and how far apart; what its halves may
+# use.
 _COUNT, _LENGTH, _LEVEL, _LISTS, _STRIDE, _FREE_SLOT, _FREE_LIST, _BOX = range(8)
 # Then its box, as the two rows of `faces` for each axis. Rows under LEVELS hold each level's medians.
 _ZEROS, _ONES, _EXTREMES = range(LEVELS, LEVELS + 3)
@@ -52,11 +52,13 @@ class Scratch(NamedTuple):
     """(slots, LANES). Slot 0 is empty, and slot 1 + r is row r of the sample."""
     row_of: np.ndarray
     routes: np.ndarray
+    """By slot: its row, and where it goes in the split under way."""
     lists: np.ndarray
     band_values: np.ndarray
     nodes: np.ndarray
     """The stack."""
     faces: np.ndarray
+    """(rows, LANES): the values at which nodes end."""
     masks: np.ndarray
     """The lanes that go on after each tested level."""
     short: np.ndarray
@@ -75,7 +77,7 @@ def _scratch(counts: np.ndarray, axes: int, room: int) -> Scratch:
     faces[_ONES], masks[0, :lanes] = 1.0, 255
     return Scratch(
         slots,
-        np.maximum(np.arange(-1, len(slots) - 1), 0).astype(np.uint32),
+        np.arange(-1, len(slots) - 1).clip(0, rows - 1).astype(np.uint32),
         np.zeros(len(slots), np.uint32),
         np.zeros(min(axes, rows.bit_length() + 1) * (5 * rows + 8 * in_bands), np.uint32),
         np.zeros(rows + SLACK),
@@ -103,8 +105,8 @@ def _lists_needed(axes: int, count: int) -> int:
 
 
 @register_jitable(**INLINED)
-def _width(faces: Any, box: Any, axis: int, group: int) -> Any:
-    low, high = box[_BOX + 2 * axis] * _GROUPS, box[_BOX + 2 * axis + 1] * _GROUPS
+def _width(faces: Any, node: Any, axis: int, group: int) -> Any:
+    low, high = node[_BOX + 2 * axis] * _GROUPS, node[_BOX + 2 * axis + 1] * _GROUPS
     return load_group(faces, high + group) - load_group(faces, low + group)
 
 
@@ -131,7 +133,7 @@ def _add_leaves(
         store_group(truths(goes_on), mask, _GROUPS + group)
         store_group(where(truths(active & ~goes_on & in_range), product, so_far), products, group)
         going_on, others = going_on | goes_on, active & ~goes_on & ~in_range
-        while others:
+        while others:  # a flat leaf, or a product that is leaving the range of a float
             lane, others = group * GROUP + lowest_bit(others), others & others - 1
             for side in range(2 * axes):
                 one_box[side] = faces[node[_BOX + side] * LANES + lane]
@@ -176,7 +178,7 @@ def _skip_in_words(
     level, place = node[_LEVEL], 2 * node[_LEVEL] - top
     if level < known:
         store(load(long, _REMEMBERED + place), long, QUOTA)
-        return np.int64(long[_FIRSTS * LANES + place])
+        return bands.int64(long[_FIRSTS * LANES + place])
     first = bands.skip_to_band(counts, slots, node[_COUNT], step, mask, long)
     if level < 2:
         store(load(long, QUOTA), long, _REMEMBERED + place)
@@ -202,7 +204,7 @@ def _grow_trees(
     d, rows, tested_from, deepest = trees.shape[1], values.shape[1], first_tested_level(size), 0
     counts, row_of, routes = pointer(scratch.counts), pointer(scratch.row_of), pointer(scratch.routes)
     short, band_values, out = pointer(scratch.short), pointer(scratch.band_values), pointer(totals)
-    lists, faces = scratch.lists, scratch.faces
+    lists, faces, one_box = scratch.lists, scratch.faces, pointer(scratch.one_box)
     for tree in range(len(trees)):
         axes, before, top = pointer(trees, tree), pointer(trees, max(0, tree - 1)), 0
         known = (tree > 0) * (axes[0] == before[0]) * (1 + (axes[1 % d] == before[1 % d]))
@@ -213,10 +215,8 @@ def _grow_trees(
             slots, mask = pointer(lists, node[_LISTS]), pointer(scratch.masks, max(0, level - tested_from))
 
             # The medians
-            in_bytes, valued = (
-                count <= _MOST_FOR_BYTES,
-                (pointer(values, axes[level % d]), row_of, band_values),
-            )
+            valued = pointer(values, axes[level % d]), row_of, band_values
+            in_bytes = count <= _MOST_FOR_BYTES
             if in_bytes:
                 first = bands.skip_to_band(counts, slots, count, 4, mask, short)
             elif words is not None:
@@ -231,21 +231,15 @@ def _grow_trees(
             else:
                 if in_bytes:
                     store(like(pointer(words), load(short, QUOTA)), pointer(words), QUOTA)
-                in_bytes, end = (
-                    False,
-                    bands.cross_band(counts, slots, first, count, mask, pointer(words), valued),
-                )
+                in_bytes = False
+                end = bands.cross_band(counts, slots, first, count, mask, pointer(words), valued)
                 bands.fill_medians(pointer(words), band_values, count, mask, pointer(faces, level))
 
             # The test
             if level >= tested_from:
-                deepest, products = (
-                    max(deepest, level),
-                    pointer(scratch.products, level, count - (size >> level)),
-                )
-                if not _add_leaves(
-                    node, d, size, pointer(faces), mask, products, pointer(scratch.one_box), out
-                ):
+                deepest = max(deepest, level)
+                products = pointer(scratch.products, level, count - (size >> level))
+                if not _add_leaves(node, d, size, pointer(faces), mask, products, one_box, out):
                     top -= 1
                     continue
                 mask = pointer(scratch.masks, level - tested_from + 1)
@@ -270,10 +264,8 @@ def _grow_trees(
                 others -= needed == d
             for k in range(others):
                 listed = pointer(lists, node[_LISTS] + (k + 1) * (k + 1 < d) * node[_STRIDE])
-                left, right = (
-                    pointer(lists, start + k * stride),
-                    pointer(lists, start + (needed + k) * stride),
-                )
+                left = pointer(lists, start + k * stride)
+                right = pointer(lists, start + (needed + k) * stride)
                 lengths = send(listed, 0, length, routes, left, right)
             _halve(node, pointer(scratch.nodes, top + 1), d, lengths, needed, free)
             top += 1
@@ -299,8 +291,8 @@ class SharedTree:
     ) -> np.ndarray:
         """(resamples,): the mean over `trees` (trees, d), each a list of axes.
 
-        `values` is (axes, rows), and `orders` sorts each axis. `extremes` (axes, 2, resamples) has the least and
-        the greatest value in each resample.
+        `values` is (axes, rows), and `orders` sorts each axis. `extremes` (axes, 2, resamples) has the least
+        and the greatest value in each resample.
         """
         lanes = len(self._counts)
         while True:

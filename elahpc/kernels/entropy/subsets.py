@@ -60,8 +60,8 @@ def _in_lanes(axes: SortedAxes, counts: np.ndarray, sizes: tuple[int, ...], in_a
 def mean_entropies(
     axes: SortedAxes, counts: np.ndarray, sizes: tuple[int, ...], in_a_hurry: bool = False
 ) -> np.ndarray:
-    """Of shape (resamples, 1 + problems, sizes): first H(X_V), then H(y, X_V) for each y, each as the mean over
-    all subsets V of that size. `counts` (resamples, rows) are bytes.
+    """Of shape (resamples, 1 + problems, sizes): first H(X_V), then H(y, X_V) for each y, each as the mean
+    over all subsets V of that size. `counts` (resamples, rows) are bytes.
 
     `in_a_hurry`, a small job takes a slower kernel that compiles sooner.
     """

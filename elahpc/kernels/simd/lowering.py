@@ -88,7 +88,7 @@ def address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
 
 
 def gathered(builder: Any, values: Any, indices: Any, lanes: int) -> Any:
-    """`values[indices[:lanes]]` for two pointers. Single loads beat the gather instruction on most processors."""
+    """`values[indices[:lanes]]` for two pointers. Single loads mostly beat the gather instruction."""
     word, found = ir.IntType(64), None
     for lane in map(word, range(lanes)):
         value = builder.load(

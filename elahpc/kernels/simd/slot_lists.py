@@ -1,4 +1,4 @@
-"""Sending a list of 32-bit slot numbers to two halves, in vector instructions where the processor can compress.
+"""Sending a list of 32-bit slot numbers to two halves, in vector instructions where those exist.
 
 The Python body says what it does, and runs when the JIT is off.
 """
@@ -15,8 +15,8 @@ from elahpc.kernels.simd.lowering import define, gathered
 
 GOES_LEFT, GOES_RIGHT, RIGHT_IS_NEXT = 1, 2, 4
 ONE_SLOT = 8
-"""A slot's *route* is ONE_SLOT times its number in the left half, plus those flags. In the right half it keeps its
-own number, unless it takes the one after that in the left half."""
+"""A slot's *route* is ONE_SLOT times its number in the left half, plus those flags. In the right half it
+keeps its own number, unless it takes the one after that in the left half."""
 
 
 def send(slots: Any, first: int, end: int, routes: Any, left: Any, right: Any) -> tuple[int, int]:
