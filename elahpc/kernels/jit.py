@@ -16,6 +16,7 @@ from elahpc.kernels.cache import keep_on_disk
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 COMPILING = "compiling kernels for this kind of processor, which takes some seconds the first time"
+_KERNELS: set[Callable[..., Any]] = set()
 
 
 @cache
@@ -38,7 +39,7 @@ def on_compiling(announce: Callable[[], None]) -> Iterator[None]:
 
 class _Listener(event.Listener):
     def on_start(self, started: event.Event) -> None:
-        if getattr(started.data["dispatcher"], "is_elahpc_kernel", False):
+        if started.data["dispatcher"].py_func in _KERNELS:
             _announce.get()()
 
     def on_end(self, ended: event.Event) -> None:
@@ -52,11 +53,11 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
     """`numba.njit` with the project's defaults and its cache."""
 
     def compile_lazily(function: Function) -> Function:
-        jitted: Any = numba.njit(
-            **{"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
-        )(function)
+        jitted = numba.njit(**{"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options})(
+            function
+        )
         if is_jitted(jitted):
-            jitted.is_elahpc_kernel = True
+            _KERNELS.add(function)
             keep_on_disk(jitted)
         return cast(Function, jitted)
 
