@@ -1,7 +1,6 @@
 """The one pure function behind local runs, clusters and the lazy dataset."""
 
-from collections.abc import Callable
-from itertools import pairwise
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -41,26 +40,36 @@ def _groups(evaluated: Evaluated, signs: np.ndarray) -> list[_Group]:
     return groups
 
 
+def _batches(
+    recipe: Recipe, block: Block, groups_of: Callable[[int], list[_Group]]
+) -> Iterator[tuple[range, list[_Group]]]:
+    """The replicates that are computed together, with the samples that they are taken from."""
+    if not recipe.resamples:
+        yield from ((range(number, number + 1), groups_of(number)) for number in block.replicates)
+        return
+    groups = groups_of(0)
+    # A group that lacks some rows needs counts of its own.
+    rows = block.rows + sum(len(sample.x) for _, valid, sample in groups if not valid.all())
+    for start, stop in batch_borders(len(block.replicates), rows, block.dim, len(block.problems)):
+        yield block.replicates[start:stop], groups
+
+
 def compute_block(recipe: Recipe, block: Block, load: Callable[[int], Evaluated]) -> Vectors:
     """Arrays (features, problems, replicates). `load(draw)` gives the block's problems on a design."""
     selection = recipe.selection.only(block.features)
     shape = (len(block.features), len(block.problems), len(block.replicates))
     vectors = Vectors(np.empty(shape), np.empty(shape, dtype=np.uint8), {})
     signs = np.array([recipe.sign(label) for label, _ in block.problems])
-    groups: list[_Group] = []
-    count, settings = len(block.replicates), (recipe.seed, recipe.scale_y)
-    borders = batch_borders(count, block.rows, block.dim, len(block.problems))
-    for start, stop in borders if recipe.resamples else pairwise(range(count + 1)):
-        numbers = block.replicates[start:stop]
-        if not (groups and recipe.resamples):
-            groups = _groups(load(0 if recipe.resamples else numbers[0]), signs)
+    settings = recipe.seed, recipe.scale_y
+    for numbers, groups in _batches(recipe, block, lambda draw: _groups(load(draw), signs)):
         counts = batch_counts(recipe.scheme, block.rows, block.dim, recipe.seed, numbers, recipe.fraction)
         batches = [
             Batch(sample, counts if valid.all() else counts.compress(valid, axis=1), numbers, *settings)
             for _, valid, sample in groups
         ]
+        columns = slice(numbers.start - block.start, numbers.stop - block.start)
         for group, found in zip(groups, selection.compute_together(batches), strict=True):
-            vectors.values[:, group.indices, start:stop] = found.values
-            vectors.reasons[:, group.indices, start:stop] = found.reasons
+            vectors.values[:, group.indices, columns] = found.values
+            vectors.reasons[:, group.indices, columns] = found.reasons
             vectors.messages.update(found.messages)
     return vectors

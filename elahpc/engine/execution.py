@@ -75,9 +75,8 @@ def _require_workers(target: RunTarget, work: Work | None, readiness: Readiness)
         largest = max(work.tasks, key=lambda task: task.memory)
         readiness.require(largest.name, largest.memory, sum(not task.after for task in work.tasks))
     else:  # after the repairs, any block of the study may be among the work
-        memories = plan_study(target.study, readiness.most_workers, on_this_processor=False).cells[
-            "memory_per_worker"
-        ]
+        plan = plan_study(target.study, readiness.most_workers, on_this_processor=False)
+        memories = plan.cells["memory_per_worker"]
         readiness.require(task_name("feat", target.study.cells[memories.argmax()]), memories.max(), 1)
 
 

@@ -114,8 +114,9 @@ def _check_suffix(suffix: str) -> str:
 class Family(Settings):
     """Features that share their work, as a `BatchFamily` or a `ReplicateFamily`.
 
-    A subclass declares its options as fields, each with a default, a
-    description and an example. An instance is a frozen value, equal to any other with the same options."""
+    A subclass declares its options as fields, each with a default, a description and an example. An instance
+    is a frozen value, equal to any other with the same options.
+    """
 
     name: ClassVar[str]
     revision: ClassVar[int] = 1

@@ -44,10 +44,8 @@ def fit(batch: Batch, models: Collection[Model]) -> dict[Model, Fit]:
     for higher in {model.higher for model in feasible}:
         solutions |= fit_models(data, [model for model in feasible if model.higher == higher])
     for model in models:
-        unexplained, coefficients = (
-            np.zeros(batch.shape),
-            np.zeros((*batch.shape, dim * (not model.products))),
-        )
+        unexplained = np.zeros(batch.shape)
+        coefficients = np.zeros((*batch.shape, 0 if model.products else dim))
         failure = np.full(batch.sizes.shape, Reason.MODEL_TOO_LARGE.value)
         if model in solutions:
             unexplained, coefficients, has_full_rank = solutions[model]

@@ -82,11 +82,10 @@ class _Cache(FunctionCache):
     @contextmanager
     def turn(self, signature: Any, context: Any) -> Iterator[None]:
         """Unless the kernel is on disk, wait for any other process that compiles it."""
+        path = self._cache_file.path(self._index_key(signature, context.codegen()))
         with ExitStack() as held:
             with suppress(OSError, locket.LockError):
-                if not (
-                    path := self._cache_file.path(self._index_key(signature, context.codegen()))
-                ).exists():
+                if not path.exists():
                     held.enter_context(locket.lock_file(str(path.with_suffix(".lock")), timeout=_PATIENCE))
             yield
 

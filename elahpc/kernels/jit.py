@@ -53,9 +53,8 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
     """`numba.njit` with the project's defaults and its cache."""
 
     def compile_lazily(function: Function) -> Function:
-        jitted = numba.njit(**{"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options})(
-            function
-        )
+        settings: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+        jitted = numba.njit(**settings)(function)
         if is_jitted(jitted):
             _KERNELS.add(function)
             keep_on_disk(jitted)

@@ -18,6 +18,7 @@ from elahpc.study.recipe import Recipe
 
 _IDLE_WORKER_BYTES = 4.5e8
 BYTES_PER_Y = 36  # y as read and as grouped, its order, and its standard scores or a replicate's share
+PROBLEM_SECONDS = 3e-4  # to make one, or to find its y
 _FACTORY_SECONDS_PER_POINT = 1e-5
 
 
@@ -88,7 +89,7 @@ def forecast(recipe: Recipe, block: Block) -> Forecast:
         design, ahead = DESIGNS[recipe.design], set(evaluated_ahead(recipe, block.problems))
         fresh = tuple(key for key in block.problems if key not in ahead)
         shared += 0 if design.expensive else design.seconds(rows, dim)
-        own += loading + 3e-4 * count + rows * evaluation_seconds(recipe, fresh, dim)
+        own += loading + PROBLEM_SECONDS * count + rows * evaluation_seconds(recipe, fresh, dim)
     results = (
         30 * len(block.features) * min(90_000, count * len(block.replicates)) + 50 * together * count * dim
     )
@@ -98,4 +99,4 @@ def forecast(recipe: Recipe, block: Block) -> Forecast:
         + rows * (BYTES_PER_Y * count + 8 * dim * (2 + boxes) + 2 * together)
         + results
     )
-    return Forecast(0.02 + recipe.resamples * (loading + 3e-4 * count), shared, own, memory)
+    return Forecast(0.02 + recipe.resamples * (loading + PROBLEM_SECONDS * count), shared, own, memory)

@@ -53,11 +53,10 @@ def _best_shape(recipe: Recipe, block: Block, seconds: float, longest: float) ->
         groups = np.arange(math.ceil(problems / max(1, int(problems * room / of_y))), problems + 1)
         shared = np.interp(problems / groups, (1, problems), (alone.shared, cost.shared))
         once = np.interp(problems / groups, (1, problems), (alone.once, cost.once))
-        length = once + replicates / ranges * (shared + cost.own / groups)
+        length = once + replicates / ranges * (shared + alone.own * problems / groups)
         price = groups * ranges * length * np.maximum(1, length / seconds) ** _REPEATED
-        price *= (
-            np.maximum(1, length * np.ceil(problems / groups) * groups / problems / min(longest, _LIMIT)) ** 2
-        )
+        of_largest = length * np.ceil(problems / groups) / (problems / groups)
+        price *= np.maximum(1, of_largest / min(longest, _LIMIT)) ** 8
         shapes.append((float(price.min()), int(groups[price.argmin()]), ranges))
     return min(shapes)
 
@@ -69,11 +68,10 @@ def cut(recipe: Recipe, block: Block, seconds: float, longest: float = math.inf)
     blocks.
     """
     entropies = [name for name in block.features if isinstance(recipe.selection.family_of[name], Information)]
-    sides = tuple(entropies), tuple(name for name in block.features if name not in entropies)
-    ways = [
-        [block],
-        *([[replace(block, features=side) for side in sides]] * (all(sides) and recipe.resamples)),
-    ]
+    others = [name for name in block.features if name not in entropies]
+    ways = [[block]]
+    if entropies and others and recipe.resamples:
+        ways.append([replace(block, features=tuple(side)) for side in (entropies, others)])
     shaped = [[(part, *_best_shape(recipe, part, seconds, longest)) for part in way] for way in ways]
     best = min(shaped, key=lambda way: sum(price for _, price, _, _ in way))
     return [piece for part, _, groups, ranges in best for piece in _cut_into(part, groups, ranges)]
@@ -97,9 +95,8 @@ def cut_in_turn(
         shapes = [(1, 2)] * (len(piece.replicates) > 1) + [(2, 1)] * (len(piece.problems) > 1)
         if not shapes or length(after + seconds) < 1.5 * length(after):
             return cut(recipe, piece, length(after + seconds / 2), longest)
-        early, late = min(
-            (_cut_into(piece, *shape) for shape in shapes), key=lambda two: _seconds(recipe, two)
-        )
+        halvings = [_cut_into(piece, *shape) for shape in shapes]
+        early, late = min(halvings, key=lambda halves: _seconds(recipe, halves))
         return tapering(early, seconds / 2, after + seconds / 2) + tapering(late, seconds / 2, after)
 
     for piece, seconds in zip(pieces, costs, strict=True):

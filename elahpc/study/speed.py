@@ -6,7 +6,6 @@ on a small piece of the cell where it takes longest.
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -24,12 +23,13 @@ from elahpc.problems.catalogue import check_installed
 from elahpc.sampling.designs import DESIGNS
 from elahpc.sampling.schemes import batch_counts, replicate_rows
 from elahpc.study.blocks import Block
-from elahpc.study.costs import batch_length, evaluation_seconds
+from elahpc.study.costs import PROBLEM_SECONDS, batch_length, evaluation_seconds
 from elahpc.study.recipe import Recipe
 
 _PROBE_SECONDS = 0.4
 _LEAST_SHARE = 0.02  # of the study's time, for a step to be timed
 _FEWEST_PER_DIM = 60  # rows; with fewer, fits are badly conditioned and take another path
+_MOST_DIM_TO_EVALUATE = 100  # with more, merely making a rotated problem is slow
 
 
 class _Step(NamedTuple):
@@ -82,9 +82,8 @@ def _probe_family(recipe: Recipe, family: Selection, whole: Block) -> float:
     x = np.random.default_rng(0).uniform(-5, 5, (cell.rows, cell.dim))
     sample = Sample(x, _landscapes(x, len(cell.problems)), np.full((cell.dim, 2), (-5.0, 5.0)))
     counts = batch_counts(recipe.scheme, cell.rows, cell.dim, recipe.seed, cell.replicates, recipe.fraction)
-    return _timed(lambda: family.compute(Batch(sample, counts, cell.replicates))) / _family_seconds(
-        recipe, family, cell
-    )
+    taken = _timed(lambda: family.compute(Batch(sample, counts, cell.replicates)))
+    return taken / _family_seconds(recipe, family, cell)
 
 
 def _probe_design(recipe: Recipe, cell: Block) -> float:
@@ -97,15 +96,18 @@ def _probe_design(recipe: Recipe, cell: Block) -> float:
 def _probe_evaluation(recipe: Recipe, cell: Block) -> float:
     problems = tuple(key for key in cell.problems if key[0] not in recipe.custom_problems)
     problems = problems[:: 1 + len(problems) // 60]
-    with suppress(InputError):  # a suite that only the workers have
+    if not (per_row := evaluation_seconds(recipe, problems, cell.dim)) or cell.dim > _MOST_DIM_TO_EVALUATE:
+        return 1.0
+    try:
         for label, _ in problems:
             check_installed(label, recipe.data.get(label))
-        if per_row := evaluation_seconds(recipe, problems, cell.dim):
-            unit = np.random.default_rng(0).random(
-                (min(cell.rows, 1 + int(_PROBE_SECONDS / per_row)), cell.dim)
-            )
-            return _timed(lambda: recipe.evaluate(problems, unit)) / (per_row * len(unit))
-    return 1.0
+    except InputError:  # a suite that only the workers have
+        return 1.0
+    rows = min(cell.rows, 1 + int(_PROBE_SECONDS / per_row))
+    unit = np.random.default_rng(0).random((rows, cell.dim))
+    return _timed(lambda: recipe.evaluate(problems, unit)) / (
+        per_row * rows + PROBLEM_SECONDS * len(problems)
+    )
 
 
 def _steps(recipe: Recipe, cells: Sequence[Block]) -> Iterator[_Step]:

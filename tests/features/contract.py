@@ -138,14 +138,14 @@ def check_a_batch_equals_its_replicates_spelled_out(family):
         [y, y[0] + 1e12, np.where(rare, 1e200, y[0]), rare, np.where(np.arange(60) < 29, 1e9, y[1])]
     )
     counts = np.vstack(
-        [resamples(60, 24), np.tri(60)[[0, 1, 11, 40]], np.arange(60) > 28, np.ones(60)]
+        [resamples(60, 28), np.tri(60)[[0, 1, 11, 40]], np.arange(60) > 28, np.ones(60)]
     ).astype(int)
     far = np.roll(rare, 1)
     for first, scale_y in ((x[:, 0], "none"), (np.where(far, 1e4, x[:, 0]), "minmax"), (far, "none")):
         points = np.column_stack([first, x[:, 1:]])
         settings = {"scale_y": scale_y, "sample": {"bounds": np.array([[-5.0, 1e4]] * 3)}}
         batch = computed(selection, points, y, counts, **settings)
-        for index in [*range(0, 24, 4), *range(24, len(counts))]:
+        for index in [*range(0, 28, 5), *range(28, len(counts))]:
             rows = np.repeat(np.arange(60), counts[index])
             alone = computed(selection, points[rows], y[:, rows], numbers=[index - 1], **settings)
             few = (

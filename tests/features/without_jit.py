@@ -27,10 +27,11 @@ def values_by_family():
         )
         for family in EVERY_FAMILY
     }
-    x, y = landscapes(1100, 2)
-    return values | {
-        "in lanes": computed(select_features("munoz2021"), x, y[3], resamples(1100, 20), "ignore").values
-    }
+    for features, rows, count in (("munoz2021", 1100, 20), ("nbc", 40, 32)):  # these share between replicates
+        x, y = landscapes(rows, 2)
+        batch = computed(select_features(features), x, y[3], resamples(rows, count), "ignore")
+        values[f"{features} in a batch"] = batch.values
+    return values
 
 
 def main():

@@ -76,4 +76,4 @@ def test_a_short_walltime_wins_over_sharing():
     longest = [
         max(forecast(recipe, b).seconds(b) for b in cut(recipe, chunk, 40, most)) for most in (1e9, 100)
     ]
-    assert longest[0] > 200 and longest[1] < 110
+    assert longest[0] > 200 and longest[1] <= 100

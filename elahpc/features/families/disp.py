@@ -75,16 +75,14 @@ class Disp(ReplicateFamily):
         best = [_best_pairs(replicate, problem, percents) for problem in range(replicate.problems)]
         parts = np.transpose(best).reshape(len(whole), -1)
         ends = [f"{statistic}_{percent:02}" for statistic in _STATISTICS for percent in percents]
-        one_row, flat = (
-            (np.isnan(parts) & np.isfinite(whole), Reason.TOO_FEW_ROWS),
-            (whole == 0, Reason.CONSTANT_X),
-        )
-        ratios = outcomes(
-            [f"disp.ratio_{end}" for end in ends], parts / np.where(whole, whole, 1.0), one_row, flat
-        )
-        return ratios | outcomes(
-            [f"disp.diff_{end}" for end in ends], (parts - whole) * replicate.scale, one_row
-        )
+        one_row = (np.isnan(parts) & np.isfinite(whole), Reason.TOO_FEW_ROWS)
+        ratios, differences = parts / np.where(whole, whole, 1.0), (parts - whole) * replicate.scale
+        return {
+            **outcomes(
+                [f"disp.ratio_{end}" for end in ends], ratios, one_row, (whole == 0, Reason.CONSTANT_X)
+            ),
+            **outcomes([f"disp.diff_{end}" for end in ends], differences, one_row),
+        }
 
     def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         if rows > MAX_PAIRWISE_ROWS:

@@ -60,9 +60,8 @@ def _mda_margins(
     ]
     tries = prototypes.train(folds, replicate.shared_between_cubes(_training_rows), low, np.array(starts))
     sums = mixture.assign(classes, *prototypes.best_prototypes(classes, *tries), np.concatenate(totals))
-    return (
-        mixture.share_of_low(mixture.fit_mixture(classes, sums, folds.training, folds.floors), folds.z) - 0.5
-    )
+    scores = mixture.fit_mixture(classes, sums, folds.training, folds.floors)
+    return mixture.share_of_low(scores, folds.z) - 0.5
 
 
 def _errors(
@@ -72,26 +71,21 @@ def _errors(
     rising, folds, dim = ranked(replicate, problem)[1], replicate.shared_between_cubes(_folds), replicate.dim
     low = replicate.y[problem] < np.array([[quantile(rising, percent / 100)] for percent in wanted])
     moments = discriminants.class_moments(folds, low)
-    reasons, margins = (
-        np.zeros((len(low), 3), dtype=np.uint8),
-        np.full((len(low), 3, *folds.members.shape), np.nan),
-    )
+    reasons = np.zeros((len(low), len(_CLASSIFIERS)), dtype=np.uint8)
     reasons[:, 2] = (replicate.size > MAX_PAIRWISE_ROWS) * Reason.TOO_MANY_ROWS.value
     few = moments[..., 0, 0].min(axis=(1, 2))[:, None] < (1, dim + 1, 1)
     reasons[few | (folds.training[:, 0, 0].min() < dim + 2)] = Reason.TOO_FEW_ROWS.value
     reasons[~low.any(axis=1)] = Reason.TIED_Y.value
     asked = np.array([[classifier in some for classifier in _CLASSIFIERS] for some in wanted.values()])
     lda, qda, mda = (asked & (reasons == 0)).T
-    for column, chosen, margins_of in (
-        (0, lda, discriminants.lda_margins),
-        (1, qda, discriminants.qda_margins),
-    ):
-        if chosen.any():
-            margins[chosen, column] = margins_of(folds, moments[chosen])
+    margins = np.full((*reasons.shape, *folds.members.shape), np.nan)
+    if lda.any():
+        margins[lda, 0] = discriminants.lda_margins(folds, moments[lda])
+    if qda.any():
+        margins[qda, 1] = discriminants.qda_margins(folds, moments[qda])
     if mda.any():
-        margins[mda, 2] = _mda_margins(
-            replicate, low[mda], moments[mda, :, :, 0], list(compress(wanted, mda))
-        )
+        percents = list(compress(wanted, mda))
+        margins[mda, 2] = _mda_margins(replicate, low[mda], moments[mda, :, :, 0], percents)
     return discriminants.error_rate(folds, low[:, None], margins), reasons
 
 
@@ -155,7 +149,7 @@ class ElaLevel(ReplicateFamily):
             (ruled_out > 0, ruled_out),
             (np.isnan(rates), Reason.SINGULAR),
         )
-        above, below = [0, 0, 1], [1, 2, 2]
+        above, below = [0, 0, 1], [1, 2, 2]  # each pair of classifiers
         with np.errstate(divide="ignore", invalid="ignore"):
             values = np.hstack([rates, rates[:, above] / rates[:, below]]).reshape(shape)
         inherited = np.where(reasons[:, above], reasons[:, above], reasons[:, below])

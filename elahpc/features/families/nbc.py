@@ -136,8 +136,6 @@ class Nbc(ReplicateFamily):
     def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         if rows > MAX_PAIRWISE_ROWS:
             return Cost(per_y=0.0)
-        near, per_y = (
-            neighbour_cost(rows, dim, together),
-            1e-4 + rows * (1e-7 + 5e-9 * dim) + 3e-13 * rows**2 * dim,
-        )
+        near = neighbour_cost(rows, dim, together)
+        per_y = 1e-4 + rows * (1e-7 + 5e-9 * dim) + 3e-13 * rows**2 * dim
         return Cost(per_y, 1e-4, near.per_design, near.memory + 24 * rows * dim)

@@ -75,10 +75,8 @@ class Pca(BatchFamily):
         (replicates, problems), columns = batch.shape, 1 + batch.dim
         data, found = weighted_rows(batch)[0], {matrix: np.empty((2, *batch.shape)) for matrix in _MATRICES}
         deviations = np.empty((*batch.shape, columns))
-        deviations[..., 0], deviations[..., 1:] = (
-            batch.standard_y.deviation,
-            batch.standard_x.deviation[:, None],
-        )
+        deviations[..., 0] = batch.standard_y.deviation
+        deviations[..., 1:] = batch.standard_x.deviation[:, None]
         # So many matrices at a time: of several replicates, or else of several problems
         together = max(1, _MATRIX_VALUES // columns**2)
         for first in range(0, replicates, step := max(1, together // problems)):
@@ -105,11 +103,9 @@ class Pca(BatchFamily):
     def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         dim = min(dim, MAX_TERMS)
         eigenvalues = 5e-6 + 2e-7 * dim**2 + 3e-10 * dim**3
+        for_all = 8e-4 + 1.5e-8 * rows * dim
         return Cost(
             per_y=eigenvalues + rows * (1e-9 + 8e-9 / together + 1e-10 * dim),
-            per_box=(8e-4 + 1.5e-8 * rows * dim) / together
-            + 4e-5
-            + eigenvalues
-            + rows * dim * (2e-9 + 5e-11 * dim),
+            per_box=for_all / together + 4e-5 + eigenvalues + rows * dim * (2e-9 + 5e-11 * dim),
             memory=1e7 + 40 * dim**2 + 24 * rows * dim,
         )

@@ -13,6 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import register_jitable
 
+from elahpc.kernels.simd.count_vectors import lowest_bit
 from elahpc.kernels.simd.intrinsics import INDEX, SimdEmitter, compiles, target_has
 from elahpc.kernels.simd.lowering import INLINED
 
@@ -33,11 +34,6 @@ def _inside(tables: np.ndarray, index: int, windows: tuple[Window, Window]) -> i
 
 def _ones(bits: int) -> int:
     return (bits % 2**STEP).bit_count()
-
-
-def _lowest(bits: int) -> int:
-    """The position of the lowest bit that is set."""
-    return (bits & -bits).bit_length() - 1
 
 
 def _without_lowest(bits: int, how_many: int) -> int:
@@ -69,12 +65,12 @@ def walk_to_middle(
             index += STEP
             bits = _inside(tables, index, windows)
     bits = _without_lowest(bits, wanted - under)
-    before = index + _lowest(bits)
+    before = index + lowest_bit(bits)
     bits = _without_lowest(bits, ~count & 1)
     while not bits:
         index += STEP
         bits = _inside(tables, index, windows)
-    return before, index + _lowest(bits)
+    return before, index + lowest_bit(bits)
 
 
 @compiles(_inside)
@@ -97,14 +93,6 @@ def _(typing: Any, tables: Any, index: Any, windows: Any) -> Any:
 @compiles(_ones)
 def _(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, signature, values: builder.ctpop(*values)
-
-
-@compiles(_lowest)
-def _(typing: Any, bits: Any) -> Any:
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        return builder.cttz(arguments[0], cgutils.true_bit)
-
-    return types.int64(types.int64), generate
 
 
 @compiles(_without_lowest)

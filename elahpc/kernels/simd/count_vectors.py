@@ -77,7 +77,7 @@ def busy_groups(mask: Any) -> int:
 
 def lowest_bit(bits: int) -> int:
     """The position of the lowest bit that is set."""
-    return (bits & -bits).bit_length() - 1
+    return int(bits & -bits).bit_length() - 1
 
 
 def load_group(source: Any, group: int) -> Any:
