@@ -1,4 +1,4 @@
-"""The k-d kernel has a path for each kind of processor, and its Python bodies run with the JIT off."""
+"""The k-d kernels have a path for each kind of processor, and their Python bodies run with the JIT off."""
 
 import json
 import os
@@ -45,22 +45,23 @@ def test_a_processor_without_wide_vectors_gives_the_same_values(tmp_path):
 
 
 def test_a_store_begun_on_another_kind_of_processor_is_finished_here(tmp_path, client):
+    """Both parts have enough replicates to share a tree."""
     part = [
         "--functions",
         "1,7",
         "--dims",
         "5",
         "--n",
-        "100",
+        "300",
         "--features",
         "information",
         "--replicates",
-        "2",
+        "24",
     ]
     begin = [sys.executable, "-m", "elahpc", "run", "quick", *part, "--out", "out.zarr", "--workers", "1"]
     subprocess.run(begin, cwd=tmp_path, env=os.environ | GENERIC, check=True)
     study = elahpc.Study.load("quick").select(
-        functions=[1, 7], dims=5, n=100, features="information", replicates=6
+        functions=[1, 7], dims=5, n=300, features="information", replicates=48
     )
     assert_same(elahpc.run(study, tmp_path / "out.zarr", client, progress=False), elahpc.dataset(study))
 
