@@ -82,24 +82,26 @@ def normal_equations(data: WeightedRows, model: Model, resamples: slice) -> tupl
     """The Gram matrices (resamples, terms, terms) and the right-hand sides (resamples, problems, terms), as
     means over the rows, for y with mean 0 and variance 1."""
     terms, counts = model.terms(len(data.x) - 1), data.counts[resamples]
-    grams, sides = np.zeros((len(counts), terms, terms)), np.zeros((len(counts), len(data.y.z), terms))
+    grams, sides = np.empty((len(counts), terms, terms)), np.zeros((len(counts), len(data.y.z), terms))
+    sizes, spread = counts.sum(axis=1), data.y.spread[resamples, :, None]
     for rows, columns in _row_batches(data.x, model, len(data.y.z)):
         if (counts[:, rows] == 1).all():
-            grams += columns @ columns.T
-            sides += data.y.z[:, rows] @ columns.T
+            grams[:] = (grams if rows.start else 0) + columns @ columns.T / sizes[:, None, None]
+            sides += data.y.z[:, rows] @ columns.T / sizes[:, None, None]
             continue
         by_row, y = np.ascontiguousarray(columns.T), np.ascontiguousarray(data.y.z[:, rows].T)
-        for weights, gram, side in zip(counts[:, rows], grams, sides, strict=True):
+        for weights, size, gram, side in zip(counts[:, rows], sizes, grams, sides, strict=True):
             present = weights.nonzero()[0]
-            weighted, roots = by_row.take(present, axis=0), np.sqrt(weights[present, None], dtype=np.float64)
+            weighted, roots = by_row.take(present, axis=0), np.sqrt(weights[present, None] / size)
             weighted *= roots
-            gram += weighted.T @ weighted
+            if rows.start:
+                gram += weighted.T @ weighted
+            else:  # this spares a small sample two passes over memory
+                np.matmul(weighted.T, weighted, out=gram)
             weighted *= roots
             side += y.take(present, axis=0).T @ weighted
-    sizes, spread = counts.sum(axis=1)[:, None, None], data.y.spread[resamples, :, None]
     sides -= data.y.offset[resamples, :, None] * grams[:, :1]
-    sides /= sizes * np.where(spread > 0, spread, np.inf)
-    grams /= sizes
+    sides /= np.where(spread > 0, spread, np.inf)
     return grams, sides
 
 
@@ -149,9 +151,9 @@ def _solve_by_cholesky(
     """The solutions that are `wanted` and usable, and the reciprocal conditions or a bound on them."""
     solved, conditions = np.zeros(sides.shape), at_least.copy()
     for index in wanted.nonzero()[0].tolist():
-        factor, found, failed_at = lapack.dposv(grams[index].T, sides[index].T)
+        factor, found, failed_at = lapack.dposv(grams[index].T, sides[index].T, lower=True)
         if not failed_at and conditions[index] < _WELL_CONDITIONED:
-            conditions[index] = lapack.dpocon(factor, lapack.dlange("1", grams[index].T))[0]
+            conditions[index] = lapack.dpocon(factor, lapack.dlange("I", grams[index].T), uplo="L")[0]
         if not failed_at and conditions[index] > _USABLE:
             solved[index] = found.T
     return solved, conditions

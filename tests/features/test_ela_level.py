@@ -5,7 +5,6 @@ import elahpc
 from elahpc.kernels.classifiers import discriminants, mixture, prototypes
 from elahpc.kernels.classifiers.prototypes import SLOTS, TRIES
 from elahpc.kernels.distances import nearest_neighbours
-from elahpc.kernels.simd.lanes import LANES
 from tests.features.flacco_reference import EXPECTED, INTERMEDIATES, read_sample
 
 PERCENTS = (10, 25, 50)
@@ -77,17 +76,18 @@ def plain_lvq(x, low, start, shown):
 
 
 def test_prototypes_move_as_in_the_plain_loop():
-    folds, low = fixed_folds("f01_d5_i1_n253", 25)
-    random, starts = np.random.default_rng(0), np.full((20, SLOTS), -1)
-    for attempt, start in enumerate(starts):
-        start[: 2 + attempt % 5] = random.choice(len(low), 2 + attempt % 5, replace=False)
+    folds, _ = fixed_folds("f01_d5_i1_n253", 25)
+    low = np.array([fixed_folds("f01_d5_i1_n253", percent)[1] for percent in (10, 25, 50)])
+    random, starts = np.random.default_rng(0), np.full((3, 20, SLOTS), -1)
+    for attempt, start in enumerate(starts.reshape(-1, SLOTS)):
+        start[: 2 + attempt % 5] = random.choice(low.shape[1], 2 + attempt % 5, replace=False)
     training = prototypes.draw_training_rows(folds, random)
-    centres, _ = prototypes.train(folds, training, low[None], starts[None])
-    for attempt, start in enumerate(starts):
-        shown = training.rows[attempt // LANES, :, attempt % LANES]
+    centres = prototypes.train(folds, training, low, starts)[0].reshape(*starts.shape, -1)
+    for cut, attempt in np.ndindex(3, 20):
+        shown, start = training.pools[attempt // TRIES, training.drawn[attempt]], starts[cut, attempt]
         assert (folds.fold_of[shown] != attempt // TRIES).all()
-        expected = plain_lvq(folds.points[:, 1:], low, start[start >= 0], shown)
-        np.testing.assert_allclose(centres[attempt, start >= 0], expected, rtol=1e-3, atol=1e-4)
+        expected = plain_lvq(folds.points[:, 1:], low[cut], start[start >= 0], shown)
+        np.testing.assert_allclose(centres[cut, attempt, start >= 0], expected, rtol=1e-3, atol=1e-4)
 
 
 def test_prototypes_start_at_distinct_training_rows_among_their_own_kind():

@@ -167,5 +167,5 @@ class ElaLevel(ReplicateFamily):
             per_y=len(wanted) * simple + mixtures * mixed,
             per_box=2e-4,
             per_design=simple + 3e-8 * rows * terms + bool(mixtures) * (near.per_design + 6e-5 * terms),
-            memory=3000 * terms**2 + 80 * rows * terms + bool(mixtures) * (5e5 * terms + near.memory),
+            memory=3000 * terms**2 + 80 * rows * terms + bool(mixtures) * (5e5 + 1e5 * terms + near.memory),
         )

@@ -10,6 +10,7 @@ import numpy as np
 
 from elahpc.kernels.jit import kernel
 from elahpc.kernels.simd.count_vectors import pointer
+from elahpc.kernels.simd.lanes import load, padded, store
 
 _SINGULAR = 1e-10  # of a variable's variance over all rows
 
@@ -53,28 +54,35 @@ def class_moments(folds: Folds, low: np.ndarray) -> np.ndarray:
 
 @kernel(_nrt=False)
 def invert_in_place(matrices: np.ndarray, floors: np.ndarray, determinants: np.ndarray) -> None:
-    """Gauss-Jordan, whose pivots on a covariance matrix are the variances left by the earlier variables."""
+    """Gauss-Jordan, whose pivots on a covariance matrix are the variances left by the earlier variables.
+
+    `matrices` (count, dim, blocks, LANES) are `padded`.
+    """
+    dim, blocks = len(floors), matrices.shape[2]
     for index in range(len(matrices)):
-        for axis in range(len(floors)):
+        for axis in range(dim):
             own = pointer(matrices, index, axis)
             factor = 1 / own[axis] if own[axis] > floors[axis] else np.nan
             determinants[index] -= np.log(factor)
-            own[axis] = 1.0
-            for column in range(len(floors)):
-                own[column] *= factor
-            for row in range(len(floors)):
+            for block in range(blocks):
+                store(load(matrices, index, axis, block) * factor, matrices, index, axis, block)
+            for row in range(dim):
                 if row != axis:
-                    other = pointer(matrices, index, row)
-                    multiple, other[axis] = other[axis], 0.0
-                    for column in range(len(floors)):
-                        other[column] -= multiple * own[column]
+                    multiple = pointer(matrices, index, row)[axis]
+                    for block in range(blocks):
+                        rest = load(matrices, index, row, block) - multiple * load(
+                            matrices, index, axis, block
+                        )
+                        store(rest, matrices, index, row, block)
+                    pointer(matrices, index, row)[axis] = -multiple * factor
+            own[axis] = factor
 
 
 def _invert(covariances: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The inverses and the logarithms of the determinants; NaN for a singular matrix."""
-    inverses, determinants = covariances.copy(), np.zeros(covariances.shape[:-2])
-    invert_in_place(inverses.reshape(-1, len(floors), len(floors)), floors, determinants.reshape(-1))
-    return inverses, determinants
+    dim, determinants = len(floors), np.zeros(covariances.shape[:-2])
+    invert_in_place(inverses := padded(covariances.reshape(-1, dim, dim)), floors, determinants.reshape(-1))
+    return inverses.reshape(*covariances.shape[:-1], -1)[..., :dim], determinants
 
 
 def _linear_scores(sums: np.ndarray, precisions: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ needs only each subclass's weighted sum of z = (1, x). Arrays of subclasses have
 ...). The first subclass of a class costs nothing: scores are relative to its score, and its sum is the rest.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from elahpc.kernels.classifiers.discriminants import Folds, invert_in_place
@@ -92,52 +94,67 @@ def _expect(
             pointer(sums, fold, kind, 0)[axis] = pointer(totals, fold, kind)[axis] - others
 
 
+class _Work(NamedTuple):
+    """Rows of x in `_maximise`, which are `padded` so that it adds them as vectors."""
+
+    scatter: np.ndarray
+    """(folds of one cut, dim): of all training rows, about 0."""
+    precisions: np.ndarray
+    """(folds, dim)"""
+    rows: np.ndarray
+    """(2 SLOTS,)"""
+
+
 @kernel(_nrt=False)
 def _maximise(
     sums: np.ndarray,
     sizes: np.ndarray,
     training: np.ndarray,
     floors: np.ndarray,
-    precisions: np.ndarray,
+    work: _Work,
     checks: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """Fills `scores` for the Gaussians with these sums, by way of `precisions`.
+    """Fills `scores` for the Gaussians with these sums.
 
     A fold's entry in `checks` becomes NaN, and stays so, once any of its scores is not a number.
     """
-    dim, slots = len(floors), sums.shape[2]
+    scatter, precisions, rows = work
+    dim, slots, blocks = len(floors), sums.shape[2], rows.shape[1]
     for fold in range(len(sums)):
+        subclasses, share = 0, 1 / pointer(training, fold % len(training))[0]
+        for kind in range(2):
+            for slot in range(sizes[fold, kind]):
+                own = pointer(sums, fold, kind, slot)
+                weight = 1 / np.sqrt(own[0])
+                for axis in range(dim):
+                    pointer(rows, subclasses)[axis] = own[1 + axis] * weight
+                subclasses += 1
         for row in range(dim):
-            scatter, whole = (
-                pointer(precisions, fold, row),
-                pointer(training, fold % len(training), 1 + row, 1),
-            )
-            for column in range(dim):
-                scatter[column] = whole[column]
-            for kind in range(2):
-                for slot in range(sizes[fold, kind]):
-                    own = pointer(sums, fold, kind, slot)
-                    mean = own[1 + row] / own[0]
-                    for column in range(dim):
-                        scatter[column] -= mean * own[1 + column]
-            for column in range(dim):
-                scatter[column] /= pointer(training, fold % len(training))[0]
+            for block in range(blocks):
+                within = load(scatter, fold % len(training), row, block)
+                for subclass in range(subclasses):
+                    within = within - pointer(rows, subclass)[row] * load(rows, subclass, block)
+                store(within * share, precisions, fold, row, block)
     invert_in_place(precisions, floors, checks)
     for place in range(2 * len(sums) * slots):
         fold, kind, slot = place // (2 * slots), place // slots & 1, place % slots
         own, score = pointer(sums, fold, kind, slot), pointer(scores, fold, kind, slot)
-        for axis in range(1 + dim):
-            score[axis] = 0.0 if axis else -_HARD
         if slot < sizes[fold, kind]:
-            for row in range(dim):
-                mean, precision = own[1 + row] / own[0], pointer(precisions, fold, row)
-                for column in range(dim):
-                    score[1 + column] += mean * precision[column]
-            score[0] = np.log(own[0])
-            for axis in range(1, 1 + dim):
-                score[0] -= score[axis] * (own[axis] / own[0]) / 2
+            for block in range(blocks):
+                slopes = lanes.full(0.0)
+                for row in range(dim):
+                    slopes = slopes + own[1 + row] * load(precisions, fold, row, block)
+                store(slopes * (1 / own[0]), rows, 0, block)
+            product = 0.0
+            for axis in range(dim):
+                score[1 + axis] = pointer(rows)[axis]
+                product += score[1 + axis] * own[1 + axis]
+            score[0] = np.log(own[0]) - product / own[0] / 2
             checks[fold] += 0.0 if score[0] == score[0] else np.nan
+        else:
+            for axis in range(1 + dim):
+                score[axis] = 0.0 if axis else -_HARD
 
 
 def _by_falling(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -163,11 +180,13 @@ def fit_mixture(classes: Classes, sums: np.ndarray, training: np.ndarray, floors
     sizes, totals = (sums[..., 0] > 0.25).sum(axis=2), sums.sum(axis=2)
     sums = _by_falling(sums[..., 0], sums)[:, :, : sizes.max()].copy()
     scores, work = np.zeros(sums.shape), lanes.aligned((SLOTS, sums.shape[3] + 1, LANES))
-    precisions, checks = np.empty((len(sums), len(floors), len(floors))), np.zeros(len(sums))
+    scatter, checks = lanes.padded(training[:, 1:, 1:]), np.zeros(len(sums))
+    precisions = lanes.aligned((len(sums), *scatter.shape[1:]), None)
+    padded = _Work(scatter, precisions, lanes.aligned((2 * SLOTS, *scatter.shape[2:])))
     for step in range(_M_STEPS):
         if step:
             _expect(classes, scores, sizes, totals, work, sums)
-        _maximise(sums, sizes, training, floors, precisions, checks, scores)
+        _maximise(sums, sizes, training, floors, padded, checks, scores)
     scores[np.isnan(checks)] = np.nan
     return scores
 

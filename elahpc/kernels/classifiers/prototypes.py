@@ -4,6 +4,7 @@ Each fold gets five tries. A try is a chain of small dependent steps, so sixteen
 in each lane. They only choose a start, for which single precision is ample.
 """
 
+from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -27,46 +28,37 @@ _FAR = 1e30
 class TrainingRows(NamedTuple):
     """The training rows that each try is shown. They serve every y."""
 
-    rows: np.ndarray
-    """(groups of tries, steps, LANES)"""
-    x: np.ndarray
-    """(groups of tries, steps, dim, LANES)"""
-
-
-@kernel(_nrt=False)
-def _show(columns: np.ndarray, pools: np.ndarray, drawn: np.ndarray, training: TrainingRows) -> None:
-    """Each try is shown the rows `drawn[attempt]` of its fold's pool."""
-    for attempt in range(len(drawn)):
-        rows, pool = (
-            pointer(training.rows, attempt // LANES, 0, attempt % LANES),
-            pointer(pools, attempt // TRIES),
-        )
-        for step in range(drawn.shape[1]):
-            rows[step * LANES] = pool[pointer(drawn, attempt)[step]]
-    for group in range(len(training.rows)):
-        for axis in range(len(columns)):
-            column = columns[axis]
-            for step in range(drawn.shape[1]):
-                store(lanes.gather(column, training.rows, group, step), training.x, group, step, axis)
+    pools: np.ndarray
+    """(folds, rows): first the rows outside each fold."""
+    drawn: np.ndarray
+    """(tries, steps): places in the pool of the try's fold."""
 
 
 def draw_training_rows(folds: Folds, random: np.random.Generator) -> TrainingRows:
-    steps, count = SLOTS * (_FAST_STEPS + _FINE_STEPS), len(folds.members)
-    groups, columns = -(-count * TRIES // LANES), folds.points.T[1:].astype(np.float32, order="C")
-    held_out = folds.fold_of == np.arange(count)[:, None]
-    pools, sizes = np.argsort(held_out, axis=1, kind="stable"), (~held_out).sum(axis=1).tolist()
+    steps, held_out = SLOTS * (_FAST_STEPS + _FINE_STEPS), folds.fold_of == np.c_[: len(folds.members)]
     drawn = [
         random.integers(size, size=(len([*run]) * TRIES, steps), dtype=np.uint32)
-        for size, run in groupby(sizes)
+        for size, run in groupby((~held_out).sum(axis=1).tolist())
     ]
-    x = lanes.aligned((groups, steps, len(columns), LANES), None, np.float32)
-    _show(
-        columns,
-        pools,
-        np.vstack(drawn),
-        training := TrainingRows(np.zeros((groups, steps, LANES), np.uint32), x),
-    )
-    return training
+    return TrainingRows(np.argsort(held_out, axis=1, kind="stable"), np.vstack(drawn))
+
+
+@kernel(_nrt=False)
+def _show(
+    table: np.ndarray, training: TrainingRows, attempts: np.ndarray, places: np.ndarray, shown: np.ndarray
+) -> None:
+    """Fills `shown` (steps, columns, LANES) with the rows of `table` that each lane's try is shown."""
+    steps, width = len(shown), table.shape[1]
+    for lane in range(LANES):
+        pool, drawn = (
+            pointer(training.pools, attempts[lane] // TRIES),
+            pointer(training.drawn, attempts[lane]),
+        )
+        for step in range(steps):
+            pointer(places, step)[lane] = pool[drawn[step]] * width
+    for step in range(steps):
+        for column in range(0, width, 4):
+            lanes.gather_four(pointer(table, 0, column), pointer(places, step), pointer(shown, step, column))
 
 
 @kernel(_nrt=False)
@@ -108,32 +100,42 @@ def _add_starts(
 
 
 @register_jitable(**INLINED)
-def _squared_gap(z: Any, centres: np.ndarray, slot: int, axis: int) -> Any:
-    gap = z - load(centres, slot, axis)
-    return gap * gap
+def _move(centres: np.ndarray, slot: int, axis: int, pull: Any, towards: Any, following: Any) -> Any:
+    """Moves a prototype along one axis, and gives its squared gap to the following row."""
+    centre = load(centres, slot, axis)
+    centre = centre + pull * (towards - centre)
+    store(centre, centres, slot, axis)
+    return (following - centre) * (following - centre)
 
 
 @kernel(_nrt=False)
 def _train(
-    centres: np.ndarray,
-    kinds: np.ndarray,
-    x: np.ndarray,
-    rows: np.ndarray,
-    signs: np.ndarray,
-    rates: np.ndarray,
+    centres: np.ndarray, kinds: np.ndarray, shown: np.ndarray, cuts: np.ndarray, work: np.ndarray
 ) -> None:
-    """OLVQ1, then LVQ3, on `centres` (SLOTS, dim, LANES). Classes are ±1; an empty slot has the kind 0."""
-    zero, dim = lanes.full(np.float32(0)), x.shape[1]
+    """OLVQ1, then LVQ3, on `centres` (SLOTS, dim, LANES). Classes are ±1; an empty slot has the kind 0.
+
+    After x, `shown` has the first cut in which a row is low, and `cuts` has each lane's own. One pass
+    over the centres ends a step and begins the next.
+    """
+    zero, dim, rates, pulls = lanes.full(np.float32(0)), centres.shape[1], work[0], work[1]
     sizes = zero
     for slot in range(SLOTS):
         sizes = sizes + load(kinds, slot) * load(kinds, slot)
-    for step in range(len(x)):
+        store(zero + 0.3, rates, slot)
+        store(zero, pulls, slot)
+    for step in range(len(shown) + 1):
         a = b = c = d = e = f = zero
+        before, now = max(step - 1, 0), min(step, len(shown) - 1)
+        pull_a, pull_b, pull_c = load(pulls, 0), load(pulls, 1), load(pulls, 2)
+        pull_d, pull_e, pull_f = load(pulls, 3), load(pulls, 4), load(pulls, 5)
         for axis in range(dim):
-            z = load(x, step, axis)
-            a, b = a + _squared_gap(z, centres, 0, axis), b + _squared_gap(z, centres, 1, axis)
-            c, d = c + _squared_gap(z, centres, 2, axis), d + _squared_gap(z, centres, 3, axis)
-            e, f = e + _squared_gap(z, centres, 4, axis), f + _squared_gap(z, centres, 5, axis)
+            old, new = load(shown, before, axis), load(shown, now, axis)
+            a = a + _move(centres, 0, axis, pull_a, old, new)
+            b = b + _move(centres, 1, axis, pull_b, old, new)
+            c = c + _move(centres, 2, axis, pull_c, old, new)
+            d = d + _move(centres, 3, axis, pull_d, old, new)
+            e = e + _move(centres, 4, axis, pull_e, old, new)
+            f = f + _move(centres, 5, axis, pull_f, old, new)
         first = second = zero + _FAR
         winner = runner_up = zero
         for slot, distance in enumerate((a, b, c, d, e, f)):
@@ -142,7 +144,7 @@ def _train(
             runner_up = where(square < first, winner, where(square < second, own, runner_up))
             winner = where(square < first, own, winner)
             first, second = lanes.minimum(square, first), lanes.minimum(lanes.maximum(square, first), second)
-        label = lanes.gather(signs, rows, step)
+        label = where(load(shown, now, dim) <= load(cuts), zero + 1, -1)
         if step < SLOTS * _FAST_STEPS:
             winner, runner_up, rate = where(sizes * _FAST_STEPS > step, winner, 0), zero, zero
             for slot in range(SLOTS):
@@ -157,9 +159,7 @@ def _train(
         rate, winner, runner_up = rate * label, abs(winner), abs(runner_up)
         for slot in range(SLOTS):
             pull = where((winner - (slot + 1)) * (runner_up - (slot + 1)) == 0, load(kinds, slot) * rate, 0)
-            for axis in range(dim):
-                centre = load(centres, slot, axis)
-                store(centre + pull * (load(x, step, axis) - centre), centres, slot, axis)
+            store(pull, pulls, slot)
 
 
 class Classes(NamedTuple):
@@ -219,25 +219,39 @@ def draw_starts(
         uniform = np.append(uniform, random.random(3 * len(uniform)))
 
 
+@cache
+def _in_tiles(cuts: int, tries: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each lane's cut and try, as (tiles, LANES). Tiles with the same tries follow one another."""
+    order = np.argsort(np.tile(np.arange(tries) // LANES, cuts), kind="stable")
+    return divmod(np.pad(order, (0, -len(order) % LANES), "edge").reshape(-1, LANES), tries)
+
+
 def train(
     folds: Folds, training: TrainingRows, low: np.ndarray, starts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The prototypes (tries, SLOTS, dim) and their kinds: 1 for low, -1 for high, 0 for none.
 
-    `low` is (cuts, rows) and `starts` (cuts, tries of each, SLOTS).
+    `low` is (cuts, rows), and a row that is low stays so in later cuts. `starts` is (cuts, tries of each,
+    SLOTS).
     """
-    (cuts, tries, _), (groups, _, dim, _) = starts.shape, training.x.shape
-    signs, in_lanes = np.where(low, np.float32(1), np.float32(-1)), np.full((cuts, groups * LANES, SLOTS), -1)
-    in_lanes[:, :tries] = starts
-    kinds = signs[np.arange(cuts)[:, None, None], in_lanes] * (in_lanes >= 0)
-    tiled_kinds = lanes.tiled(kinds.reshape(-1, SLOTS), 0, np.float32)
-    centres = lanes.tiled(folds.points[in_lanes, 1:].reshape(-1, SLOTS * dim), 0, np.float32)
-    rates = lanes.aligned(tiled_kinds.shape, 0.3, np.float32)
-    for tile, moved in enumerate(centres.reshape(-1, SLOTS, dim, LANES)):
-        cut, group = divmod(tile, groups)
-        _train(moved, tiled_kinds[tile], training.x[group], training.rows[group], signs[cut], rates[tile])
-    by_try = centres.mT.reshape(cuts, -1, SLOTS, dim)[:, :tries]
-    return by_try.astype(np.float64).reshape(-1, SLOTS, dim), kinds[:, :tries].reshape(-1, SLOTS)
+    x, steps, (cuts, attempts) = folds.points[:, 1:], training.drawn.shape[1], _in_tiles(*starts.shape[:2])
+    dim, places = x.shape[1], np.empty((steps, LANES), np.uint32)
+    table = np.zeros((len(x), dim // 4 * 4 + 4), np.float32)
+    table[:, :dim], table[:, dim] = x, (~low).sum(axis=0)
+    kinds = np.where(low[np.arange(len(low))[:, None, None], starts], np.float32(1), -1) * (starts >= 0)
+    centres, shown, work = (
+        lanes.aligned((*shape, LANES), None, np.float32)
+        for shape in ((len(cuts), SLOTS, dim), (steps, table.shape[1]), (3, SLOTS))
+    )
+    centres[:], kinds_by_tile = x[starts[cuts, attempts].mT].mT, kinds[cuts, attempts].mT
+    for tile, own_cuts in enumerate(cuts.astype(np.float32)):
+        if not tile or attempts[tile].tolist() != attempts[tile - 1].tolist():
+            _show(table, training, attempts[tile], places, shown)
+        work[0] = kinds_by_tile[tile]
+        _train(centres[tile], work[0], shown, own_cuts, work[1:])
+    by_try = np.empty((*starts.shape, dim))
+    by_try[cuts, attempts] = centres.transpose(0, 3, 1, 2)
+    return by_try.reshape(-1, SLOTS, dim), kinds.reshape(-1, SLOTS)
 
 
 def best_prototypes(

@@ -14,7 +14,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from elahpc.kernels.simd.lowering import Vector, address, as_vector, call, define, gathered, lanewise
+from elahpc.kernels.simd.lowering import Vector, address, as_vector, call, define, lanewise
 
 LANES = 16
 _EXP_FLOOR = -100.0
@@ -38,6 +38,13 @@ def tiled(rows: np.ndarray, padding: float, dtype: type = np.float64) -> np.ndar
     return tiles
 
 
+def padded(array: np.ndarray) -> np.ndarray:
+    """From (..., columns) to (..., blocks, LANES), filled up with zeros."""
+    blocks = aligned((*array.shape[:-1], -(-array.shape[-1] // LANES), LANES))
+    blocks.reshape(*array.shape[:-1], -1)[..., : array.shape[-1]] = array
+    return blocks
+
+
 def _checked(index: tuple[int, ...]) -> tuple[int, ...]:
     """NumPy would count a negative index from the end, but the compiled code does not."""
     if min(index, default=0) < 0:
@@ -55,9 +62,9 @@ def spread(array: np.ndarray, *index: int) -> Any:
     return np.full(LANES, array[_checked(index)])
 
 
-def gather(values: np.ndarray, array: np.ndarray, *index: int) -> Any:
-    """The `values` at the unsigned indices `load(array, *index)`."""
-    return values[array[_checked(index)]]
+def gather_four(values: Any, starts: Any, target: Any) -> None:
+    """Takes pointers. Writes four vectors, whose lanes hold the four `values` from each of `starts` on."""
+    target[np.arange(4 * LANES)] = values[starts[np.arange(LANES)] + np.c_[:4]].ravel()
 
 
 def store(values: Any, array: np.ndarray, *index: int) -> None:
@@ -120,11 +127,32 @@ def _spread(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return as_vector(context, builder, value, signature.args[0].dtype, signature.return_type)
 
 
-def _gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    first, indices = (
-        address(context, builder, signature.args[a:b], values[a:b]) for a, b in ((0, 1), (1, None))
-    )
-    return gathered(builder, first, indices, LANES)
+def _gather_four(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Each quarter of the lanes is a 4 × 4 transposition, which is cheap on any processor."""
+    values, starts, target = arguments
+    word, element = ir.IntType(32), values.type.pointee
+
+    def shuffled(left: Any, right: Any, places: Any) -> Any:
+        return builder.shuffle_vector(left, right, ir.VectorType(word, len(places))(list(places)))
+
+    def row(lane: int) -> Any:
+        start = builder.zext(builder.load(builder.gep(starts, [word(lane)])), ir.IntType(64))
+        four = builder.bitcast(builder.gep(values, [start]), ir.VectorType(element, 4).as_pointer())
+        return builder.load(four, align=4)
+
+    def quarters(lane: int) -> Any:
+        halves = [shuffled(row(first), row(first + 4), range(8)) for first in (lane, lane + 8)]
+        return shuffled(halves[0], halves[1], range(LANES))
+
+    def interleaved(left: Any, right: Any) -> list[Any]:
+        places = [first + k for first in range(0, LANES, 4) for k in (0, LANES, 1, LANES + 1)]
+        return [shuffled(left, right, [place + shift for place in places]) for shift in (0, 2)]
+
+    even, odd = interleaved(quarters(0), quarters(2)), interleaved(quarters(1), quarters(3))
+    for index, vector in enumerate(interleaved(even[0], odd[0]) + interleaved(even[1], odd[1])):
+        place = builder.gep(target, [word(index * LANES)])
+        builder.store(vector, builder.bitcast(place, vector.type.as_pointer()), align=4)
+    return context.get_dummy_value()
 
 
 def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -172,7 +200,7 @@ define(load, lambda array, *index: _held_by(array), _load)
 define(spread, lambda array, *index: _held_by(array), _spread)
 define(store, lambda values, array, *index: types.none if values == _held_by(array) else None, _store)
 define(append, lambda values, keep, array, at: types.none if values == _held_by(array) else None, _append)
-define(gather, lambda values, array, *index: _held_by(values), _gather)
+define(gather_four, lambda values, starts, target: types.none if values == target else None, _gather_four)
 define(full, lambda value: Vector(value, LANES), _full)
 lanewise(where, lambda builder, *vectors: builder.select(*vectors))
 lanewise(minimum, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
