@@ -145,6 +145,7 @@ class Replicate:
         """
         key = (compute, *arguments)
         if key not in self.between_cubes:
-            points = self.sample.points[self.rows]
-            self.between_cubes[key] = compute(self, points, *arguments)
+            if "points" not in self.between_cubes:
+                self.between_cubes["points"] = self.sample.points.take(self.rows, axis=0)
+            self.between_cubes[key] = compute(self, self.between_cubes["points"], *arguments)
         return self.between_cubes[key]

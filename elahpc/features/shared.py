@@ -43,7 +43,6 @@ def ranked(replicate: Replicate, problem: int) -> tuple[np.ndarray, np.ndarray]:
     """The positions in `replicate.y[problem]` by rising value, and those values."""
     order = replicate.sample.y_order[problem].astype(np.int64)
     if not (replicate.size == len(order) and replicate.counts.all()):
-        counts = replicate.counts[order]
-        starts = (np.cumsum(replicate.counts) - replicate.counts)[order]
-        order = np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(replicate.size)
+        counts, ends = replicate.counts[order], replicate.counts.cumsum()[order]
+        order = (ends - counts.cumsum()).repeat(counts) + np.arange(replicate.size)
     return order, replicate.y[problem][order]

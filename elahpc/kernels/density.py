@@ -1,7 +1,5 @@
 """A Gaussian kernel density of sorted values, as R estimates it, and its peaks."""
 
-from functools import partial
-
 import numpy as np
 
 from elahpc.kernels.jit import kernel
@@ -41,6 +39,13 @@ def _roughness(pairs: np.ndarray, order: int, pilot: float) -> float:
     return total / pilot ** (order + 1)
 
 
+@kernel(_nrt=False)
+def _excess(h: float, pairs: np.ndarray, rows: int, ratio: float) -> float:
+    """Sheather and Jones's equation, whose root is the bandwidth."""
+    pilot = 1.357 * ratio ** (1 / 7) * h ** (5 / 7)
+    return (2 * np.sqrt(np.pi) * rows * _roughness(pairs, 4, pilot)) ** -0.2 - h
+
+
 def bandwidth(rising: np.ndarray) -> float:
     """Sheather and Jones's, binned as in R's `bw.SJ`; NaN if there is none. Works in units of one bin."""
     from scipy.optimize import brentq  # slow to import
@@ -51,20 +56,13 @@ def bandwidth(rising: np.ndarray) -> float:
         return np.nan
     spread = min(np.std((rising - rising[0]) / width, ddof=1), quartiles / width / 1.349)
     pairs = _pairs_by_lag(rising, width) / (n * (n - 1) * _ROOT_2PI)
-
-    roughness = partial(_roughness, pairs)
-    ratio = np.float64(roughness(4, 1.24 * spread * n ** (-1 / 7))) / -roughness(
-        6, 1.23 * spread * n ** (-1 / 9)
-    )
-
-    def excess(h: float) -> float:
-        return (2 * np.sqrt(np.pi) * n * roughness(4, 1.357 * ratio ** (1 / 7) * h ** (5 / 7))) ** -0.2 - h
-
+    fourth = _roughness(pairs, 4, 1.24 * spread * n ** (-1 / 7))
+    ratio = np.float64(fourth) / -_roughness(pairs, 6, 1.23 * spread * n ** (-1 / 9))
     high = 1.144 * spread * n**-0.2
     low = high / 10
     for step in range(100 if ratio > 0 else 0):
-        if excess(low) * excess(high) <= 0:
-            return width * brentq(excess, low, high, xtol=1e-10 * low)
+        if _excess(low, pairs, n, ratio) * _excess(high, pairs, n, ratio) <= 0:
+            return width * brentq(_excess, low, high, (pairs, n, ratio), xtol=1e-10 * low)
         low, high = (low / 1.2, high) if step % 2 else (low, high * 1.2)
     return np.nan
 
