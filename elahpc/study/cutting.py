@@ -42,7 +42,9 @@ def _cut_into(block: Block, groups: int, ranges: int) -> list[Block]:
     ]
 
 
-def _best_shape(recipe: Recipe, block: Block, seconds: float, longest: float) -> tuple[float, int, int]:
+def _best_shape(
+    recipe: Recipe, block: Block, seconds: float, longest: float, to_end: float
+) -> tuple[float, int, int]:
     """The least price, with its numbers of groups of problems and of ranges of replicates."""
     problems, replicates = len(block.problems), len(block.replicates)
     of_y, shapes = BYTES_PER_Y * problems * block.rows, []
@@ -55,14 +57,17 @@ def _best_shape(recipe: Recipe, block: Block, seconds: float, longest: float) ->
         once = np.interp(problems / groups, (1, problems), (alone.once, cost.once))
         length = once + replicates / ranges * (shared + alone.own * problems / groups)
         price = groups * ranges * length * np.maximum(1, length / seconds) ** _REPEATED
+        price *= np.maximum(1, length / to_end)  # as all other workers would wait for it
         of_largest = length * np.ceil(problems / groups) / (problems / groups)
         price *= np.maximum(1, of_largest / min(longest, _LIMIT)) ** 8
         shapes.append((float(price.min()), int(groups[price.argmin()]), ranges))
     return min(shapes)
 
 
-def cut(recipe: Recipe, block: Block, seconds: float, longest: float = math.inf) -> list[Block]:
-    """Blocks of about `seconds`, and of under `longest` if that can be.
+def cut(
+    recipe: Recipe, block: Block, seconds: float, longest: float = math.inf, to_end: float = math.inf
+) -> list[Block]:
+    """Blocks of about `seconds`, and of under `longest` if that can be. The run ends in `to_end` seconds.
 
     The entropies want many replicates and the other features many problems, so they may go into separate
     blocks.
@@ -72,7 +77,7 @@ def cut(recipe: Recipe, block: Block, seconds: float, longest: float = math.inf)
     ways = [[block]]
     if entropies and others and recipe.resamples:
         ways.append([replace(block, features=tuple(side)) for side in (entropies, others)])
-    shaped = [[(part, *_best_shape(recipe, part, seconds, longest)) for part in way] for way in ways]
+    shaped = [[(part, *_best_shape(recipe, part, seconds, longest, to_end)) for part in way] for way in ways]
     best = min(shaped, key=lambda way: sum(price for _, price, _, _ in way))
     return [piece for part, _, groups, ranges in best for piece in _cut_into(part, groups, ranges)]
 
@@ -94,7 +99,8 @@ def cut_in_turn(
     def tapering(piece: Block, seconds: float, after: float) -> list[Block]:
         shapes = [(1, 2)] * (len(piece.replicates) > 1) + [(2, 1)] * (len(piece.problems) > 1)
         if not shapes or length(after + seconds) < 1.5 * length(after):
-            return cut(recipe, piece, length(after + seconds / 2), longest)
+            middle = after + seconds / 2
+            return cut(recipe, piece, length(middle), longest, max(shortest, middle / workers))
         halvings = [_cut_into(piece, *shape) for shape in shapes]
         early, late = min(halvings, key=lambda halves: _seconds(recipe, halves))
         return tapering(early, seconds / 2, after + seconds / 2) + tapering(late, seconds / 2, after)

@@ -1,3 +1,4 @@
+from heapq import heapreplace
 from itertools import product
 
 import pytest
@@ -8,7 +9,7 @@ import elahpc
 from elahpc.study.blocks import Block
 from elahpc.study.chunking import Chunking
 from elahpc.study.costs import forecast
-from elahpc.study.cutting import cut
+from elahpc.study.cutting import cut, cut_in_turn
 from elahpc.study.resolved import resolve
 
 PROBLEMS = list(product("fgh", (1, 2, 3)))
@@ -77,3 +78,14 @@ def test_a_short_walltime_wins_over_sharing():
         max(forecast(recipe, b).seconds(b) for b in cut(recipe, chunk, 40, most)) for most in (1e9, 100)
     ]
     assert longest[0] > 200 and longest[1] <= 100
+
+
+def test_many_workers_finish_together_though_the_last_cells_share_the_most():
+    study, ends = resolve(elahpc.Study.load("munoz2021")), [0.0] * 500
+    chunking = Chunking.holding(study.cells[0].problems, study.cells[0].stop)
+    pieces = [piece for cell in study.cells for _, piece in chunking.split(cell)]
+    for blocks in cut_in_turn(study.recipe, pieces, len(ends)):
+        for block in blocks:
+            heapreplace(ends, ends[0] + forecast(study.recipe, block).seconds(block))
+    uncut = sum(forecast(study.recipe, piece).seconds(piece) for piece in pieces)
+    assert max(ends) < 1.3 * uncut / len(ends)
