@@ -15,7 +15,7 @@ from elahpc.store.reading import StoredStudy
 from elahpc.store.samples import kept_y
 from elahpc.study.blocks import Block, Key
 from elahpc.study.chunking import Chunk
-from elahpc.study.costs import evaluation_seconds, forecast
+from elahpc.study.costs import PACK_SECONDS, Y_CHUNK_SECONDS, evaluation_seconds, forecast
 from elahpc.study.cutting import cut_in_turn
 from elahpc.study.inputs import Draw, expensive_draws, inputs_of, kept_designs
 from elahpc.study.resolved import ResolvedStudy
@@ -99,7 +99,9 @@ class Work:
             blocks = [block for _ in missing for block in next(cuts)]
             computed = [self._features(chunk, block, chunk_number) for block in blocks]
             arguments = (self.store, chunk, asked)
-            self._task("pack", asked, pack_chunk, arguments, 0.015 * len(asked.features), _FIRST, computed)
+            self._task(
+                "pack", asked, pack_chunk, arguments, PACK_SECONDS * len(asked.features), _FIRST, computed
+            )
             self.blocks += len(blocks)
         # A damaged sample is made again even if no block needs it.
         for draw in self._designs_left:
@@ -159,7 +161,7 @@ class Work:
 
     def _cheap_y(self, draw: Draw, problems: tuple[Key, ...]) -> Task:
         """Chunks of y on one design share a task while that stays short."""
-        seconds = 0.02 + draw.dim * draw.n * evaluation_seconds(self.recipe, problems, draw.dim)
+        seconds = Y_CHUNK_SECONDS + draw.dim * draw.n * evaluation_seconds(self.recipe, problems, draw.dim)
         task, y_chunks = self._filling.get(draw, (None, []))
         if task is None or task.seconds + seconds > _SHARED_SECONDS:
             y_chunks = []

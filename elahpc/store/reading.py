@@ -23,9 +23,9 @@ from elahpc.store.completion.finished import encode_counts, leading_replicates
 from elahpc.store.folder import Store, describe_store, read_attributes, store_path, update_root
 from elahpc.store.format.coordinates import DIMS, coordinates
 from elahpc.store.records import Damaged
-from elahpc.store.samples import INSTANCE_STEP, load_samples, read_bounds, y_chunk_of
+from elahpc.store.samples import load_samples, read_bounds, y_chunk_of
 from elahpc.study.blocks import Block
-from elahpc.study.chunking import Chunk
+from elahpc.study.chunking import INSTANCE_STEP, Chunk
 from elahpc.study.inputs import Draw
 from elahpc.study.recipe import Recipe
 from elahpc.study.resolved import ResolvedStudy, resolve_stored

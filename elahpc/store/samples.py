@@ -12,10 +12,9 @@ from elahpc.features.inputs import rounding_warning
 from elahpc.store.folder import Store, cell_name
 from elahpc.store.records import Damaged, checksum, read_record, write_record
 from elahpc.study.blocks import Block, Key
+from elahpc.study.chunking import INSTANCE_STEP
 from elahpc.study.inputs import Draw, evaluated_ahead, inputs_of
 from elahpc.study.recipe import Evaluated, Recipe
-
-INSTANCE_STEP = 15
 
 
 def y_chunk_of(store: Store, problem: Key) -> tuple[int, int]:

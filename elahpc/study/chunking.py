@@ -10,6 +10,9 @@ from elahpc.study.blocks import ESTIMATE, Block, Key
 Chunk = tuple[int, int, int, int, int]
 """A stored chunk: its index along function and instance, its dim, its n, and its index along replicate."""
 
+INSTANCE_STEP = 15
+"""Instances in a chunk of y."""
+
 
 @dataclass(frozen=True)
 class Chunking:

@@ -19,6 +19,7 @@ from elahpc.study.recipe import Recipe
 _IDLE_WORKER_BYTES = 4.5e8
 BYTES_PER_Y = 36  # y as read and as grouped, its order, and its standard scores or a replicate's share
 PROBLEM_SECONDS = 3e-4  # to make one, or to find its y
+Y_CHUNK_SECONDS, PACK_SECONDS = 0.02, 0.015  # to store one chunk of y, and one of a feature
 _FACTORY_SECONDS_PER_POINT = 1e-5
 
 

@@ -10,8 +10,8 @@ from elahpc.errors import InputError
 from elahpc.progress import duration
 from elahpc.sampling.designs import DESIGNS
 from elahpc.study.blocks import Block
-from elahpc.study.chunking import Chunking
-from elahpc.study.costs import evaluation_seconds, forecast
+from elahpc.study.chunking import INSTANCE_STEP, Chunking
+from elahpc.study.costs import PACK_SECONDS, Y_CHUNK_SECONDS, evaluation_seconds, forecast
 from elahpc.study.cutting import cut_in_turn
 from elahpc.study.inputs import inputs_of
 from elahpc.study.recipe import Recipe
@@ -70,12 +70,14 @@ def worker_count(workers: int | None) -> int:
     return workers
 
 
-def _cell_figures(cell: Block, blocks: list[Block], recipe: Recipe) -> dict[str, float]:
+def _cell_figures(cell: Block, blocks: list[Block], chunks: int, recipe: Recipe) -> dict[str, float]:
     (designs, kept), forecasts = inputs_of(recipe, cell), [forecast(recipe, block) for block in blocks]
     draws = len(designs)
     design = DESIGNS[recipe.design].seconds(cell.rows, cell.dim) * draws
     samples = draws * cell.rows * evaluation_seconds(recipe, kept, cell.dim)
     features = sum(cost.seconds(block) for cost, block in zip(forecasts, blocks, strict=True))
+    y_chunks = draws * len({(label, (instance - 1) // INSTANCE_STEP) for label, instance in kept})
+    storing = Y_CHUNK_SECONDS * y_chunks + PACK_SECONDS * chunks * len(cell.features)
     stored = draws * cell.rows * (len(kept) + cell.dim)
     return {
         "dim": cell.dim,
@@ -83,7 +85,7 @@ def _cell_figures(cell: Block, blocks: list[Block], recipe: Recipe) -> dict[str,
         "rows": cell.rows,
         "vectors": len(cell.problems) * cell.stop,
         "blocks": len(blocks),
-        "core_hours": (design + samples + features) / 3600,
+        "core_hours": (design + samples + features + storing) / 3600,
         "of_which_designs": design / 3600,
         "memory_per_worker": max(cost.memory for cost in forecasts),
         "disk": 7.6 * (cell.values + stored) + 4096 * 4 * len(cell.features),
@@ -97,7 +99,7 @@ def plan_study(study: ResolvedStudy, workers: int | None, on_this_processor: boo
     pieces = [[piece for _, piece in chunking.split(cell)] for cell in cells]
     cuts = cut_in_turn(recipe, list(chain(*pieces)), count)
     figures = [
-        _cell_figures(cell, [block for _ in own for block in next(cuts)], recipe)
+        _cell_figures(cell, [block for _ in own for block in next(cuts)], len(own), recipe)
         for cell, own in zip(cells, pieces, strict=True)
     ]
     table = pd.DataFrame(figures).set_index(["dim", "n"])

@@ -21,7 +21,7 @@ from elahpc.store.format.attributes import (
     first_attributes,
 )
 from elahpc.store.format.coordinates import DIMS, GROUPS, REASON_ATTRIBUTES, Coordinates, coordinates
-from elahpc.store.samples import INSTANCE_STEP
+from elahpc.study.chunking import INSTANCE_STEP
 from elahpc.study.resolved import ResolvedStudy, resolve_stored
 
 EMPTY_GROUP = {"attributes": {}, "zarr_format": 3, "node_type": "group"}

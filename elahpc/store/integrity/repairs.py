@@ -20,7 +20,7 @@ from elahpc.store.folder import Store
 from elahpc.store.reading import StoredStudy
 from elahpc.store.records import Damaged
 from elahpc.study.blocks import Block, Key
-from elahpc.study.chunking import Chunk
+from elahpc.study.chunking import INSTANCE_STEP, Chunk
 from elahpc.study.inputs import Draw, expensive_draws
 
 
@@ -57,7 +57,7 @@ def saved_calls(store: Store, label: str, draw: Draw) -> dict[int, journal.Call]
             y = samples.read_y(store, draw, y_chunk, samples.design_checksum(store, draw))
         else:  # the chunk's own checksum has to do
             y = store.read_chunk(*samples.chunk_of("y", draw, y_chunk))[0, :, 0]
-        own = y[store.chunking.position((label, 1))[1] % samples.INSTANCE_STEP]
+        own = y[store.chunking.position((label, 1))[1] % INSTANCE_STEP]
         records |= {
             int(row): {"row": int(row), "y": float(own[row])} for row in np.flatnonzero(np.isfinite(own))
         }
