@@ -1,4 +1,4 @@
-"""The entropy of `rule` with up to three axes and 16-bit ranks, where nearly all of a study's time goes.
+"""The entropy of `rule` with up to three axes and 16-bit ranks, for one resample.
 
 The idea: a node is one list, kept sorted along the first axis, of words that hold a row's ranks along the
 other two. Along the first axis, the median is the middle of the list and a split moves nothing. Along
