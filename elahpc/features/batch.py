@@ -17,11 +17,15 @@ _FEWEST, _MOST = LANES // 4, 2 * LANES  # replicates in a batch
 _COUNTS, _COEFFICIENTS = 60_000_000, 4_000_000  # that a batch may hold
 
 
+def even_borders(length: int, pieces: int) -> list[tuple[int, int]]:
+    """The start and the stop of this many pieces of about equal length."""
+    return list(pairwise(np.linspace(0, length, pieces + 1).round().astype(int).tolist()))
+
+
 def batch_borders(replicates: int, rows: int, dim: int, problems: int) -> list[tuple[int, int]]:
-    """The start and the stop of as few batches as memory allows, of about equal length."""
+    """Of as few batches as memory allows."""
     longest = min(_MOST, max(_FEWEST, _COUNTS // rows), max(1, _COEFFICIENTS // (dim * problems)))
-    count = -(-replicates // longest)
-    return list(pairwise(np.linspace(0, replicates, count + 1).round().astype(int).tolist()))
+    return even_borders(replicates, -(-replicates // longest))
 
 
 @dataclass(frozen=True, eq=False)

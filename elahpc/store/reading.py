@@ -23,7 +23,7 @@ from elahpc.store.completion.finished import encode_counts, leading_replicates
 from elahpc.store.folder import Store, describe_store, read_attributes, store_path, update_root
 from elahpc.store.format.coordinates import DIMS, coordinates
 from elahpc.store.records import Damaged
-from elahpc.store.samples import load_samples, read_bounds, y_chunk_of
+from elahpc.store.samples import load_samples, read_bounds
 from elahpc.study.blocks import Block
 from elahpc.study.chunking import INSTANCE_STEP, Chunk
 from elahpc.study.inputs import Draw
@@ -112,7 +112,7 @@ class StoredStudy:
         custom, problem = self.recipe.custom_problems.get(function), (str(function), int(instance))
         if custom is None or custom.bounds is not None:
             return bounds_of(function, dim) if custom is None else custom.bounds_at(dim)
-        saved = read_bounds(self.store, Draw(int(dim), int(n), 0), y_chunk_of(self.store, problem))
+        saved = read_bounds(self.store, Draw(int(dim), int(n), 0), self.store.chunking.y_chunk(problem))
         return saved[self.store.chunking.position(problem)[1] % INSTANCE_STEP]
 
     def _finished_attribute(self, is_final: bool) -> dict[str, Any]:

@@ -17,16 +17,10 @@ from elahpc.study.inputs import Draw, evaluated_ahead, inputs_of
 from elahpc.study.recipe import Evaluated, Recipe
 
 
-def y_chunk_of(store: Store, problem: Key) -> tuple[int, int]:
-    """The chunk of y that holds a problem."""
-    function, instance = store.chunking.position(problem)
-    return function, instance // INSTANCE_STEP
-
-
 def by_y_chunk(store: Store, problems: Iterable[Key]) -> dict[tuple[int, int], list[Key]]:
     found: dict[tuple[int, int], list[Key]] = {}
     for problem in problems:
-        found.setdefault(y_chunk_of(store, problem), []).append(problem)
+        found.setdefault(store.chunking.y_chunk(problem), []).append(problem)
     return found
 
 
@@ -110,7 +104,7 @@ def save_y(
     store: Store, draw: Draw, problems: Sequence[Key], found: Evaluated, lost: list[dict[str, Any]]
 ) -> None:
     """`problems` are all that the store has in one chunk of y."""
-    y_chunk, checksums = y_chunk_of(store, problems[0]), {"design": checksum(found.unit)}
+    y_chunk, checksums = store.chunking.y_chunk(problems[0]), {"design": checksum(found.unit)}
     instances = min(INSTANCE_STEP, len(store.chunking.instances) - y_chunk[1] * INSTANCE_STEP)
     for name, values in (("y", found.y[:, None]), ("bounds", found.bounds)):
         whole = np.full((1, instances, *values.shape[1:]), np.nan)
@@ -146,7 +140,7 @@ def _required_marker(store: Store, draw: Draw, y_chunk: tuple[int, int]) -> YMar
 def evaluate_and_save(store: Store, recipe: Recipe, draw: Draw, groups: Sequence[Sequence[Key]]) -> None:
     unit = load_design(store, recipe, draw)
     for problems in groups:
-        if not y_marker(store, draw, y_chunk_of(store, problems[0])).exists():
+        if not y_marker(store, draw, store.chunking.y_chunk(problems[0])).exists():
             save_y(store, draw, problems, recipe.evaluate(problems, unit), [])
 
 

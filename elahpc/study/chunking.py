@@ -43,6 +43,11 @@ class Chunking:
     def position(self, problem: Key) -> tuple[int, int]:
         return self._positions[0][problem[0]], self._positions[1][problem[1]]
 
+    def y_chunk(self, problem: Key) -> tuple[int, int]:
+        """The chunk of y that holds a problem."""
+        function, instance = self.position(problem)
+        return function, instance // INSTANCE_STEP
+
     def split(self, block: Block) -> Iterator[tuple[Chunk, Block]]:
         """The block's share of each chunk. Estimates go with the first replicates."""
         by_corner: dict[tuple[int, int], list[Key]] = {}

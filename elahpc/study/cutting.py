@@ -7,10 +7,10 @@ a block is the one that costs least, given that a block which is longer than wan
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
+from elahpc.features.batch import even_borders
 from elahpc.features.families.information import Information
 from elahpc.study.blocks import Block
 from elahpc.study.costs import BYTES_PER_Y, forecast
@@ -28,17 +28,13 @@ def _seconds(recipe: Recipe, blocks: Sequence[Block]) -> float:
     return sum(forecast(recipe, block).seconds(block) for block in blocks)
 
 
-def _borders(length: int, pieces: int) -> list[tuple[int, int]]:
-    return list(pairwise(np.linspace(0, length, pieces + 1).round().astype(int).tolist()))
-
-
 def _cut_into(block: Block, groups: int, ranges: int) -> list[Block]:
     return [
         replace(
             block, problems=block.problems[first:last], start=block.start + start, stop=block.start + stop
         )
-        for first, last in _borders(len(block.problems), groups)
-        for start, stop in _borders(len(block.replicates), ranges)
+        for first, last in even_borders(len(block.problems), groups)
+        for start, stop in even_borders(len(block.replicates), ranges)
     ]
 
 

@@ -10,7 +10,7 @@ from elahpc.errors import InputError
 from elahpc.progress import duration
 from elahpc.sampling.designs import DESIGNS
 from elahpc.study.blocks import Block
-from elahpc.study.chunking import INSTANCE_STEP, Chunking
+from elahpc.study.chunking import Chunking
 from elahpc.study.costs import PACK_SECONDS, Y_CHUNK_SECONDS, evaluation_seconds, forecast
 from elahpc.study.cutting import cut_in_turn
 from elahpc.study.inputs import inputs_of
@@ -70,13 +70,13 @@ def worker_count(workers: int | None) -> int:
     return workers
 
 
-def _cell_figures(cell: Block, blocks: list[Block], chunks: int, recipe: Recipe) -> dict[str, float]:
+def _cell_figures(cell: Block, blocks: list[Block], chunking: Chunking, recipe: Recipe) -> dict[str, float]:
     (designs, kept), forecasts = inputs_of(recipe, cell), [forecast(recipe, block) for block in blocks]
     draws = len(designs)
     design = DESIGNS[recipe.design].seconds(cell.rows, cell.dim) * draws
     samples = draws * cell.rows * evaluation_seconds(recipe, kept, cell.dim)
     features = sum(cost.seconds(block) for cost, block in zip(forecasts, blocks, strict=True))
-    y_chunks = draws * len({(label, (instance - 1) // INSTANCE_STEP) for label, instance in kept})
+    y_chunks, chunks = draws * len(set(map(chunking.y_chunk, kept))), len(list(chunking.split(cell)))
     storing = Y_CHUNK_SECONDS * y_chunks + PACK_SECONDS * chunks * len(cell.features)
     stored = draws * cell.rows * (len(kept) + cell.dim)
     return {
@@ -99,7 +99,7 @@ def plan_study(study: ResolvedStudy, workers: int | None, on_this_processor: boo
     pieces = [[piece for _, piece in chunking.split(cell)] for cell in cells]
     cuts = cut_in_turn(recipe, list(chain(*pieces)), count)
     figures = [
-        _cell_figures(cell, [block for _ in own for block in next(cuts)], len(own), recipe)
+        _cell_figures(cell, [block for _ in own for block in next(cuts)], chunking, recipe)
         for cell, own in zip(cells, pieces, strict=True)
     ]
     table = pd.DataFrame(figures).set_index(["dim", "n"])

@@ -19,7 +19,7 @@ from elahpc.store.completion.calls import (
     journalled,
 )
 from elahpc.store.folder import Store
-from elahpc.store.samples import load_design, save_y, y_chunk_of, y_marker
+from elahpc.store.samples import load_design, save_y, y_marker
 from elahpc.study.inputs import Draw
 from elahpc.study.recipe import Evaluated, Recipe
 
@@ -52,7 +52,7 @@ def evaluate_rows(
     store: Store, recipe: Recipe, label: str, draw: Draw, row_range: range, rows: list[int], run: str
 ) -> list[journal.Call]:
     """Call the function on those of `rows` that the journal of `row_range` lacks. Returns their records."""
-    if y_marker(store, draw, y_chunk_of(store, (label, 1))).exists():
+    if y_marker(store, draw, store.chunking.y_chunk((label, 1))).exists():
         return []
     problem, token = recipe.custom_problems[label], f"{run}{label}"
     path = journal_folder(store, label, draw) / f"{row_range.start}.jsonl"
@@ -111,7 +111,7 @@ def _send_request(
 
 def collect(store: Store, recipe: Recipe, label: str, draw: Draw) -> None:
     """Move a whole sample from its journals into the store."""
-    if not y_marker(store, draw, y_chunk_of(store, (label, 1))).exists():
+    if not y_marker(store, draw, store.chunking.y_chunk((label, 1))).exists():
         unit, bounds = load_design(store, recipe, draw), recipe.custom_problems[label].bounds_at(draw.dim)
         records, x = journalled(store, label, draw), to_bounds(unit, bounds)
         if len(records) < len(x):

@@ -5,7 +5,7 @@ from typing import Any
 
 from elahpc.store.completion import journal
 from elahpc.store.folder import Store, cell_name
-from elahpc.store.samples import read_y_marker, y_chunk_of
+from elahpc.store.samples import read_y_marker
 from elahpc.study.inputs import Draw
 
 
@@ -34,7 +34,7 @@ def journalled(store: Store, label: str, draw: Draw) -> dict[int, journal.Call]:
 
 def lost_rows(store: Store, label: str, draw: Draw) -> list[dict[str, Any]] | None:
     """Each failed row of a collected sample, with its point and message; None if it is not collected."""
-    marker = read_y_marker(store, draw, y_chunk_of(store, (label, 1)))
+    marker = read_y_marker(store, draw, store.chunking.y_chunk((label, 1)))
     return None if marker is None else marker.lost
 
 

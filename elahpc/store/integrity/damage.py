@@ -91,7 +91,7 @@ def _in_samples(stored: StoredStudy, computed: list[Block], quick: bool, cell: C
         yield from _in_y(stored, draw, problems[y_chunk], quick)
     for label, draws in expensive_draws(recipe, asked).items():
         for draw in sorted(set(draws)):
-            if (draw, samples.y_chunk_of(store, (label, 1))) not in y_chunks:
+            if (draw, store.chunking.y_chunk((label, 1))) not in y_chunks:
                 yield from _in_open_sample(stored, label, draw)
 
 
@@ -108,7 +108,7 @@ def _in_design(store: Store, draw: Draw, quick: bool) -> Iterator[Repair]:
 
 def _in_y(stored: StoredStudy, draw: Draw, problems: list[Key], quick: bool) -> Iterator[Repair]:
     store, label, marker = stored.store, problems[0][0], None
-    y_chunk = samples.y_chunk_of(store, problems[0])
+    y_chunk = store.chunking.y_chunk(problems[0])
     chunks = [samples.chunk_of(name, draw, y_chunk) for name in ("y", "bounds")]
     try:
         marker = samples.read_y_marker(store, draw, y_chunk)
@@ -127,7 +127,7 @@ def _in_y(stored: StoredStudy, draw: Draw, problems: list[Key], quick: bool) -> 
 
 def _in_open_sample(stored: StoredStudy, label: str, draw: Draw) -> Iterator[Repair]:
     """One that has no marker and no results, as while its calls are being made."""
-    store, y_chunk = stored.store, samples.y_chunk_of(stored.store, (label, 1))
+    store, y_chunk = stored.store, stored.store.chunking.y_chunk((label, 1))
     journalled = calls.journalled(store, label, draw)
     has_y = store.has_chunk(*samples.chunk_of("y", draw, y_chunk))
     if has_y and len(journalled) < draw.dim * draw.n:

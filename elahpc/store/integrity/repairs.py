@@ -48,7 +48,7 @@ def results_of(stored: StoredStudy, draw: Draw, problems: Iterable[Key]) -> Bloc
 
 def saved_calls(store: Store, label: str, draw: Draw) -> dict[int, journal.Call]:
     """By row: the calls of an expensive function that are intact, in the store or in journals."""
-    y_chunk, marker, records = samples.y_chunk_of(store, (label, 1)), None, {}
+    y_chunk, marker, records = store.chunking.y_chunk((label, 1)), None, {}
     with suppress(Damaged):
         marker = samples.read_y_marker(store, draw, y_chunk)
     with suppress(Damaged):
@@ -66,7 +66,7 @@ def saved_calls(store: Store, label: str, draw: Draw) -> dict[int, journal.Call]
 
 def reopened_sample(stored: StoredStudy, label: str, draw: Draw, damaged: Damaged | None) -> Repair:
     """Moves an expensive function's sample back into a journal: after damage, or to retry its failures."""
-    store, y_chunk = stored.store, samples.y_chunk_of(stored.store, (label, 1))
+    store, y_chunk = stored.store, stored.store.chunking.y_chunk((label, 1))
     records = saved_calls(store, label, draw)
     lost = draw.dim * draw.n - len(records)
     return Repair(
