@@ -20,8 +20,8 @@ ClientProvider = Callable[[], AbstractContextManager[Client]]
 
 
 def plan_work(target: RunTarget, verbose: bool) -> Work | None:
-    """None if the store needs repairs. Those wait until workers are there, and the work follows from them."""
-    return None if target.repairs else _work_left(target, verbose)
+    """None if records must be mended first. That waits until workers are there, and the work follows."""
+    return None if target.repairs or target.vague_markers else _work_left(target, verbose)
 
 
 def dispatch_work(

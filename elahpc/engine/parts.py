@@ -7,7 +7,6 @@ from elahpc.errors import RunError
 from elahpc.features.selection import Vectors
 from elahpc.store.chunks import FeatureChunk, feature_chunks
 from elahpc.store.completion import ledger
-from elahpc.store.disk import locked
 from elahpc.store.folder import Store
 from elahpc.store.samples import load_samples
 from elahpc.study.blocks import Block
@@ -29,8 +28,7 @@ def compute_part(store: Store, recipe: Recipe, chunk: Chunk, block: Block) -> No
 
 def pack_chunk(store: Store, chunk: Chunk, asked: Block) -> None:
     """Move all of a chunk's parts into the arrays. With the marker, they must cover `asked`."""
-    # A worker that Dask counts as lost may still be running this same task.
-    with locked(store.progress / "locks" / ledger.chunk_name(chunk)):
+    with store.locked(ledger.chunk_name(chunk)):
         marker, parts = ledger.read_marker(store, chunk), ledger.parts(store, chunk)
         if asked.without([*marker.blocks, *parts.values()]):
             raise RunError(

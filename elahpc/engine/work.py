@@ -9,10 +9,11 @@ from elahpc.engine.evaluation import evaluations
 from elahpc.engine.evaluation.tally import Tally
 from elahpc.engine.parts import compute_part, pack_chunk
 from elahpc.sampling.designs import DESIGNS
-from elahpc.store import samples
 from elahpc.store.completion import calls, ledger
+from elahpc.store.designs import design_marker, save_design
 from elahpc.store.reading import StoredStudy
-from elahpc.store.samples import kept_y
+from elahpc.store.samples import evaluate_and_save, kept_y
+from elahpc.store.y_chunks import YChunk
 from elahpc.study.blocks import Block, Key
 from elahpc.study.chunking import Chunk
 from elahpc.study.costs import PACK_SECONDS, Y_CHUNK_SECONDS, evaluation_seconds, forecast
@@ -70,15 +71,13 @@ class Work:
         self._retry, self._light_recipe = retry, recipe.without_problem_code()
         self._once: dict[Hashable, list[Task]] = {}
         self._filling: dict[Draw, tuple[Task, list[tuple[Key, ...]]]] = {}
-        self._y_chunks = samples.by_y_chunk(store, stored.study.problems.keys)
+        self._problems_by_y_chunk = {
+            cell.rows: store.chunking.by_y_chunk(stored.study.problems.keys, cell.rows) for cell in cells
+        }
         self._left: list[tuple[Chunk, Block, list[Block]]] = []
         designs = kept_designs(recipe, cells)
-        self._designs_left = sorted(
-            draw for draw in designs if not samples.design_marker(store, draw).exists()
-        )
-        self._y_left = sorted(
-            y for y in kept_y(store, recipe, cells) if not samples.y_marker(store, *y).exists()
-        )
+        self._designs_left = sorted(draw for draw in designs if not design_marker(store, draw).exists())
+        self._y_left = {y for y, problems in kept_y(store, recipe, cells).items() if y.lacking(problems)}
         self.seconds_done: float = sum(map(self._design_seconds, designs.difference(self._designs_left)))
         for chunk, asked in (share for cell in cells for share in store.chunking.split(cell)):
             packed, parts = ledger.read_marker(store, chunk).blocks, ledger.parts(store, chunk)
@@ -106,8 +105,8 @@ class Work:
         # A damaged sample is made again even if no block needs it.
         for draw in self._designs_left:
             self._design(draw)
-        for draw, y_chunk in self._y_left:
-            self._y(draw, y_chunk)
+        for y_chunk in sorted(self._y_left):
+            self._y(y_chunk)
         return self.tasks
 
     def _seconds(self, blocks: list[Block]) -> float:
@@ -121,10 +120,8 @@ class Work:
         return self.tasks[-1]
 
     def _features(self, chunk: Chunk, block: Block, chunk_number: int) -> Task:
-        designs, evaluated = inputs_of(self.recipe, block)
-        y_chunks, after = sorted(samples.by_y_chunk(self.store, evaluated)), []
-        for draw in designs:
-            after += self._design(draw) + [task for y_chunk in y_chunks for task in self._y(draw, y_chunk)]
+        after = [task for draw in inputs_of(self.recipe, block).designs for task in self._design(draw)]
+        after += [task for y_chunk in kept_y(self.store, self.recipe, [block]) for task in self._y(y_chunk)]
         cost, arguments = forecast(self.recipe, block), (self.store, self._light_recipe, chunk, block)
         seconds = cost.seconds(block)
         return self._task(
@@ -141,23 +138,20 @@ class Work:
     def _design(self, draw: Draw) -> list[Task]:
         if draw not in self._once:
             self._once[draw] = []
-            if not samples.design_marker(self.store, draw).exists():
+            if not design_marker(self.store, draw).exists():
                 arguments, seconds = (self.store, self._light_recipe, draw), self._design_seconds(draw)
-                self._once[draw] = [
-                    self._task("draw", draw, samples.save_design, arguments, seconds, _FIRST, [])
-                ]
+                self._once[draw] = [self._task("draw", draw, save_design, arguments, seconds, _FIRST, [])]
         return self._once[draw]
 
-    def _y(self, draw: Draw, y_chunk: tuple[int, int]) -> list[Task]:
-        if (draw, y_chunk) not in self._once:
-            problems = tuple(self._y_chunks[y_chunk])
-            if samples.y_marker(self.store, draw, y_chunk).exists():
-                self._once[draw, y_chunk] = []
-            elif self.recipe.is_expensive(problems[0][0]):
-                self._once[draw, y_chunk] = [self._expensive_y(draw, problems[0][0])]
+    def _y(self, y_chunk: YChunk) -> list[Task]:
+        if y_chunk in self._y_left and y_chunk not in self._once:
+            draw = y_chunk.draw
+            problems = y_chunk.lacking(self._problems_by_y_chunk[draw.dim * draw.n][y_chunk.index])
+            if self.recipe.is_expensive(label := problems[0][0]):
+                self._once[y_chunk] = [self._expensive_y(draw, label)]
             else:
-                self._once[draw, y_chunk] = [self._cheap_y(draw, problems)]
-        return self._once[draw, y_chunk]
+                self._once[y_chunk] = [self._cheap_y(draw, tuple(problems))]
+        return self._once.get(y_chunk, [])
 
     def _cheap_y(self, draw: Draw, problems: tuple[Key, ...]) -> Task:
         """Chunks of y on one design share a task while that stays short."""
@@ -166,7 +160,7 @@ class Work:
         if task is None or task.seconds + seconds > _SHARED_SECONDS:
             y_chunks = []
             fields = ((self.store, self.recipe, draw, y_chunks), 0.0, _FIRST, self._design(draw))
-            task = self._task("eval", draw, samples.evaluate_and_save, *fields)
+            task = self._task("eval", draw, evaluate_and_save, *fields)
             self._filling[draw] = task, y_chunks
         y_chunks.append(problems)
         task.seconds += seconds

@@ -15,8 +15,8 @@ from elahpc.user_code import REFERENCE, UserCode
 FeatureRequest = str | Mapping[str, Any] | Callable[..., Any]
 
 _NAME = re.compile(r"\w[\w.+ -]{0,119}")  # it becomes a folder in a store
-_TAKEN = {"function", "instance", "dim", "n", "replicate", "sample_size", "exists"}
-_TAKEN |= {"estimates", "reasons", "samples", "progress", "zarr.json"}
+RESERVED_NAMES = {"function", "instance", "dim", "n", "replicate", "sample_size", "exists"}
+RESERVED_NAMES |= {"estimates", "reasons", "samples", "progress", "zarr.json"}
 
 
 def checked_request(request: Any) -> FeatureRequest:
@@ -82,7 +82,7 @@ def _parse_custom(request: Any) -> tuple[str, str | Callable[..., Any]] | None:
 
 def _check_name(name: str, family: Family, earlier: Family) -> None:
     """`earlier` is the family for which this name was first asked."""
-    is_taken = name in FEATURES or name in _TAKEN
+    is_taken = name in FEATURES or name in RESERVED_NAMES
     if isinstance(family, CustomFeature):
         if is_taken or earlier != family or not _NAME.fullmatch(name):
             raise InputError(

@@ -2,7 +2,7 @@
 
 import json
 import os
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,8 @@ import numpy as np
 import zarr
 
 from elahpc.errors import InputError
-from elahpc.store.disk import write_json
-from elahpc.store.records import Damaged, decoding, read_record, write_record
+from elahpc.store.disk import locked, write_json
+from elahpc.store.records import Damaged, checksum, decoding, read_record, write_record
 from elahpc.study.blocks import ESTIMATE
 from elahpc.study.chunking import Chunking
 
@@ -43,6 +43,13 @@ class Store:
         """The one that is the estimate."""
         return ESTIMATE if self.resamples else 0
 
+    def sample_markers(self, dim: int, n: int) -> Path:
+        return self.progress / "samples" / cell_name(dim, n)
+
+    def locked(self, name: str) -> AbstractContextManager[None]:
+        """For a write and its marker: a worker that Dask counts as lost may still be at the same task."""
+        return locked(self.progress / "locks" / name)
+
     def array(self, name: str, mode: Any = "r") -> zarr.Array:
         if not (metadata := self.path / name / "zarr.json").exists():
             raise Damaged(metadata, "is missing")
@@ -57,6 +64,13 @@ class Store:
 
     def damaged_chunk(self, name: str, index: tuple[int, ...], fault: str) -> Damaged:
         return Damaged(self.chunk_path(name, index), fault if self.has_chunk(name, index) else "is missing")
+
+    def check_sample(
+        self, name: str, index: tuple[int, ...], values: np.ndarray, expected: int | None
+    ) -> None:
+        """Without a checksum, only a missing chunk can be detected."""
+        if np.isnan(values).all() if expected is None else checksum(values) != expected:
+            raise self.damaged_chunk(name, index, "fails its checksum")
 
     def read_chunk(self, name: str, index: tuple[int, ...]) -> np.ndarray:
         """As far as it lies within the array."""
@@ -131,8 +145,14 @@ def update_root(path: Path, attributes: dict[str, Any]) -> None:
     write_json(path / "zarr.json", root)
 
 
+def y_chunk_limits(layout: dict[str, Any]) -> list[Any]:
+    """The most instances and values in a chunk of y. Format 1 does not say, and has up to 15 instances."""
+    return layout.get("y_chunk", [min(15, len(layout["instance"])), None])
+
+
 def describe_store(path: Path, attributes: dict[str, Any]) -> Store:
     layout = attributes["layout"]
-    chunking = Chunking(tuple(layout["function"]), tuple(layout["instance"]), *layout["chunk_steps"])
+    steps = (*layout["chunk_steps"], *y_chunk_limits(layout))
+    chunking = Chunking(tuple(layout["function"]), tuple(layout["instance"]), *steps)
     resamples = attributes["scheme"] != "independent"
     return Store(path, layout["identity"], chunking, tuple(layout["dim"]), tuple(layout["n"]), resamples)

@@ -23,9 +23,10 @@ from elahpc.store.completion.finished import encode_counts, leading_replicates
 from elahpc.store.folder import Store, describe_store, read_attributes, store_path, update_root
 from elahpc.store.format.coordinates import DIMS, coordinates
 from elahpc.store.records import Damaged
-from elahpc.store.samples import load_samples, read_bounds
+from elahpc.store.samples import load_samples
+from elahpc.store.y_chunks import YChunk
 from elahpc.study.blocks import Block
-from elahpc.study.chunking import INSTANCE_STEP, Chunk
+from elahpc.study.chunking import Chunk, Chunking
 from elahpc.study.inputs import Draw
 from elahpc.study.recipe import Recipe
 from elahpc.study.resolved import ResolvedStudy, resolve_stored
@@ -33,7 +34,7 @@ from elahpc.study.resolved import ResolvedStudy, resolve_stored
 
 @dataclass(frozen=True, eq=False)
 class StoredStudy:
-    """A store as it was when opened. Its datasets are lazy, and sorted by dim and n."""
+    """A store as it was when opened. Its datasets are lazy, and in the order of a store that never grew."""
 
     store: Store
     attributes: dict[str, Any]
@@ -112,8 +113,7 @@ class StoredStudy:
         custom, problem = self.recipe.custom_problems.get(function), (str(function), int(instance))
         if custom is None or custom.bounds is not None:
             return bounds_of(function, dim) if custom is None else custom.bounds_at(dim)
-        saved = read_bounds(self.store, Draw(int(dim), int(n), 0), self.store.chunking.y_chunk(problem))
-        return saved[self.store.chunking.position(problem)[1] % INSTANCE_STEP]
+        return YChunk.of(self.store, Draw(int(dim), int(n), 0), problem).read("bounds", [problem])[0]
 
     def _finished_attribute(self, is_final: bool) -> dict[str, Any]:
         return {"counts": encode_counts(self.finished), "asked": encode_counts(self.asked), "final": is_final}
@@ -139,7 +139,11 @@ class StoredStudy:
             )
             described = {key: text for key, text in store.array(name).attrs.items() if key != "coordinates"}
             variables[name] = (axes, values if axes == DIMS else values[..., 0], described)
-        return xr.Dataset(variables, {name: c for name, c in labels.items() if set(c[0]) <= set(axes)})
+        dataset = xr.Dataset(variables, {name: c for name, c in labels.items() if set(c[0]) <= set(axes)})
+        fresh = Chunking.holding(self.study.problems.keys, count)
+        if (fresh.functions, fresh.instances) == (chunking.functions, chunking.instances):
+            return dataset
+        return dataset.sel(function=list(fresh.functions), instance=list(fresh.instances))
 
 
 def _read_chunk(
@@ -151,7 +155,12 @@ def _read_chunk(
         return np.full(wanted.shape, np.nan)
     functions, instances, dim, n, replicates = block_id
     chunk = (functions, instances, sorted(store.dims)[dim], sorted(store.n)[n], replicates)
-    piece, marker = FeatureChunk(store, chunk, feature, of_estimates), ledger.read_marker(store, chunk)
+    try:
+        marker = ledger.read_marker(store, chunk)
+    except Damaged:  # or it names problems that came after the store was opened
+        store = describe_store(store.path, read_attributes(store.path))
+        marker = ledger.read_marker(store, chunk)
+    piece = FeatureChunk(store, chunk, feature, of_estimates)
     within = (slice(wanted.shape[0]), slice(wanted.shape[1]), None, None, slice(len(numbers)))
     if (wanted & ~piece.covered(marker.blocks)[within]).any():
         raise InputError(

@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,10 @@ from elahpc.store.integrity.repairs import Repair
 from elahpc.store.locking import held_for
 from elahpc.store.reading import StoredStudy
 from elahpc.store.records import Damaged
-from elahpc.study.resolved import ResolvedStudy
+from elahpc.store.samples import marked_samples
+from elahpc.store.y_chunks import YChunk
+from elahpc.study.blocks import Key
+from elahpc.study.resolved import ResolvedStudy, resolve_stored
 
 _NAMED_FILES = 5
 _QUIET_VALUES = 10_000_000  # checking fewer takes a second or two
@@ -38,6 +42,8 @@ class RunTarget:
     attributes_on_disk: dict[str, Any]
     repairs: list[Repair]
     retry_failed: bool
+    vague_markers: dict[YChunk, list[Key]]
+    """Markers of y that do not say which problems they cover, with those, if the study adds problems."""
 
     @property
     def asks_for_more(self) -> bool:
@@ -51,6 +57,8 @@ class RunTarget:
         """Grow the store, mark what is damaged as unfinished, and record what the study asks for."""
         stored = self.stored
         ledger.sweep(stored.store)
+        for y_chunk, problems in self.vague_markers.items():
+            y_chunk.name_covered(problems)
         if stored.attributes != self.attributes_on_disk:
             write_metadata(stored.path, stored.attributes, feature_attributes(self.study.recipe.selection))
         repairs.apply(stored, self.repairs)
@@ -70,7 +78,9 @@ def open_for_run(path: Path, study: ResolvedStudy, retry_failed: bool, verbose: 
             stored = StoredStudy.of(path, grown_attributes(attributes, study))
             needed = _repairs_of_damage(stored, study, verbose)
             needed += repairs.retries(stored, study.cells) if retry_failed else []
-            yield RunTarget(study, stored, attributes, needed, retry_failed)
+            yield RunTarget(
+                study, stored, attributes, needed, retry_failed, _vague_markers(stored, attributes)
+            )
     except OSError as error:
         raise RunError(
             f"cannot use the store {path}: {error.strerror or error}. Running again resumes"
@@ -79,6 +89,19 @@ def open_for_run(path: Path, study: ResolvedStudy, retry_failed: bool, verbose: 
 
 def note_finished(path: Path, is_final: bool) -> None:
     StoredStudy.of(path, read_attributes(path)).note_finished(is_final)
+
+
+def _vague_markers(stored: StoredStudy, on_disk: dict[str, Any]) -> dict[YChunk, list[Key]]:
+    if "y_chunk" in on_disk["layout"] or "y_chunk" not in stored.attributes["layout"]:
+        return {}  # only a store of format 1 has any, until it first takes problems
+    store, before, found = stored.store, resolve_stored(on_disk["study"]).problems.keys, {}
+    for dim, n in product(store.dims, store.n):
+        problems = store.chunking.by_y_chunk(before, dim * n)
+        for y_chunk in marked_samples(store, dim, n)[1]:
+            with suppress(Damaged):  # it covers nothing
+                if y_chunk.require_marker(()).positions is None:
+                    found[y_chunk] = problems[y_chunk.index]
+    return found
 
 
 def _repairs_of_damage(stored: StoredStudy, study: ResolvedStudy, verbose: bool) -> list[Repair]:

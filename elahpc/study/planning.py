@@ -76,7 +76,7 @@ def _cell_figures(cell: Block, blocks: list[Block], chunking: Chunking, recipe: 
     design = DESIGNS[recipe.design].seconds(cell.rows, cell.dim) * draws
     samples = draws * cell.rows * evaluation_seconds(recipe, kept, cell.dim)
     features = sum(cost.seconds(block) for cost, block in zip(forecasts, blocks, strict=True))
-    y_chunks, chunks = draws * len(set(map(chunking.y_chunk, kept))), len(list(chunking.split(cell)))
+    y_chunks, chunks = draws * len(chunking.by_y_chunk(kept, cell.rows)), len(list(chunking.split(cell)))
     storing = Y_CHUNK_SECONDS * y_chunks + PACK_SECONDS * chunks * len(cell.features)
     stored = draws * cell.rows * (len(kept) + cell.dim)
     return {

@@ -103,7 +103,6 @@ def test_growing_computes_only_what_is_new_and_asking_for_less_removes_nothing(r
         ({"design": "sobol"}, "its design is 'lhs'"),
         ({"scale_y": "minmax"}, "its scale_y is 'none'"),
         ({"replicates": {"scheme": "independent"}}, "its scheme is 'bootstrap'"),
-        ({"problems": {"suite": "bbob", "functions": 2}}, "lacks bbob.f02"),
     ],
 )
 def test_a_conflicting_study_is_refused_with_nothing_touched(finished, keys, message):

@@ -13,6 +13,9 @@ import pytest
 import xarray as xr
 
 import elahpc
+from elahpc.store.reading import open_store
+from elahpc.store.y_chunks import YChunk
+from elahpc.study.inputs import Draw
 from tests.engine import killed_run
 from tests.engine.studies import assert_same
 
@@ -57,6 +60,27 @@ def test_it_opens_whole(store, cli):
 def test_it_grows_into_what_a_new_run_gives(store, tmp_path, client):
     more = STUDY.select(replicates=5, features=["fdc", "cn", "r2_l"])
     assert_same(elahpc.run(more, store, client), elahpc.run(more, tmp_path / "new.zarr", client))
+
+
+@pytest.mark.filterwarnings("ignore:'wing' lost")
+@pytest.mark.parametrize("n", [10, 15], ids=["in its cell", "in another cell first"])
+def test_it_takes_new_problems(store, tmp_path, client, cli, n):
+    more = [{"suite": "bbob", "functions": [2, 5, 8], "instances": "1-5"}, STUDY.problems[1]]
+    study = elahpc.Study(**dict(STUDY) | {"problems": more})
+    elahpc.run(study.select(n=n), store, client)
+    assert cli("status", store, "--verify").returncode == 0
+    found = elahpc.run(study, store, client).sel(n=[10])
+    assert_same(found, elahpc.run(study, tmp_path / "new.zarr", client))
+    assert cli("status", store, "--verify").returncode == 0
+
+
+def test_an_instance_that_another_function_had_is_not_taken_for_evaluated(store, client):
+    """Its marker of y does not say which instances it covers."""
+    stored = open_store(store)
+    y_chunk = YChunk.of(stored.store, Draw(2, 10, 0), ("bbob.f05", 1))
+    assert not y_chunk.lacking([("bbob.f05", 1), ("bbob.f05", 2)])
+    y_chunk.name_covered([("bbob.f05", 1)])
+    assert y_chunk.lacking([("bbob.f05", 1), ("bbob.f05", 2)]) == [("bbob.f05", 2)]
 
 
 @pytest.fixture

@@ -14,12 +14,9 @@ from elahpc.errors import RunError, Waiting
 from elahpc.problems.custom import CustomProblem
 from elahpc.sampling.designs import to_bounds
 from elahpc.store.completion import journal
-from elahpc.store.completion.calls import (
-    journal_folder,
-    journalled,
-)
+from elahpc.store.completion.calls import journal_folder, journalled, y_chunk_of
+from elahpc.store.designs import load_design
 from elahpc.store.folder import Store
-from elahpc.store.samples import load_design, save_y, y_marker
 from elahpc.study.inputs import Draw
 from elahpc.study.recipe import Evaluated, Recipe
 
@@ -52,7 +49,7 @@ def evaluate_rows(
     store: Store, recipe: Recipe, label: str, draw: Draw, row_range: range, rows: list[int], run: str
 ) -> list[journal.Call]:
     """Call the function on those of `rows` that the journal of `row_range` lacks. Returns their records."""
-    if y_marker(store, draw, store.chunking.y_chunk((label, 1))).exists():
+    if y_chunk_of(store, label, draw).marker_path.exists():
         return []
     problem, token = recipe.custom_problems[label], f"{run}{label}"
     path = journal_folder(store, label, draw) / f"{row_range.start}.jsonl"
@@ -111,7 +108,7 @@ def _send_request(
 
 def collect(store: Store, recipe: Recipe, label: str, draw: Draw) -> None:
     """Move a whole sample from its journals into the store."""
-    if not y_marker(store, draw, store.chunking.y_chunk((label, 1))).exists():
+    if not (y_chunk := y_chunk_of(store, label, draw)).marker_path.exists():
         unit, bounds = load_design(store, recipe, draw), recipe.custom_problems[label].bounds_at(draw.dim)
         records, x = journalled(store, label, draw), to_bounds(unit, bounds)
         if len(records) < len(x):
@@ -122,5 +119,5 @@ def collect(store: Store, recipe: Recipe, label: str, draw: Draw) -> None:
             for row, record in sorted(records.items())
             if "message" in record
         ]
-        save_y(store, draw, [(label, 1)], Evaluated(unit, y, bounds[None]), lost)
+        y_chunk.save([(label, 1)], Evaluated(unit, y, bounds[None]), lost)
     shutil.rmtree(journal_folder(store, label, draw), ignore_errors=True)

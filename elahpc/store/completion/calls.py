@@ -5,8 +5,13 @@ from typing import Any
 
 from elahpc.store.completion import journal
 from elahpc.store.folder import Store, cell_name
-from elahpc.store.samples import read_y_marker
+from elahpc.store.y_chunks import YChunk
 from elahpc.study.inputs import Draw
+
+
+def y_chunk_of(store: Store, label: str, draw: Draw) -> YChunk:
+    """It holds nothing else, since an expensive function has one instance."""
+    return YChunk.of(store, draw, (label, 1))
 
 
 def _journals(store: Store, label: str) -> Path:
@@ -34,7 +39,7 @@ def journalled(store: Store, label: str, draw: Draw) -> dict[int, journal.Call]:
 
 def lost_rows(store: Store, label: str, draw: Draw) -> list[dict[str, Any]] | None:
     """Each failed row of a collected sample, with its point and message; None if it is not collected."""
-    marker = read_y_marker(store, draw, store.chunking.y_chunk((label, 1)))
+    marker = y_chunk_of(store, label, draw).read_marker()
     return None if marker is None else marker.lost
 
 

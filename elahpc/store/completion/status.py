@@ -9,13 +9,14 @@ from typing import Any
 import pandas as pd
 
 from elahpc.store.completion import calls, ledger
+from elahpc.store.designs import design_marker
 from elahpc.store.integrity.damage import find_damage
 from elahpc.store.integrity.metadata_damage import find_metadata_damage
 from elahpc.store.integrity.repairs import Repair
 from elahpc.store.locking import is_busy
 from elahpc.store.reading import StoredStudy, open_store
 from elahpc.store.records import Damaged
-from elahpc.store.samples import design_marker, kept_y, read_y_marker
+from elahpc.store.samples import kept_y
 from elahpc.study.blocks import Block
 from elahpc.study.inputs import Draw, expensive_draws, kept_designs
 
@@ -143,10 +144,10 @@ def losses(stored: StoredStudy) -> list[str]:
     ]
     own, rounded = stored.recipe.custom_problems, {}
     blocks = [replace(b, problems=tuple(key for key in b.problems if key[0] in own)) for b in stored.requests]
-    for draw, y_chunk in kept_y(stored.store, stored.recipe, blocks):
+    for y_chunk in kept_y(stored.store, stored.recipe, blocks):
         with suppress(Damaged):
-            if (marker := read_y_marker(stored.store, draw, y_chunk)) and marker.warning:
-                rounded[y_chunk[0]] = marker.warning
+            if (marker := y_chunk.read_marker()) and marker.warning:
+                rounded[y_chunk.index[0]] = marker.warning
     sentences += rounded.values()
     messages = {name: text for marker in stored.markers.values() for name, text in marker.messages.items()}
     return sentences + [

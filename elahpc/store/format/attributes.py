@@ -4,10 +4,10 @@ from importlib.metadata import version
 from typing import Any
 
 from elahpc import __version__
-from elahpc.store.folder import FORMAT
+from elahpc.store.folder import FORMAT, y_chunk_limits
 from elahpc.store.format.origins import feature_origins
 from elahpc.study.chunking import Chunking
-from elahpc.study.resolved import ResolvedStudy
+from elahpc.study.resolved import ResolvedStudy, resolve_stored
 
 _LIBRARIES = ("numpy", "scipy", "numba", "ioh", "dask", "zarr")
 
@@ -23,6 +23,7 @@ def first_attributes(study: ResolvedStudy, identity: str) -> dict[str, Any]:
         "n": [],
         "features": [],
         "chunk_steps": [chunking.function_step, chunking.instance_step, chunking.replicate_step],
+        "y_chunk": [chunking.y_instances, chunking.y_values],
     }
     return {
         "elahpc_format": FORMAT,
@@ -38,8 +39,38 @@ def _appended(old: list, new: Any) -> list:
     return [*old, *(item for item in new if item not in old)]
 
 
+def _with_problems_of(study: ResolvedStudy, attributes: dict[str, Any]) -> dict[str, Any]:
+    """The axes are appended to. If the study has all of the store's problems, its list replaces the old."""
+    layout, stored = attributes["layout"], attributes["study"]
+    known = set(resolve_stored(stored).problems.keys)
+    if not (new := [key for key in study.problems.keys if key not in known]):
+        return attributes
+    if known <= set(study.problems.keys):
+        groups = study.keys["problems"]
+    else:
+        groups = _joined(stored["problems"], [group.plain() for group in study.problems.groups_for(new)])
+    labels, numbers = zip(*new, strict=True)
+    axes = {
+        "function": list(dict.fromkeys([*layout["function"], *labels])),
+        "instance": list(dict.fromkeys([*layout["instance"], *sorted(numbers)])),
+        "y_chunk": y_chunk_limits(layout),
+    }
+    return attributes | {"study": stored | {"problems": groups}, "layout": layout | axes}
+
+
+def _joined(old: list[dict[str, Any]], new: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A factory keeps one entry, as it would in a study file."""
+    groups = {group.get("name", k): group for k, group in enumerate(old)}
+    for k, group in enumerate(new, len(old)):
+        if (name := group.get("name", k)) in groups:
+            group = group | {"instances": [*groups[name].get("instances", [1]), *group["instances"]]}
+        groups[name] = group
+    return list(groups.values())
+
+
 def grown_attributes(attributes: dict[str, Any], study: ResolvedStudy) -> dict[str, Any]:
     """With room for all that the study asks for, in today's format."""
+    attributes = _with_problems_of(study, attributes)
     layout, old, new = attributes["layout"], attributes["study"], study.keys
     whole = old | {
         key: _appended(old.get(key, []), new[key]) for key in ("features", "dims", "n") if key in new

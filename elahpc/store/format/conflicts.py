@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from elahpc.errors import InputError
+from elahpc.features.requests import RESERVED_NAMES
 from elahpc.store.format.attributes import method_attributes
 from elahpc.store.format.origins import (
     differing_features,
@@ -14,19 +15,26 @@ from elahpc.store.format.origins import (
     options_of,
     revisions,
 )
-from elahpc.study.resolved import ResolvedStudy, resolve_stored
+from elahpc.study.resolved import ResolvedStudy
 
 
 def _differences(study: ResolvedStudy, attributes: dict[str, Any]) -> Iterator[str]:
     for key, value in method_attributes(study).items():
         if value != attributes[key]:
             yield f"its {key} is {attributes[key]!r}, and the study's {value!r}"
-    known = set(resolve_stored(attributes["study"]).problems.keys)
-    if new := [key for key in study.problems.keys if key not in known]:
-        more = f" and {len(new) - 1:,} more" if len(new) > 1 else ""
-        yield f"its list of problems lacks {new[0][0]} (instance {new[0][1]}){more}"
     for label, key, had, asked in differing_problems(attributes, {"study": study.keys}):
         yield f"its {label!r} has {key} {had}, and the study's {asked}"
+
+
+def _refuse_shared_folders(path: Path, features: list[str]) -> None:
+    """Each feature has a folder, and on Windows and macOS two names that differ only in case are one."""
+    first = {name: name for name in RESERVED_NAMES}
+    for name in features:
+        if (other := first.setdefault(name.casefold(), name)) != name:
+            raise InputError(
+                f"{name!r} and {other!r} would share a folder in {path}, whose file system ignores case. "
+                "Rename your feature, or write 'name=module:function'"
+            )
 
 
 def refuse_conflicts(path: Path, study: ResolvedStudy, attributes: dict[str, Any]) -> None:
@@ -35,6 +43,8 @@ def refuse_conflicts(path: Path, study: ResolvedStudy, attributes: dict[str, Any
             f"the study conflicts with the store {path}: {'; '.join(differences)}. "
             "Run it into a new store; reports can join several"
         )
+    if (path / "ZARR.JSON").exists():
+        _refuse_shared_folders(path, [*attributes["layout"]["features"], *study.recipe.selection.names])
     origins = feature_origins(study.recipe.selection)
     for name in differing_features(attributes, origins):
         if note := origins["custom_features"].get(name):

@@ -8,6 +8,7 @@ import shutil
 import uuid
 import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,11 +18,9 @@ from zarr.codecs import ZstdCodec
 
 from elahpc.store.disk import TEMPORARY, write_json
 from elahpc.store.folder import Store, cell_name, describe_store, write_attributes
-from elahpc.store.format.attributes import (
-    first_attributes,
-)
+from elahpc.store.format.attributes import first_attributes
 from elahpc.store.format.coordinates import DIMS, GROUPS, REASON_ATTRIBUTES, Coordinates, coordinates
-from elahpc.study.chunking import INSTANCE_STEP
+from elahpc.study.chunking import Chunking
 from elahpc.study.resolved import ResolvedStudy, resolve_stored
 
 EMPTY_GROUP = {"attributes": {}, "zarr_format": 3, "node_type": "group"}
@@ -32,6 +31,8 @@ def create_store(path: Path, study: ResolvedStudy) -> None:
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{TEMPORARY}")
     try:
         zarr.create_group(draft, attributes=first_attributes(study, uuid.uuid4().hex))
+        with suppress(FileNotFoundError):
+            path.rmdir()  # Windows does not rename onto an empty folder
         draft.rename(path)
     except OSError:
         if not (path / "zarr.json").exists():
@@ -51,11 +52,14 @@ class ArraySpec(NamedTuple):
     """The values of a coordinate."""
 
 
-def _coordinates(labels: Coordinates, axes: tuple[str, ...]) -> Iterator[tuple[str, ArraySpec]]:
+def _coordinates(
+    labels: Coordinates, axes: tuple[str, ...], chunking: Chunking
+) -> Iterator[tuple[str, ArraySpec]]:
+    least = {"function": chunking.function_step, "instance": chunking.instance_step}
     for name, (own, values, attributes) in labels.items():
         if set(own) <= set(axes):
             chunks = tuple(
-                length if axis in DIMS[:2] else 4096 if axis == "replicate" else 32
+                max(length, least[axis]) if axis in least else 4096 if axis == "replicate" else 32
                 for axis, length in zip(own, values.shape, strict=True)
             )
             dtype = str if values.dtype == object else values.dtype
@@ -73,7 +77,7 @@ def expected_nodes(
         axes = DIMS[:4] if group.startswith("estimates") else DIMS
         shape = tuple(len(labels[axis][1]) for axis in axes)
         chunks = (chunking.function_step, chunking.instance_step, 1, 1, chunking.replicate_step)[: len(axes)]
-        groups[group] = dict(_coordinates(labels, axes))
+        groups[group] = dict(_coordinates(labels, axes, chunking))
         for name in attributes["layout"]["features"]:
             dtype, fill, own = (
                 ("uint8", 0, REASON_ATTRIBUTES)
@@ -84,10 +88,9 @@ def expected_nodes(
             groups[group][name] = ArraySpec(axes, shape, chunks, dtype, fill, own)
     groups["samples"], draws = {}, 1 if store.resamples else study.replicates
     problems = (len(chunking.functions), len(chunking.instances))
-    y_chunk = (1, min(INSTANCE_STEP, problems[1]))
     for dim, n in ((dim, n) for dim in store.dims for n in store.n):
-        rows = dim * n
-        groups[f"samples/{cell_name(dim, n)}"] = dict(_coordinates(labels, DIMS[:2])) | {
+        rows, y_chunk = dim * n, (1, chunking.y_step(dim * n))
+        groups[f"samples/{cell_name(dim, n)}"] = dict(_coordinates(labels, DIMS[:2], chunking)) | {
             "design": ArraySpec(("draw", "row", "variable"), (draws, rows, dim), (1, rows, dim)),
             "y": ArraySpec((*DIMS[:2], "draw", "row"), (*problems, draws, rows), (*y_chunk, 1, rows)),
             "bounds": ArraySpec((*DIMS[:2], "variable", "side"), (*problems, dim, 2), (*y_chunk, dim, 2)),
@@ -136,7 +139,7 @@ def _require(store: Store, name: str, wanted: ArraySpec) -> None:
             attributes=dict(wanted.attributes),
         )
     if wanted.labels is not None:
-        array[...] = wanted.labels
+        array[tuple(map(slice, wanted.shape))] = wanted.labels
 
 
 def _remove_strays(path: Path, nodes: Mapping[str, Any]) -> None:

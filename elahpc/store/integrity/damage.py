@@ -1,19 +1,19 @@
 """Looking for damage in a store's results, samples and records. It changes nothing."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from elahpc.store import samples
+from elahpc.store import designs
 from elahpc.store.chunks import feature_chunks
 from elahpc.store.completion import calls, journal, ledger
-from elahpc.store.folder import Store, cell_name
+from elahpc.store.folder import Store
 from elahpc.store.integrity.repairs import Repair, reopened_sample, results_of
 from elahpc.store.reading import StoredStudy
 from elahpc.store.records import Damaged
-from elahpc.store.samples import kept_y
+from elahpc.store.samples import kept_y, marked_samples
+from elahpc.store.y_chunks import YChunk
 from elahpc.study.blocks import Block, Key
 from elahpc.study.chunking import Chunk
 from elahpc.study.inputs import Draw, expensive_draws, kept_designs
@@ -21,7 +21,6 @@ from elahpc.study.inputs import Draw, expensive_draws, kept_designs
 Cell = tuple[int, int]
 
 _THREADS = 4  # they mostly wait for the disk, or decompress
-_SAMPLE_MARKER = re.compile(r"(?:design_(\d+)|y_(\d+)_(\d+)_(\d+))\.json")
 
 
 def find_damage(
@@ -76,45 +75,41 @@ def _in_samples(stored: StoredStudy, computed: list[Block], quick: bool, cell: C
     store, recipe = stored.store, stored.recipe
     computed, asked = ([b for b in blocks if (b.dim, b.n) == cell] for blocks in (computed, stored.requests))
     # A sample must be there if it has a marker, or if something was computed from it.
-    designs = kept_designs(recipe, computed)
-    y_chunks = kept_y(store, recipe, computed)
-    for path in (store.progress / "samples" / cell_name(*cell)).glob("*.json"):
-        if match := _SAMPLE_MARKER.fullmatch(path.name):
-            if match[1]:
-                designs.add(Draw(*cell, int(match[1])))
-            else:
-                y_chunks.add((Draw(*cell, int(match[2])), (int(match[3]), int(match[4]))))
-    for draw in sorted(designs):
+    draws, y_chunks = marked_samples(store, *cell)
+    used = {y_chunk: list[Key]() for y_chunk in y_chunks} | kept_y(store, recipe, computed)
+    for draw in sorted(draws | kept_designs(recipe, computed)):
         yield from _in_design(store, draw, quick)
-    problems = samples.by_y_chunk(store, stored.study.problems.keys)
-    for draw, y_chunk in sorted(y_chunks):
-        yield from _in_y(stored, draw, problems[y_chunk], quick)
-    for label, draws in expensive_draws(recipe, asked).items():
-        for draw in sorted(set(draws)):
-            if (draw, store.chunking.y_chunk((label, 1))) not in y_chunks:
+    problems = store.chunking.by_y_chunk(stored.study.problems.keys, cell[0] * cell[1])
+    for y_chunk in sorted(used):
+        if y_chunk.index in problems:  # else a run has grown the store since
+            yield from _in_y(stored, y_chunk, problems[y_chunk.index], used[y_chunk], quick)
+    for label, expensive in expensive_draws(recipe, asked).items():
+        for draw in sorted(set(expensive)):
+            if calls.y_chunk_of(store, label, draw) not in used:
                 yield from _in_open_sample(stored, label, draw)
 
 
 def _in_design(store: Store, draw: Draw, quick: bool) -> Iterator[Repair]:
-    chunk, marker = samples.chunk_of("design", draw), samples.design_marker(store, draw)
+    chunk, marker = designs.design_chunk(draw), designs.design_marker(store, draw)
     try:
         if not marker.exists():
             raise Damaged(marker, "is missing")
         if not (quick and store.has_chunk(*chunk)):
-            samples.read_design(store, draw)
+            designs.read_design(store, draw)
     except Damaged as damaged:
         yield Repair(damaged, files=(store.chunk_path(*chunk), marker))
 
 
-def _in_y(stored: StoredStudy, draw: Draw, problems: list[Key], quick: bool) -> Iterator[Repair]:
-    store, label, marker = stored.store, problems[0][0], None
-    y_chunk = store.chunking.y_chunk(problems[0])
-    chunks = [samples.chunk_of(name, draw, y_chunk) for name in ("y", "bounds")]
+def _in_y(
+    stored: StoredStudy, y_chunk: YChunk, problems: list[Key], used: list[Key], quick: bool
+) -> Iterator[Repair]:
+    """`problems` are all that the store has in the chunk, and `used` those that have results."""
+    draw, label, marker = y_chunk.draw, problems[0][0], None
     try:
-        marker = samples.read_y_marker(store, draw, y_chunk)
-        if not (quick and marker and all(store.has_chunk(*chunk) for chunk in chunks)):
-            samples.read_y(store, draw, y_chunk, samples.design_checksum(store, draw))
-            samples.read_bounds(store, draw, y_chunk)
+        marker = y_chunk.require_marker(used)
+        if not (quick and y_chunk.path("y").exists() and y_chunk.path("bounds").exists()):
+            y_chunk.read("y", used, designs.design_checksum(stored.store, draw))
+            y_chunk.read("bounds", used)
     except Damaged as damaged:
         if stored.recipe.is_expensive(label):
             yield reopened_sample(stored, label, draw, damaged)
@@ -122,18 +117,15 @@ def _in_y(stored: StoredStudy, draw: Draw, problems: list[Key], quick: bool) -> 
         # A factory may give another y the second time, and format 1 computed on y that was missing.
         is_suspect = label in stored.recipe.custom_problems or (marker and not marker.checksums)
         results = (results_of(stored, draw, problems),) if is_suspect else ()
-        yield Repair(damaged, (store.chunk_path(*chunks[0]), samples.y_marker(store, draw, y_chunk)), results)
+        yield Repair(damaged, (y_chunk.path("y"), y_chunk.marker_path), results)
 
 
 def _in_open_sample(stored: StoredStudy, label: str, draw: Draw) -> Iterator[Repair]:
     """One that has no marker and no results, as while its calls are being made."""
-    store, y_chunk = stored.store, stored.store.chunking.y_chunk((label, 1))
+    store, y_chunk = stored.store, calls.y_chunk_of(stored.store, label, draw)
     journalled = calls.journalled(store, label, draw)
-    has_y = store.has_chunk(*samples.chunk_of("y", draw, y_chunk))
-    if has_y and len(journalled) < draw.dim * draw.n:
-        yield reopened_sample(
-            stored, label, draw, Damaged(samples.y_marker(store, draw, y_chunk), "is missing")
-        )
+    if y_chunk.path("y").exists() and len(journalled) < draw.dim * draw.n:
+        yield reopened_sample(stored, label, draw, Damaged(y_chunk.marker_path, "is missing"))
         return
     left = draw.dim * draw.n - len(journalled)
     for path in calls.journal_files(store, label, draw):

@@ -12,15 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from elahpc.features.reasons import Reason
-from elahpc.store import samples
 from elahpc.store.chunks import feature_chunks
 from elahpc.store.completion import calls, journal, ledger
-from elahpc.store.disk import locked
+from elahpc.store.designs import design_checksum
 from elahpc.store.folder import Store
 from elahpc.store.reading import StoredStudy
 from elahpc.store.records import Damaged
 from elahpc.study.blocks import Block, Key
-from elahpc.study.chunking import INSTANCE_STEP, Chunk
+from elahpc.study.chunking import Chunk
 from elahpc.study.inputs import Draw, expensive_draws
 
 
@@ -48,16 +47,14 @@ def results_of(stored: StoredStudy, draw: Draw, problems: Iterable[Key]) -> Bloc
 
 def saved_calls(store: Store, label: str, draw: Draw) -> dict[int, journal.Call]:
     """By row: the calls of an expensive function that are intact, in the store or in journals."""
-    y_chunk, marker, records = store.chunking.y_chunk((label, 1)), None, {}
+    y_chunk, marker, records = calls.y_chunk_of(store, label, draw), None, {}
     with suppress(Damaged):
-        marker = samples.read_y_marker(store, draw, y_chunk)
+        marker = y_chunk.read_marker()
     with suppress(Damaged):
         if marker:
             records = {call["row"]: {"row": call["row"], "message": call["message"]} for call in marker.lost}
-            y = samples.read_y(store, draw, y_chunk, samples.design_checksum(store, draw))
-        else:  # the chunk's own checksum has to do
-            y = store.read_chunk(*samples.chunk_of("y", draw, y_chunk))[0, :, 0]
-        own = y[store.chunking.position((label, 1))[1] % INSTANCE_STEP]
+        # Without a marker, the chunk's own checksum has to do.
+        (own,) = y_chunk.read("y", [(label, 1)], design_checksum(store, draw), check=marker is not None)
         records |= {
             int(row): {"row": int(row), "y": float(own[row])} for row in np.flatnonzero(np.isfinite(own))
         }
@@ -66,15 +63,12 @@ def saved_calls(store: Store, label: str, draw: Draw) -> dict[int, journal.Call]
 
 def reopened_sample(stored: StoredStudy, label: str, draw: Draw, damaged: Damaged | None) -> Repair:
     """Moves an expensive function's sample back into a journal: after damage, or to retry its failures."""
-    store, y_chunk = stored.store, stored.store.chunking.y_chunk((label, 1))
+    store, y_chunk = stored.store, calls.y_chunk_of(stored.store, label, draw)
     records = saved_calls(store, label, draw)
     lost = draw.dim * draw.n - len(records)
     return Repair(
         damaged,
-        files=(
-            store.chunk_path(*samples.chunk_of("y", draw, y_chunk)),
-            samples.y_marker(store, draw, y_chunk),
-        ),
+        files=(y_chunk.path("y"), y_chunk.marker_path),
         # A call may give another y the second time, and results must be those of the y that is stored.
         results=(results_of(stored, draw, [(label, 1)]),) if lost or damaged is None else (),
         journals={calls.restored_journal(store, label, draw): list(records.values())},
@@ -101,7 +95,7 @@ def apply(stored: StoredStudy, repairs: list[Repair]) -> None:
         for chunk, share in store.chunking.split(block):
             dropped[chunk].append(share)
     for chunk, blocks in dropped.items():
-        with locked(store.progress / "locks" / ledger.chunk_name(chunk)):
+        with store.locked(ledger.chunk_name(chunk)):
             _drop(store, chunk, stored.markers.get(chunk), blocks)
     for path in (path for repair in repairs for path in repair.files):
         path.unlink(missing_ok=True)

@@ -1,0 +1,159 @@
+"""The y and the bounds of some instances of one function, on one design: reading them checked, and saving.
+
+As with results, a checksum is of the instances that the marker covers. It stays valid while a run adds others
+to the same file.
+"""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from elahpc.features.inputs import rounding_warning
+from elahpc.store.folder import Store, cell_name
+from elahpc.store.records import Damaged, checksum, decoding, read_record, write_record
+from elahpc.study.blocks import Key
+from elahpc.study.inputs import Draw
+from elahpc.study.recipe import Evaluated
+
+
+class YMarker(NamedTuple):
+    lost: list[dict[str, Any]]
+    """Each failed call of an expensive function: its row, point and message."""
+    checksums: dict[str, int]
+    """Of y, of the bounds, and of the design that was evaluated. Format 1 has none."""
+    warning: str
+    positions: list[int] | None
+    """Of the instances that it covers, within the chunk. Format 1 does not say: it covers all."""
+
+
+def _parsed(content: Any) -> YMarker:
+    lost = [{key: call[key] for key in ("row", "x", "message")} for call in content["lost"]]
+    return YMarker(lost, content.get("checksums", {}), content.get("warning", ""), content.get("positions"))
+
+
+@dataclass(frozen=True, order=True)
+class YChunk:
+    store: Store = field(compare=False)
+    draw: Draw
+    index: tuple[int, int]
+    """Along function and instance."""
+
+    @classmethod
+    def of(cls, store: Store, draw: Draw, problem: Key) -> Self:
+        return cls(store, draw, store.chunking.y_chunk(problem, draw.dim * draw.n))
+
+    @property
+    def marker_path(self) -> Path:
+        dim, n, number = self.draw
+        return self.store.sample_markers(dim, n) / f"y_{number}_{self.index[0]}_{self.index[1]}.json"
+
+    def path(self, name: str) -> Path:
+        """Of its "y" or its "bounds"."""
+        return self.store.chunk_path(*self._chunk(name))
+
+    def read_marker(self) -> YMarker | None:
+        return read_record(self.marker_path, _parsed)
+
+    def lacking(self, problems: Sequence[Key]) -> list[Key]:
+        """Those of the problems that its marker does not cover."""
+        return self._lacking(self.read_marker(), problems)
+
+    def read(
+        self, name: str, problems: Sequence[Key], design: int | None = None, check: bool = True
+    ) -> np.ndarray:
+        """The problems' "y" (problems, rows) or "bounds" (problems, dim, 2). Raises `Damaged`.
+
+        `design` is the checksum of the points that they must belong to.
+        """
+        marker = self.require_marker(problems) if check else None
+        whole = self._read(name, marker, design)
+        with decoding(self.path(name)):
+            found = whole[self._positions(problems)]
+        return found[:, 0] if name == "y" else found
+
+    def require_marker(self, problems: Sequence[Key]) -> YMarker:
+        if (marker := self.read_marker()) is None or self._lacking(marker, problems):
+            raise Damaged(self.marker_path, "is missing" if marker is None else "is out of date")
+        return marker
+
+    def save(self, problems: Sequence[Key], found: Evaluated, lost: list[dict[str, Any]]) -> None:
+        """Add the problems that it lacks. What is stored stays, since a second evaluation may differ."""
+        with self.store.locked(f"{cell_name(self.draw.dim, self.draw.n)}_{self.index[0]}"):
+            marker, design = self.read_marker(), checksum(found.unit)
+            if not (new := self._lacking(marker, problems)):
+                return
+            rows, positions = [problems.index(problem) for problem in new], self._positions(new)
+            covered = sorted([*((marker and marker.positions) or ()), *positions])
+            y = self._empty("y") if marker is None else self._padded("y", self._read("y", marker, design))
+            y[positions, 0] = np.where(np.isnan(found.y), np.nan, found.y)[rows]  # one kind of NaN
+            self.store.write_chunk(*self._chunk("y"), y[None])
+            bounds = self._save_bounds(positions, found.bounds[rows], marker)
+            checksums = {"design": design, "y": checksum(y[covered]), "bounds": checksum(bounds[covered])}
+            warnings = [rounding_warning(f"The y of {new[0][0]!r}", values) for values in found.y[rows]]
+            warning = max([*warnings, marker.warning if marker else ""])
+            write_record(self.marker_path, YMarker(lost, checksums, warning, covered)._asdict())
+
+    def name_covered(self, problems: Sequence[Key]) -> None:
+        """Make a marker that covers all say what all is, before the store takes more problems."""
+        marker, positions = self.require_marker(()), sorted(self._positions(problems))
+        checksums = dict(marker.checksums)
+        for name in checksums.keys() & {"y", "bounds"}:
+            with suppress(Damaged):  # then it goes on failing its check
+                checksums[name] = checksum(self._read(name, marker)[positions])
+        write_record(self.marker_path, marker._replace(checksums=checksums, positions=positions)._asdict())
+
+    def _save_bounds(self, positions: list[int], new: np.ndarray, marker: YMarker | None) -> np.ndarray:
+        """All draws share this file, and others may have it open, so it is replaced only if it must be."""
+        try:
+            bounds = self._padded("bounds", self._read("bounds", marker))
+        except Damaged:
+            if marker:
+                raise
+            bounds = self._empty("bounds")
+        if not np.array_equal(bounds[positions], new):
+            bounds[positions] = new
+            self.store.write_chunk(*self._chunk("bounds"), bounds[None])
+        return bounds
+
+    def _read(self, name: str, marker: YMarker | None, design: int | None = None) -> np.ndarray:
+        """As far as the chunk lies within its array. Without a marker, only its compression checks it."""
+        whole = self.store.read_chunk(*self._chunk(name))[0]
+        if marker is None or (name == "y" and len(marker.lost) == self._rows and np.isnan(whole).all()):
+            return whole
+        if design is not None and marker.checksums.get("design", design) != design:
+            raise Damaged(self.path(name), "was evaluated on another design")
+        with decoding(self.path(name)):
+            covered = whole if marker.positions is None else whole[marker.positions]
+        self.store.check_sample(*self._chunk(name), covered, marker.checksums.get(name))
+        return whole
+
+    @property
+    def _rows(self) -> int:
+        return self.draw.dim * self.draw.n
+
+    def _chunk(self, name: str) -> tuple[str, tuple[int, ...]]:
+        index = (*self.index, self.draw.number if name == "y" else 0, 0)
+        return f"samples/{cell_name(self.draw.dim, self.draw.n)}/{name}", index
+
+    def _empty(self, name: str) -> np.ndarray:
+        each = (1, self._rows) if name == "y" else (self.draw.dim, 2)
+        return np.full((self.store.chunking.y_step(self._rows), *each), np.nan)
+
+    def _padded(self, name: str, stored: np.ndarray) -> np.ndarray:
+        whole = self._empty(name)
+        whole[: len(stored)] = stored
+        return whole
+
+    def _positions(self, problems: Iterable[Key]) -> list[int]:
+        chunking = self.store.chunking
+        return [chunking.position(problem)[1] % chunking.y_step(self._rows) for problem in problems]
+
+    def _lacking(self, marker: YMarker | None, problems: Sequence[Key]) -> list[Key]:
+        if marker is None:
+            return list(problems)
+        pairs = zip(problems, self._positions(problems), strict=True)
+        return [key for key, k in pairs if marker.positions is not None and k not in marker.positions]
