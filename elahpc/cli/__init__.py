@@ -4,6 +4,7 @@ The module `NAME_command` holds the function `command` behind `elahpc NAME`. It 
 that function, so that every command starts quickly.
 """
 
+import io
 import pkgutil
 import sys
 import warnings
@@ -51,6 +52,9 @@ def _fail(error: object, status: int) -> NoReturn:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows would write a file or a pipe in its code page
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     warnings.showwarning = _show_warning
     try:
         _application()(arguments, prog_name="elahpc")

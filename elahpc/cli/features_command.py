@@ -69,7 +69,7 @@ def command(
 ) -> None:
     """The features of your own samples, with error bars, the rows they need and the nearest benchmarks."""
     from elahpc.features.requests import select_features
-    from elahpc.files.profile_batch import Batch, cores, named_samples, sources_in
+    from elahpc.files.profile_batch import Batch, named_samples, pool_size, sources_in
     from elahpc.files.read.samples import Reading
     from elahpc.files.read.tables import STANDARD_INPUT
     from elahpc.files.write.profiles import WRITERS
@@ -88,7 +88,7 @@ def command(
     reading, sources = Reading(y or (), x or (), by or (), sheet, decimal), sources_in(files)
 
     # Workers read the files themselves if there are more files than workers.
-    plenty, tasks = len(sources) > (workers or cores()), list[Any]()
+    plenty, tasks = len(sources) > pool_size(workers), list[Any]()
     for source in sources:
         here = not plenty or source == STANDARD_INPUT
         tasks += named_samples(source, reading, len(sources) == 1) if here else [source]

@@ -49,28 +49,29 @@ def command(
         study, replicates, dims=dims, n=n, functions=functions, instances=instances, features=features
     )
 
-    from elahpc.clusters.clients import connect, local_client
-    from elahpc.engine.driver import run_on
-    from elahpc.study.planning import worker_count
+    from elahpc.clusters.clients import connect
+    from elahpc.engine.driver import on_this_machine, run_on
+    from elahpc.machine import check_workers
     from elahpc.study.resolved import resolve
 
-    count = worker_count(workers)
-    provide: Any = partial(connect, scheduler) if scheduler else partial(local_client, count)
+    check_workers(workers)
+    provide: Any = scheduler and partial(connect, scheduler)
     if cluster is not None:
         from elahpc.clusters.cluster_file import read_cluster_file
 
         settings = read_cluster_file(cluster)
-        count, provide = settings.most_workers, partial(_job_client, settings)
+        workers, provide = settings.most_workers, partial(_job_client, settings)
         if dry_run:
             print(settings.sample_job().job_script())
         else:
             settings.check_commands()
     if dry_run or out is None:
-        print(chosen.plan(count))
+        print(chosen.plan(workers))
         return
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that jobs are cancelled on the way out
     try:
         resolved = resolve(chosen)
+        provide = provide or on_this_machine(resolved, workers)
         _print_overview(run_on(resolved, out, provide, retry_failed=retry_failed), resolved, out)
     except KeyboardInterrupt:
         print("\ninterrupted: what is finished is kept, and the same command resumes", file=sys.stderr)

@@ -13,11 +13,14 @@ from elahpc.clusters.workers import (
     DASHBOARD,
     SCHEDULER_SETTINGS,
     WORKER_SETTINGS,
+    allow_open_files,
     quiet_start,
     worker_environment,
 )
 from elahpc.errors import InputError
+from elahpc.machine import usable_memory
 
+_FILES_PER_WORKER = 13  # its nanny lives in the driver's process
 _IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
 
 
@@ -35,12 +38,14 @@ def _main_not_imported_again() -> Iterator[None]:
 @contextmanager
 def local_client(workers: int, dashboard: str = DASHBOARD) -> Iterator[Client]:
     """Worker processes of one thread each, on loopback. The driver alone answers Ctrl-C."""
+    allow_open_files(_FILES_PER_WORKER * workers)
     settings = WORKER_SETTINGS | SCHEDULER_SETTINGS
     with _main_not_imported_again(), worker_environment(), dask.config.set(settings):
         with quiet_start():
             cluster = LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
+                memory_limit=usable_memory() // workers,
                 host="127.0.0.1",
                 dashboard_address=dashboard,
                 worker_dashboard_address="127.0.0.1:0",

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import shlex
 import shutil
 import uuid
 from dataclasses import dataclass
@@ -9,21 +10,25 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import dask
+from dask.utils import parse_bytes
 from dask_jobqueue import PBSCluster, SLURMCluster
 from dask_jobqueue.core import Job, JobQueueCluster
+from dask_jobqueue.pbs import pbs_format_bytes_ceil
 from distributed import Security
 
-from elahpc.clusters import queues
+from elahpc.clusters import pbs
 from elahpc.clusters.job_clusters import PbsCluster, SlurmCluster
+from elahpc.clusters.job_options import check_protocol, check_text, option_seconds, walltime_seconds
 from elahpc.clusters.job_watch import JobWatch
-from elahpc.clusters.workers import DASHBOARD, SCHEDULER_SETTINGS, quiet_start
+from elahpc.clusters.workers import DASHBOARD, SCHEDULER_SETTINGS, allow_open_files, quiet_start
 from elahpc.errors import InputError, unknown
 from elahpc.settings import Settings, Whole, one_of, read_toml, within
 
-_KINDS: dict[str, tuple[Any, Any, Any]] = {
-    "slurm": (SlurmCluster, SLURMCluster.job_cls, queues.slurm_jobs),
-    "pbs": (PbsCluster, PBSCluster.job_cls, queues.pbs_jobs),
+_KINDS: dict[str, tuple[Any, Any]] = {
+    "slurm": (SlurmCluster, SLURMCluster.job_cls),
+    "pbs": (PbsCluster, PBSCluster.job_cls),
 }
+_FILES_PER_WORKER = 3  # the scheduler's connections to it and to its nanny
 _LISTS = ("job_script_prologue", "job_extra_directives", "job_directives_skip", "worker_extra_args")
 
 
@@ -53,9 +58,7 @@ class ClusterSettings:
         return self.max_jobs * self.options["cores"]
 
     def check_commands(self) -> None:
-        for command in {"slurm": ("sbatch", "scancel", "squeue"), "pbs": ("qsub", "qdel", "qstat")}[
-            self.kind
-        ]:
+        for command in _KINDS[self.kind][0].job_cls.queue.COMMANDS:
             if shutil.which(command) is None:
                 raise InputError(
                     f"the command {command} was not found; run on a login node of a {self.kind.upper()} "
@@ -102,6 +105,8 @@ def _complete(file: _ClusterFile) -> ClusterSettings:
         if not isinstance(given(key, []), (list, tuple)):
             raise InputError(f"job.{key}: needs a list of strings, not {given(key)!r}")
         options[key] = [str(item) for item in given(key, [])]
+    if not isinstance(given("scheduler_options", {}), dict):
+        raise InputError(f"job.scheduler_options: needs a table, not {given('scheduler_options')!r}")
     logs = os.path.abspath(os.path.expanduser(os.path.expandvars(given("log_directory", "elahpc-logs"))))
     name = dask.config.get(f"{section}.name", "dask-worker")
     options |= {
@@ -115,12 +120,22 @@ def _complete(file: _ClusterFile) -> ClusterSettings:
     }
     if not isinstance(options["processes"], int) or not 1 <= options["processes"] <= options["cores"]:
         raise InputError(f"job.processes: needs a whole number from 1 to cores, not {options['processes']!r}")
+    check_text(options)
+    check_protocol(options)
+    chosen = {"host", "interface", "contact_address"} & options["scheduler_options"].keys()
+    options["finds_driver"] = not (chosen or given("interface"))
+    if file.kind == "pbs":
+        # PBS starts a job in the home folder.
+        options["job_script_prologue"].insert(0, f"cd {shlex.quote(os.getcwd())}")
+        if given("resource_spec") is None and pbs.is_torque():
+            memory = pbs_format_bytes_ceil(parse_bytes(options["memory"])).lower()
+            options["resource_spec"] = f"nodes=1:ppn={options['cores']},mem={memory}"
     arguments = options["worker_extra_args"]
     if not any("--dashboard-address" in argument for argument in arguments):
         arguments += ["--dashboard-address", "127.0.0.1:0"]
-    if (lifetime := queues.option_seconds(arguments, "--lifetime")) is None:
+    if (lifetime := option_seconds(arguments, "--lifetime")) is None:
         # Workers retire before the walltime. Dask would count a kill as a failure of their tasks.
-        walltime = queues.walltime_seconds(options["walltime"] or "00:30:00", file.kind)
+        walltime = walltime_seconds(options["walltime"] or "00:30:00", file.kind)
         lifetime = walltime - min(300, walltime / 4)
         arguments += ["--lifetime", f"{lifetime:.0f}s"]
     return ClusterSettings(file.kind, min(file.min_jobs, file.max_jobs), file.max_jobs, options, lifetime)
@@ -137,17 +152,17 @@ def read_cluster_file(path: str | os.PathLike[str]) -> ClusterSettings:
 
 
 def start_cluster(settings: ClusterSettings) -> JobQueueCluster:
-    cluster_class, _, ask_queue = _KINDS[settings.kind]
     settings.check_commands()
+    allow_open_files(_FILES_PER_WORKER * settings.max_jobs * settings.options["processes"])
     for folder in ("log_directory", "shared_temp_directory"):
         os.makedirs(os.path.expanduser(os.path.expandvars(settings.options[folder])), exist_ok=True)
     try:
         with quiet_start(), dask.config.set(SCHEDULER_SETTINGS):
-            started = cluster_class(**settings.options)
+            started = _KINDS[settings.kind][0](**settings.options)
     except (RuntimeError, ValueError) as error:
         raise InputError(f"cannot start the scheduler: {error}") from None
     started.default_max_jobs = settings.max_jobs
-    started.watch = JobWatch(started, ask_queue, settings.min_jobs, settings.max_jobs, settings.lifetime)
+    started.watch = JobWatch(started, settings.min_jobs, settings.max_jobs, settings.lifetime)
     started.loop.add_callback(started.watch.keep_watching)
     return started
 

@@ -20,11 +20,6 @@ def template_job(cluster: Any) -> Any:
     return cluster._dummy_job
 
 
-async def cancel_job(cluster: Any, job_id: str) -> None:
-    job = template_job(cluster)
-    await job._close_job(job_id, job.cancel_command)
-
-
 def add_job_spec(cluster: Any) -> None:
     """Plan one more job, under a name that the cluster has never used."""
     cluster._i += 1

@@ -1,5 +1,7 @@
 """dask-jobqueue's clusters, with their number of jobs left to a `JobWatch`."""
 
+import asyncio
+import math
 from typing import Any
 
 from dask_jobqueue import PBSCluster, SLURMCluster
@@ -13,8 +15,9 @@ from elahpc.clusters.job_watch import JobWatch
 class _Watched(NoResubmission):
     """A mixin for dask-jobqueue's cluster classes. `scale` and `adapt` set the limits of its watch."""
 
-    watch: JobWatch
+    watch: JobWatch | None = None
     scheduler: Any
+    status: Any
     default_max_jobs: int
 
     @property
@@ -27,13 +30,28 @@ class _Watched(NoResubmission):
 
     def scale(self, n: int | None = None, jobs: int = 0) -> Any:
         """Hold exactly this many workers or jobs, replacing those that end, until `adapt` is called."""
-        jobs = jobs if n is None else -(-n // template_job(self).worker_processes)
-        self.watch.min_jobs, self.watch.max_jobs = jobs, jobs
-        return None if jobs else super().scale(0)  # type: ignore[misc]
+        if self.watch is None:
+            return None
+        self.watch.min_jobs = self.watch.max_jobs = jobs if n is None else self._jobs_for(n)
+        # Dask closes a cluster by scaling it to nothing, and waits for what this returns.
+        return asyncio.ensure_future(self.watch.cancel_all()) if self.status.name == "closing" else None
 
-    def adapt(self, minimum_jobs: int = 0, maximum_jobs: int | None = None) -> None:
-        """Follow the work, within these numbers of jobs; at most the file's `max_jobs` by default."""
-        self.watch.min_jobs, self.watch.max_jobs = minimum_jobs, maximum_jobs or self.default_max_jobs
+    def adapt(
+        self,
+        minimum_jobs: int = 0,
+        maximum_jobs: int | None = None,
+        *,
+        minimum: int = 0,
+        maximum: float = math.inf,
+    ) -> None:
+        """Follow the work, within these numbers of jobs or workers; by default up to `max_jobs`."""
+        assert self.watch
+        limits = [maximum_jobs, None if maximum == math.inf else self._jobs_for(maximum)]
+        self.watch.min_jobs = max(minimum_jobs, self._jobs_for(minimum))
+        self.watch.max_jobs = min(filter(None, limits), default=self.default_max_jobs)
+
+    def _jobs_for(self, workers: float) -> int:
+        return math.ceil(workers / template_job(self).worker_processes)
 
 
 class SlurmCluster(_Watched, SLURMCluster):  # type: ignore[misc]

@@ -1,6 +1,7 @@
 """The settings and the environment of Dask's workers and scheduler, on every kind of cluster."""
 
 import os
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,28 @@ SCHEDULER_SETTINGS = {
     "distributed.scheduler.worker-saturation": 1.0,  # no block waits behind another while a worker is idle
 }
 DASHBOARD = "127.0.0.1:8787"
+_OWN_FILES = 64
+_MOST_FILES = 10_240 if sys.platform == "darwin" else 2**18  # macOS reports no hard limit, but has one
+
+
+def allow_open_files(for_workers: int) -> None:
+    """Raise the soft limit, which is often 1,024, or 256 on macOS."""
+    if sys.platform == "win32":
+        return
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    most = _MOST_FILES if hard == resource.RLIM_INFINITY else min(hard, _MOST_FILES)
+    if soft == resource.RLIM_INFINITY:
+        return
+    if soft < most:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (soft := most, hard))
+    if soft < (needed := for_workers + _OWN_FILES):
+        warnings.warn(
+            f"this many workers need about {needed:,} open files, and the limit here is {soft:,}; "
+            "use fewer, or have `ulimit -H -n` raised",
+            stacklevel=1,
+        )
 
 
 @contextmanager

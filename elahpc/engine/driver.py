@@ -13,6 +13,7 @@ from distributed import Client
 from elahpc.clusters.clients import local_client
 from elahpc.engine.execution import ClientProvider, dispatch_work, plan_work
 from elahpc.errors import InputError
+from elahpc.machine import check_workers
 from elahpc.problems.catalogue import check_installed
 from elahpc.sampling.designs import check_design_size
 from elahpc.store.completion.status import losses
@@ -20,7 +21,7 @@ from elahpc.store.folder import store_path
 from elahpc.store.reading import open_store
 from elahpc.store.run_target import open_for_run
 from elahpc.study.description import Study
-from elahpc.study.planning import worker_count
+from elahpc.study.planning import default_workers
 from elahpc.study.resolved import ResolvedStudy, resolve
 from elahpc.user_code import describe
 
@@ -47,7 +48,7 @@ def run(
     client
         A `distributed.Client`. By default the active one, or else local workers.
     workers
-        The number of local worker processes. By default one for each core.
+        The number of local worker processes. By default as many as there are cores and memory for.
     progress
         Whether to show progress on standard error.
     retry_failed
@@ -72,8 +73,14 @@ def run(
     if client is None and workers is None:
         with suppress(ValueError):
             client = Client.current()
-    provide: Any = partial(nullcontext, client) if client else partial(local_client, worker_count(workers))
-    return run_on(resolve(Study.load(study)), out, provide, progress, retry_failed)
+    check_workers(workers)
+    resolved = resolve(Study.load(study))
+    provide: Any = partial(nullcontext, client) if client else on_this_machine(resolved, workers)
+    return run_on(resolved, out, provide, progress, retry_failed)
+
+
+def on_this_machine(study: ResolvedStudy, workers: int | None) -> ClientProvider:
+    return lambda: local_client(workers or default_workers(study))
 
 
 def run_on(

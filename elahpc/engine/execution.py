@@ -14,7 +14,7 @@ from elahpc.engine.work import Work, task_name
 from elahpc.progress import duration, say
 from elahpc.store.completion import calls
 from elahpc.store.run_target import RunTarget, note_finished
-from elahpc.study.planning import plan_study
+from elahpc.study.planning import largest_block
 
 ClientProvider = Callable[[], AbstractContextManager[Client]]
 
@@ -75,9 +75,8 @@ def _require_workers(target: RunTarget, work: Work | None, readiness: Readiness)
         largest = max(work.tasks, key=lambda task: task.memory)
         readiness.require(largest.name, largest.memory, sum(not task.after for task in work.tasks))
     else:  # after the repairs, any block of the study may be among the work
-        plan = plan_study(target.study, readiness.most_workers, on_this_processor=False)
-        memories = plan.cells["memory_per_worker"]
-        readiness.require(task_name("feat", target.study.cells[memories.argmax()]), memories.max(), 1)
+        block, memory = largest_block(target.study, readiness.most_workers)
+        readiness.require(task_name("feat", block), memory, 1)
 
 
 def _run_tasks(work: Work, client: Client, readiness: Readiness, verbose: bool) -> None:

@@ -19,11 +19,13 @@ from threadpoolctl import threadpool_limits
 from elahpc.errors import InputError, RunError
 from elahpc.files.read.samples import FileSample, Reading, file_samples
 from elahpc.files.read.tables import STANDARD_INPUT, SUFFIXES
+from elahpc.machine import workers_that_fit
 from elahpc.profiling.cautions import Spelling
 from elahpc.profiling.nearest import Resemblance
 from elahpc.profiling.summary import Profile, Request, examine
 from elahpc.progress import Progress
 
+_WORKER_BYTES = 5e8
 _WORTH_WORKERS = 6.0  # seconds of work left; a worker takes a few to start
 
 Named = tuple[str, FileSample | InputError]
@@ -109,8 +111,10 @@ class Batch:
                 shown.advance(1)
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def pool_size(workers: int | None) -> int:
+    """The number given, or else as many as fit. Python's pools stop at 61 processes on Windows."""
+    count = workers or workers_that_fit(_WORKER_BYTES)
+    return min(count, 61) if sys.platform == "win32" else count
 
 
 def _start_worker() -> None:
@@ -122,7 +126,7 @@ def _mapped(
     work: Callable[[Any], list[SampleResult]], tasks: Sequence[Any], workers: int | None
 ) -> Iterator[Any]:
     """The first task runs here, so that the kernels are compiled before any worker starts."""
-    done, seconds, most = 0, 0.0, workers or cores()
+    done, seconds, most = 0, 0.0, pool_size(workers)
     while done < len(tasks):
         left = len(tasks) - done
         if done and min(most, left) > 1 and (workers or (done > 1 and left * seconds > _WORTH_WORKERS)):

@@ -15,6 +15,7 @@ Evaluate = Callable[[np.ndarray], np.ndarray]
 Folder = str | Path | None
 
 MAX_INSTANCE = 100_000
+_CALL_SECONDS = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,17 @@ class Suite:
     description: str
     benchmarks: Mapping[str, Benchmark]
     numbers: Mapping[int, str]
+
+
+def in_short_calls(function: Callable[[np.ndarray], ArrayLike], x: np.ndarray, seconds: float) -> np.ndarray:
+    """y from a compiled function that takes about `seconds` for each row.
+
+    Such a function holds Python's interpreter lock, and Dask gives up a worker that stays silent.
+    """
+    y, step = np.empty(len(x)), max(1, int(_CALL_SECONDS / seconds))
+    for start in range(0, len(x), step):
+        y[start : start + step] = function(x[start : start + step])
+    return y
 
 
 def numbered_suite(description: str, numbers: Sequence[int], benchmark: Callable[[int], Benchmark]) -> Suite:

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import time
 import uuid
 import warnings
 from collections.abc import Iterator
@@ -15,6 +16,8 @@ import locket
 TEMPORARY = ".partial"  # Zarr's own temporary files end the same way
 
 _TRANSIENT = {errno.ESTALE, errno.EIO, errno.EAGAIN, errno.EBUSY, errno.ENOTCONN, errno.EHOSTUNREACH}
+_IN_USE = {5, 32}  # Windows refuses to replace a file that a reader or a virus scanner has open
+_NO_LOCKS = {errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP, 524}  # 524: Cray's DVS
 
 
 @contextmanager
@@ -27,9 +30,19 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        temporary.replace(path)
+        _replace(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _replace(source: Path, target: Path) -> None:
+    for pause in (0.05, 0.2, 1.0, None):
+        try:
+            return os.replace(source, target)
+        except OSError as error:
+            if pause is None or not is_transient(error):
+                raise
+            time.sleep(pause)
 
 
 def write_json(path: Path, content: Any) -> None:
@@ -45,9 +58,10 @@ def read_json(path: Path, default: Any) -> Any:
 
 
 def is_transient(error: BaseException | None) -> bool:
-    """Whether it, or its cause, is an error that a network file system gives now and then."""
+    """Whether it, or its cause, is an error that Windows or a network file system gives now and then."""
     if isinstance(error, OSError):
-        return isinstance(error, (TimeoutError, ConnectionError)) or error.errno in _TRANSIENT
+        is_known = error.errno in _TRANSIENT or getattr(error, "winerror", None) in _IN_USE
+        return is_known or isinstance(error, (TimeoutError, ConnectionError))
     return error is not None and is_transient(error.__cause__)
 
 
@@ -59,7 +73,7 @@ def locked(path: Path, timeout: float | None = None) -> Iterator[None]:
     try:
         lock.acquire()
     except OSError as error:
-        if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+        if error.errno not in _NO_LOCKS:
             raise
         warnings.warn(
             "this file system has no locks: make sure that only one run uses the store", stacklevel=1

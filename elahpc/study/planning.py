@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 from itertools import chain
+from operator import itemgetter
 
 import pandas as pd
-import psutil
 
-from elahpc.errors import InputError
+from elahpc.machine import check_workers, usable_cores, workers_that_fit
 from elahpc.progress import duration
 from elahpc.sampling.designs import DESIGNS
 from elahpc.study.blocks import Block
@@ -18,6 +18,7 @@ from elahpc.study.recipe import Recipe
 from elahpc.study.resolved import ResolvedStudy
 from elahpc.study.speed import slowness
 
+_MEMORY_MARGIN = 1.1  # fewer workers get somewhat larger blocks
 _WORTH_TIMING = 10.0  # seconds of a study, under which timing the processor would take about as long
 
 
@@ -60,14 +61,21 @@ class Plan:
         return str(self)
 
 
-def worker_count(workers: int | None) -> int:
-    """The number given, or else the cores that this process may use."""
-    if workers is None:
-        process = psutil.Process()
-        return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
-    if not isinstance(workers, int) or not 1 <= workers <= 100_000:
-        raise InputError(f"workers must be a whole number from 1 to 100,000, not {workers!r}")
-    return workers
+def default_workers(study: ResolvedStudy) -> int:
+    """As many as this machine has cores and memory for."""
+    return workers_that_fit(_MEMORY_MARGIN * largest_block(study, usable_cores())[1])
+
+
+def largest_block(study: ResolvedStudy, workers: int) -> tuple[Block, float]:
+    """Of those that it is cut into, with the memory that it needs."""
+    blocks = chain(*cut_in_turn(study.recipe, list(chain(*_pieces(study)[1])), workers))
+    return max(((block, forecast(study.recipe, block).memory) for block in blocks), key=itemgetter(1))
+
+
+def _pieces(study: ResolvedStudy) -> tuple[Chunking, list[list[Block]]]:
+    """A new store's chunking, and each cell's share of each chunk."""
+    chunking = Chunking.holding((key for cell in study.cells for key in cell.problems), study.replicates)
+    return chunking, [[piece for _, piece in chunking.split(cell)] for cell in study.cells]
 
 
 def _cell_figures(cell: Block, blocks: list[Block], chunking: Chunking, recipe: Recipe) -> dict[str, float]:
@@ -94,9 +102,9 @@ def _cell_figures(cell: Block, blocks: list[Block], chunking: Chunking, recipe: 
 
 
 def plan_study(study: ResolvedStudy, workers: int | None, on_this_processor: bool = True) -> Plan:
-    cells, recipe, count = study.cells, study.recipe, worker_count(workers)
-    chunking = Chunking.holding((key for cell in cells for key in cell.problems), cells[0].stop)
-    pieces = [[piece for _, piece in chunking.split(cell)] for cell in cells]
+    check_workers(workers)
+    cells, recipe, count = study.cells, study.recipe, workers or default_workers(study)
+    chunking, pieces = _pieces(study)
     cuts = cut_in_turn(recipe, list(chain(*pieces)), count)
     figures = [
         _cell_figures(cell, [block for _ in own for block in next(cuts)], chunking, recipe)

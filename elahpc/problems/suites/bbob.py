@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from elahpc.problems.definition import MAX_INSTANCE, Benchmark, Suite, numbered_suite
+from elahpc.problems.definition import MAX_INSTANCE, Benchmark, Suite, in_short_calls, numbered_suite
 
 _AFFINE = 0  # stands where a function's number would
 
@@ -21,15 +21,19 @@ def _ioh_problem(number: int, dim: int, instance: int) -> Any:
 
 
 def _evaluate(number: int, instance: int, x: np.ndarray) -> np.ndarray:
-    return np.asarray(_ioh_problem(number, x.shape[1], instance)(x), dtype=np.float64).reshape(len(x))
+    return in_short_calls(_ioh_problem(number, x.shape[1], instance), x, _seconds(number, x.shape[1]))
+
+
+def _seconds(number: int, dim: int) -> float:
+    weight = {_AFFINE: 10.0, 16: 3.0, 21: 3.0, 23: 2.0}.get(number, 1.0)
+    return weight * (4e-7 + 1.5e-7 * dim + 2e-9 * dim**2)
 
 
 def _benchmark(number: int) -> Benchmark:
-    weight = {_AFFINE: 10.0, 16: 3.0, 21: 3.0, 23: 2.0}.get(number, 1.0)
     return Benchmark(
         build=lambda dim, instance, data: partial(_evaluate, number, instance),
         interval=lambda dim: (-5.0, 5.0),
-        seconds=lambda dim: weight * (4e-7 + 1.5e-7 * dim + 2e-9 * dim**2),
+        seconds=partial(_seconds, number),
         instances=MAX_INSTANCE,
     )
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from elahpc.errors import import_extra
-from elahpc.problems.definition import Benchmark, numbered_suite
+from elahpc.problems.definition import Benchmark, in_short_calls, numbered_suite
 
 _DIMS_2013 = (2, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 100)
 _DIMS = (2, 10, 20, 30, 50, 100)
@@ -36,7 +36,11 @@ def _evaluate(year: int, number: int, x: np.ndarray) -> np.ndarray:
         return np.concatenate(list(map(_pygmo_problem(number, x.shape[1]).fitness, x)))
     # minionpy's two suites share state within a thread: only an object that has just been built is right.
     function = getattr(_package(year), f"CEC{year}Functions")(number, x.shape[1])
-    return np.array(function(x.tolist()), dtype=np.float64)
+    return in_short_calls(lambda rows: function(rows.tolist()), x, _seconds(year, x.shape[1]))
+
+
+def _seconds(year: int, dim: int) -> float:
+    return {2013: 14e-7, 2014: 11e-7, 2017: 7e-7}[year] * dim * (1 + dim / 100)
 
 
 def _benchmark(year: int, number: int) -> Benchmark:
@@ -44,7 +48,7 @@ def _benchmark(year: int, number: int) -> Benchmark:
     return Benchmark(
         build=lambda dim, instance, data: partial(_evaluate, year, number),
         interval=lambda dim: (-100.0, 100.0),
-        seconds=lambda dim: {2013: 14e-7, 2014: 11e-7, 2017: 7e-7}[year] * dim * (1 + dim / 100),
+        seconds=partial(_seconds, year),
         dims=dims,
         check=lambda data: _package(year),
     )
