@@ -10,25 +10,7 @@
 set -euo pipefail
 
 [ $# -eq 2 ] || { echo "usage: $0 start|stop DIR" >&2; exit 2; }
-mkdir -p "$2"
-dir=$(cd "$2" && pwd)
-export SLURM_CONF="$dir/slurm.conf"
-
-wait_for() {
-    for _ in $(seq 150); do
-        if eval "$1"; then return 0; fi
-        sleep 0.2
-    done
-    echo "gave up waiting for: $1 (see the logs in $dir)" >&2
-    return 1
-}
-
-daemon() {
-    local name=$1
-    shift
-    setsid "$name" "$@" </dev/null >"$dir/$name.out" 2>&1 &
-    echo $! >"$dir/$name.id"
-}
+source "$(dirname "$0")/private-slurm.sh" "$2"
 
 start() {
     local host controller_port node_port
@@ -39,46 +21,16 @@ start() {
         127.*) ;;
         *) echo "$host does not resolve to a loopback address; add '127.0.0.1 $host' to /etc/hosts" >&2; exit 1 ;;
     esac
-    chmod 755 "$dir"
-    mkdir -p "$dir/state" "$dir/spool" "$dir/cgroup"
-    printf '%s\n' CgroupPlugin=cgroup/v1 CgroupAutomount=no "CgroupMountpoint=$dir/cgroup" >"$dir/cgroup.conf"
-    cat >"$SLURM_CONF" <<CONF
-ClusterName=elahpc
+    configure <<CONF
 SlurmctldHost=$host(127.0.0.1)
 SlurmctldPort=$controller_port
 SlurmdPort=$node_port
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
-SlurmUser=root
-SlurmdUser=root
-AuthType=auth/munge
-AuthInfo=socket=$dir/munge.socket
-StateSaveLocation=$dir/state
-SlurmdSpoolDir=$dir/spool
-SlurmctldPidFile=$dir/slurmctld.pid
-SlurmdPidFile=$dir/slurmd.pid
-SlurmctldLogFile=$dir/slurmctld.log
-SlurmdLogFile=$dir/slurmd.log
-JobAcctGatherType=jobacct_gather/none
-ProctrackType=proctrack/linuxproc
-TaskPlugin=task/none
-MpiDefault=none
-MailProg=$(type -P true)
-SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU
-SchedulerParameters=batch_sched_delay=0,sched_interval=1
-SlurmdParameters=config_overrides
-ReturnToService=2
-KillWait=5
 NodeName=$host NodeAddr=127.0.0.1 CPUs=${SLURM_CPUS:-4} RealMemory=16000 State=UNKNOWN
-PartitionName=test Nodes=ALL Default=YES MaxTime=10 State=UP
 CONF
-    mungekey --create --force --keyfile "$dir/munge.key"
-    daemon munged --foreground --force --origin=127.0.0.1 --socket "$dir/munge.socket" \
-        --key-file "$dir/munge.key" --pid-file "$dir/munged.pid" --seed-file "$dir/munge.seed"
-    wait_for '[ -S "$dir/munge.socket" ]'
-    daemon slurmctld -D -c
-    daemon slurmd -D
-    wait_for '[ "$(sinfo -h -o %T 2>/dev/null)" = idle ]'
+    daemon slurmctld slurmctld -D -c
+    daemon slurmd slurmd -D
+    wait_for '[ "$(sinfo -h -p test -o %T 2>/dev/null)" = idle ]'
     echo "export SLURM_CONF=$SLURM_CONF"
 }
 
@@ -87,12 +39,7 @@ stop() {
         scancel --partition test || true
         wait_for '[ -z "$(squeue -h 2>/dev/null)" ]' || true
     fi
-    for name in slurmd slurmctld munged; do
-        if [ -f "$dir/$name.id" ]; then
-            kill "$(cat "$dir/$name.id")" 2>/dev/null || true
-            rm "$dir/$name.id"
-        fi
-    done
+    end TERM slurmd slurmctld munged
 }
 
 case $1 in

@@ -20,6 +20,7 @@ from elahpc.clusters import pbs
 from elahpc.clusters.job_clusters import PbsCluster, SlurmCluster
 from elahpc.clusters.job_options import check_protocol, check_text, option_seconds, walltime_seconds
 from elahpc.clusters.job_watch import JobWatch
+from elahpc.clusters.tls import ClusterSecurity
 from elahpc.clusters.workers import DASHBOARD, SCHEDULER_SETTINGS, allow_open_files, quiet_start
 from elahpc.errors import InputError, unknown
 from elahpc.settings import Settings, Whole, one_of, read_toml, within
@@ -158,7 +159,8 @@ def start_cluster(settings: ClusterSettings) -> JobQueueCluster:
         os.makedirs(os.path.expanduser(os.path.expandvars(settings.options[folder])), exist_ok=True)
     try:
         with quiet_start(), dask.config.set(SCHEDULER_SETTINGS):
-            started = _KINDS[settings.kind][0](**settings.options)
+            security = settings.options["security"] and ClusterSecurity.temporary()
+            started = _KINDS[settings.kind][0](**settings.options | {"security": security})
     except (RuntimeError, ValueError) as error:
         raise InputError(f"cannot start the scheduler: {error}") from None
     started.default_max_jobs = settings.max_jobs

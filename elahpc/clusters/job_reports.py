@@ -1,5 +1,6 @@
 """What the queue says about a cluster's jobs: how often it is asked, and what the answers mean."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -19,11 +20,14 @@ class Pace:
     """
 
     def __init__(self) -> None:
-        self._pause, self._due, self._spent_until = _FIRST_PAUSE, 0.0, 0.0
+        self._pause, self._due, self._spent_until = _FIRST_PAUSE, math.inf, 0.0
 
     def changed(self, now: float) -> None:
-        self._pause = _FIRST_PAUSE
-        self._due = min(self._due, now + _FIRST_PAUSE) if self._due > now else now + _FIRST_PAUSE
+        self._pause, self._due = _FIRST_PAUSE, min(self._due, now + _FIRST_PAUSE)
+
+    def rest(self) -> None:
+        """There is nothing to ask until the next change."""
+        self._due = math.inf
 
     def take_turn(self, now: float) -> bool:
         """Whether to ask now."""

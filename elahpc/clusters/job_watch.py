@@ -113,6 +113,7 @@ class JobWatch:
         silent = {name: job for name, job in self._cluster.workers.items() if name not in workers}
         if not silent:
             self.note = ""
+            self._pace.rest()
         elif self._pace.take_turn(now):
             await self._examine(silent, bool(workers))
         tasks = max(self.expected_tasks, len(scheduler.queued) + len(scheduler.unrunnable))

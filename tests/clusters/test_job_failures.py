@@ -8,6 +8,7 @@ import dask
 import pytest
 
 import elahpc
+from elahpc.clusters import slurm
 from tests.clusters.jobs import assert_no_job_is_left, cluster_file
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -42,12 +43,14 @@ def test_without_sbatch_nothing_is_made(run, monkeypatch, tmp_path):
         ({"queue": "nowhere"}, ["sbatch refused the job", "invalid partition"]),
         ({"queue": "nowhere", "kind": "pbs"}, ["qsub refused the job", "invalid partition"]),
         ({"walltime": "02:00:00"}, ["can never start (Partition", "its walltime"]),
+        ({"job_extra_directives": ["--hold"]}, ["is held (JobHeldUser)"]),
         ({"python": "/no/python"}, ["before a worker connected", "/no/python: No such file"]),
         ({"memory": "300MB"}, ["a block of feat_d2_n20 needs about", "has 0.30 GB"]),
     ],
-    ids=["partition", "queue", "walltime", "python", "memory"],
+    ids=["partition", "queue", "walltime", "held", "python", "memory"],
 )
-def test_a_job_that_cannot_work(run, job, causes):
+def test_a_job_that_cannot_work(run, job, causes, monkeypatch):
+    monkeypatch.setattr(slurm, "OBSTACLES", [obstacle._replace(seconds=0) for obstacle in slurm.OBSTACLES])
     assert_refused(run(**job), *causes)
 
 
@@ -81,6 +84,14 @@ def test_workers_that_cannot_see_the_store(run):
         ({"kind": "lsf"}, "kind"),
         ({"cores": "8"}, "needs the cores and the memory"),
         ({"memory": "plenty"}, "plenty"),
+        ({"account": "physics\ntouch ran"}, "job.account: must be one line"),
+        ({"job_extra_directives": ["--qos=a\rtouch ran"]}, "job.job_extra_directives: must be one line"),
+        ({"queue": "batch --wrap=reboot"}, "job.queue: must be one word"),
+        ({"protocol": "tcp://"}, "job.protocol: 'tcp://' is not encrypted"),
+        ({"scheduler_options": {"protocol": "tcp"}}, "job.scheduler_options.protocol: 'tcp' is not"),
+        ({"protocol": "tls://", "security": False}, "job.protocol: 'tls://' needs keys"),
+        ({"security": "yes"}, "job.security: needs true or false"),
+        ({"scheduler_options": "eth0"}, "job.scheduler_options: needs a table"),
         ({"job_script_prologue": "module load python"}, "needs a list of strings"),
     ],
 )

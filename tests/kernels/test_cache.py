@@ -75,7 +75,7 @@ def test_a_cache_that_vanishes_after_the_import_stops_nothing(start):
 
 
 def test_an_edited_kernel_is_compiled_again(start, tmp_path):
-    (tmp_path / "own.py").write_text(MODULE.replace("0.0", "1.0"))
+    (tmp_path / "own.py").write_text(MODULE.replace("0.0", "1.00"))  # Python goes by size and second
     assert call(start).communicate()[0] == "11.0\n"
     (tmp_path / "own.py").write_text(MODULE)
     assert compilations(call(start)) == 1
