@@ -1,10 +1,11 @@
-"""How many cores one driver keeps busy on the whole of `munoz2021`: a projection.
+"""How many cores one driver keeps busy on the whole of a study: a projection.
 
-    python -m benchmarks.scheduler [--cores 1000] [--workers 125]
+    python -m benchmarks.scheduler [--study munoz2021_large] [--cores 5000] [--scatter 0.15]
 
-The driver and its scheduler are real, in this process, with TLS. So are the Dask workers, which share one
-other process and have a thread for each core that they stand for. A task arrives whole, and then sleeps for
-its forecast time instead of computing and writing. Busy is the share of the cores' time spent in tasks.
+The driver and its scheduler are real, in this process, with TLS. So are the Dask workers, one for each core
+that they stand for, which share a few other processes. A task arrives whole, and then sleeps for its forecast
+time instead of computing and writing. Busy is the share of the cores' time spent in tasks. Useful leaves out
+the work that is repeated because blocks are cut shorter for this many cores.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import asyncio
 import logging
 import multiprocessing
 import pickle
+import resource
 import tempfile
 import time
 from importlib import import_module
@@ -22,7 +24,8 @@ import numpy as np
 from distributed import Client, LocalCluster, Security, Worker
 
 import elahpc
-from elahpc.clusters.workers import SCHEDULER_SETTINGS, WORKER_SETTINGS
+from elahpc.clusters.tls import ClusterSecurity
+from elahpc.clusters.workers import SCHEDULER_SETTINGS, WORKER_SETTINGS, allow_open_files
 from elahpc.engine import dispatch
 from elahpc.engine.readiness import Readiness
 from elahpc.engine.work import Work
@@ -34,82 +37,85 @@ from elahpc.store.reading import StoredStudy
 from elahpc.study.resolved import resolve
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-SPANS: list[tuple[float, float]] = []
+WORKERS_IN_A_PROCESS = 1250
 
 
 def sleep(serialised: bytes) -> None:
-    _, seconds, _ = pickle.loads(serialised)
-    started = time.time()
-    time.sleep(seconds)
-    SPANS.append((started, started + seconds))
+    time.sleep(pickle.loads(serialised)[1])
 
 
-def spans() -> np.ndarray:
-    return np.array(SPANS)
-
-
-def sustained(starts: np.ndarray, stops: np.ndarray, cores: int) -> float:
-    """Busy from when 99 % of the cores first have a task until the last block starts."""
-    running = np.arange(1, len(starts) + 1) - np.searchsorted(np.sort(stops), np.sort(starts))
-    first, last = np.sort(starts)[np.argmax(running >= 0.99 * cores)], starts[stops - starts > 1].max()
-    return np.sum(stops.clip(first, last) - starts.clip(first, last)) / (cores * (last - first))
-
-
-def serve(address: str, security: Security, workers: int, threads: int) -> None:
+def serve(address: str, security: Security, workers: int) -> None:
     async def work() -> None:
-        options = {"nthreads": threads, "security": security, "memory_limit": 0, **LOOPBACK}
-        started = [await Worker(address, **options) for _ in range(workers)]
+        started = []
+        for _ in range(workers):
+            started.append(await Worker(address, nthreads=1, security=security, memory_limit=0, **LOOPBACK))
+            for name, callback in started[-1].periodic_callbacks.items():
+                if name not in ("heartbeat", "keep-alive"):  # the scheduler sees nothing of the others
+                    callback.stop()
         await asyncio.gather(*(worker.finished() for worker in started))
 
     logging.disable(logging.CRITICAL)
-    with dask.config.set(WORKER_SETTINGS | {"distributed.admin.system-monitor.interval": "1 hour"}):
+    allow_open_files(6 * workers)
+    with dask.config.set(WORKER_SETTINGS):
         asyncio.run(work())
 
 
-def measure(client: Client, cores: int) -> None:
-    study = resolve(elahpc.Study.load("munoz2021"))
-    module = import_module("benchmarks.scheduler")  # whose functions travel by name, as `run_task` does
+def measure(client: Client, name: str, cores: int, scatter: float) -> None:
+    study = resolve(elahpc.Study.load(name))
     with tempfile.TemporaryDirectory() as folder:
         create_store(path := Path(folder), study)
         stored = StoredStudy.of(path, grown_attributes(read_attributes(path), study))
-        store = stored.store
+        least = sum(task.seconds for task in Work(stored, study).cut(1, float("inf")))
         started = time.perf_counter()
         tasks = Work(stored, study).cut(cores, float("inf"))
         print(f"cutting {len(tasks):,} tasks, before any job starts: {time.perf_counter() - started:.1f} s")
-        for task in tasks:
-            task.function = task.seconds
-        dispatch.run_task = module.sleep
+        errors = np.random.default_rng(0).lognormal(-(scatter**2) / 2, scatter, len(tasks))
+        for task, error in zip(tasks, errors.tolist(), strict=True):
+            task.function = task.seconds * error
+        dispatch.run_task = import_module(
+            "benchmarks.scheduler"
+        ).sleep  # it travels by name, as `run_task` does
         started, used = time.perf_counter(), time.process_time()
-        dispatch.Dispatcher(client, store, tasks, Readiness(client, store, print)).run(
-            Progress("", 1, enabled=False)
-        )
+        readiness = Readiness(client, stored.store, print)
+        dispatch.Dispatcher(client, stored.store, tasks, readiness).run(Progress("", 1, enabled=False))
         elapsed, used = time.perf_counter() - started, time.process_time() - used
-    work = sum(task.seconds for task in tasks)
+    work = sum(task.function for task in tasks)
     print(
-        f"{work / 3600:.1f} core-hours, {cores:,} cores, {elapsed:.1f} s: {work / cores / elapsed:.0%} busy"
+        f"{work / 3600:.1f} core-hours on {cores:,} cores in {elapsed:.1f} s: "
+        f"{work / cores / elapsed:.1%} busy, {least / cores / elapsed:.1%} useful"
     )
-    (found,) = client.run(module.spans, workers=list(client.nthreads())[:1]).values()
-    print(f"without the start and the end: {sustained(*found.T, cores):.0%} busy")
-    print(f"driver and scheduler: {used:.1f} s of CPU, {1e3 * used / len(tasks):.2f} ms for each task")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    print(f"driver and scheduler: {used:.1f} s of CPU, {peak / 1e9:.2f} GB at most")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cores", type=int, default=1000)
-    parser.add_argument("--workers", type=int, default=125)
-    options, security = parser.parse_args(), Security.temporary()
-    threads = options.cores // options.workers
+    parser.add_argument("--study", default="munoz2021_large")
+    parser.add_argument("--cores", type=int, default=5000)
+    parser.add_argument(
+        "--scatter", type=float, nargs="+", default=[0.0], help="the errors of the forecasts, a run for each"
+    )
+    options, security = parser.parse_args(), ClusterSecurity.temporary()
+    allow_open_files(2 * options.cores)
     with (
         dask.config.set(SCHEDULER_SETTINGS),
         LocalCluster(n_workers=0, security=security, silence_logs=logging.CRITICAL, **LOOPBACK) as cluster,
         Client(cluster) as client,
     ):
-        arguments = (cluster.scheduler_address, security, options.workers, threads)
-        workers = multiprocessing.get_context("spawn").Process(target=serve, args=arguments, daemon=True)
-        workers.start()
-        client.wait_for_workers(options.workers)
-        measure(client, options.workers * threads)
-        workers.kill()
+        processes = []
+        try:
+            for first in range(0, options.cores, WORKERS_IN_A_PROCESS):
+                count = min(WORKERS_IN_A_PROCESS, options.cores - first)
+                arguments = (cluster.scheduler_address, security, count)
+                processes.append(multiprocessing.get_context("spawn").Process(target=serve, args=arguments))
+                processes[-1].start()
+            while len(cluster.scheduler.workers) < options.cores:
+                time.sleep(1)
+            for scatter in options.scatter:
+                measure(client, options.study, options.cores, scatter)
+        finally:
+            for process in processes:
+                process.kill()
 
 
 if __name__ == "__main__":

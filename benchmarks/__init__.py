@@ -1,0 +1,1 @@
+"""Measurements of speed and of statistical claims. Run each with `python -m benchmarks.NAME`."""
