@@ -1,6 +1,6 @@
 """How many cores one driver keeps busy on the whole of a study: a projection.
 
-    python -m benchmarks.scheduler [--study munoz2021_large] [--cores 5000] [--scatter 0.15]
+    python -m benchmarks.scheduler [--study munoz2021_large] [--cores 5000] [--scatter 0 0.15]
 
 The driver and its scheduler are real, in this process, with TLS. So are the Dask workers, one for each core
 that they stand for, which share a few other processes. A task arrives whole, and then sleeps for its forecast
@@ -21,9 +21,10 @@ from pathlib import Path
 
 import dask
 import numpy as np
-from distributed import Client, LocalCluster, Security, Worker
+from distributed import Client, Security, SpecCluster, Worker
 
 import elahpc
+from elahpc.clusters.dask_internals import ManyWorkersScheduler
 from elahpc.clusters.tls import ClusterSecurity
 from elahpc.clusters.workers import SCHEDULER_SETTINGS, WORKER_SETTINGS, allow_open_files
 from elahpc.engine import dispatch
@@ -84,8 +85,17 @@ def measure(client: Client, name: str, cores: int, scatter: float) -> None:
         f"{work / 3600:.1f} core-hours on {cores:,} cores in {elapsed:.1f} s: "
         f"{work / cores / elapsed:.1%} busy, {least / cores / elapsed:.1%} useful"
     )
+    print(f"driver and scheduler: {used:.1f} s of CPU")
+
+
+def wait_for(cluster: SpecCluster, workers: int, what: str) -> None:
+    used = time.process_time()
+    while len(cluster.scheduler.workers) != workers:
+        time.sleep(0.5)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    print(f"driver and scheduler: {used:.1f} s of CPU, {peak / 1e9:.2f} GB at most")
+    print(
+        f"{what}: {time.process_time() - used:.1f} s of the driver's CPU; {peak / 1e9:.2f} GB at most so far"
+    )
 
 
 def main() -> None:
@@ -96,10 +106,14 @@ def main() -> None:
         "--scatter", type=float, nargs="+", default=[0.0], help="the errors of the forecasts, a run for each"
     )
     options, security = parser.parse_args(), ClusterSecurity.temporary()
+    scheduler = {
+        "cls": ManyWorkersScheduler,
+        "options": {"security": security, "protocol": "tls", **LOOPBACK},
+    }
     allow_open_files(2 * options.cores)
     with (
         dask.config.set(SCHEDULER_SETTINGS),
-        LocalCluster(n_workers=0, security=security, silence_logs=logging.CRITICAL, **LOOPBACK) as cluster,
+        SpecCluster(scheduler=scheduler, security=security, silence_logs=logging.CRITICAL) as cluster,
         Client(cluster) as client,
     ):
         processes = []
@@ -109,13 +123,13 @@ def main() -> None:
                 arguments = (cluster.scheduler_address, security, count)
                 processes.append(multiprocessing.get_context("spawn").Process(target=serve, args=arguments))
                 processes[-1].start()
-            while len(cluster.scheduler.workers) < options.cores:
-                time.sleep(1)
+            wait_for(cluster, options.cores, "the workers join")
             for scatter in options.scatter:
                 measure(client, options.study, options.cores, scatter)
         finally:
             for process in processes:
                 process.kill()
+        wait_for(cluster, 0, "they all leave at once")
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from dask_jobqueue.pbs import pbs_format_bytes_ceil
 from distributed import Security
 
 from elahpc.clusters import pbs
+from elahpc.clusters.dask_internals import ManyWorkersScheduler
 from elahpc.clusters.job_clusters import PbsCluster, SlurmCluster
 from elahpc.clusters.job_options import check_protocol, check_text, option_seconds, walltime_seconds
 from elahpc.clusters.job_watch import JobWatch
@@ -84,6 +85,7 @@ def _complete(file: _ClusterFile) -> ClusterSettings:
     valid = _parameters(JobQueueCluster, Job, _KINDS[file.kind][1]) - {
         "scheduler",
         "job_cls",
+        "scheduler_cls",
         "n_workers",
         "loop",
     }
@@ -160,7 +162,8 @@ def start_cluster(settings: ClusterSettings) -> JobQueueCluster:
     try:
         with quiet_start(), dask.config.set(SCHEDULER_SETTINGS):
             security = settings.options["security"] and ClusterSecurity.temporary()
-            started = _KINDS[settings.kind][0](**settings.options | {"security": security})
+            own = {"security": security, "scheduler_cls": ManyWorkersScheduler}
+            started = _KINDS[settings.kind][0](**settings.options | own)
     except (RuntimeError, ValueError) as error:
         raise InputError(f"cannot start the scheduler: {error}") from None
     started.default_max_jobs = settings.max_jobs

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from dask.task_spec import Task
+from distributed import Scheduler
 from distributed.deploy import Cluster
 
 
@@ -29,6 +30,17 @@ def add_job_spec(cluster: Any) -> None:
 async def apply_job_specs(cluster: Any) -> None:
     """Submit and cancel jobs until they match `cluster.worker_spec`."""
     await cluster._correct_state()
+
+
+class ManyWorkersScheduler(Scheduler):
+    """Dask tells every worker of each one that leaves. When 2,500 left together, that took over 4 GB."""
+
+    def worker_send(self, worker: str, msg: dict[str, Any]) -> None:
+        if msg["op"] != "remove-worker" or self._may_be_fetching(worker):
+            super().worker_send(worker, msg)
+
+    def _may_be_fetching(self, worker: str) -> bool:
+        return any(task.dependencies for task in self.workers[worker].processing)
 
 
 class NoResubmission:

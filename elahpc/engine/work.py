@@ -1,8 +1,10 @@
 """The work left: what a study asks for minus what its store covers, as tasks and what each waits for."""
 
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from elahpc.engine.evaluation import evaluations
@@ -11,15 +13,16 @@ from elahpc.engine.parts import compute_part, pack_chunk
 from elahpc.sampling.designs import DESIGNS
 from elahpc.store.completion import calls, ledger
 from elahpc.store.designs import design_marker, save_design
+from elahpc.store.folder import Store
 from elahpc.store.reading import StoredStudy
 from elahpc.store.samples import evaluate_and_save, kept_y
 from elahpc.store.y_chunks import YChunk
 from elahpc.study.blocks import Block, Key
 from elahpc.study.chunking import Chunk
 from elahpc.study.costs import PACK_SECONDS, Y_CHUNK_SECONDS, evaluation_seconds, forecast
-from elahpc.study.cutting import cut_in_turn
 from elahpc.study.inputs import Draw, expensive_draws, inputs_of, kept_designs
 from elahpc.study.resolved import ResolvedStudy
+from elahpc.study.turns import seconds_of, take_turns
 
 _SHARED_SECONDS = 0.6
 # The priorities of tasks that others wait for: short ones come before expensive calls
@@ -32,13 +35,17 @@ def task_name(kind: str, cell: Block | Draw) -> str:
     return f"{kind}_d{cell.dim}_n{cell.n}"
 
 
-def _block_priority(chunk_number: int, seconds: float) -> int:
-    """Chunks in their order, and in each the longer blocks first.
+def _block_priority(turn: int, seconds: float) -> int:
+    """Turns in their order, and in each the longer blocks first.
 
     Dask takes tasks of one priority in an order of its own. Each priority costs a call to the scheduler,
     so lengths within a power of two share one.
     """
-    return min(int(seconds).bit_length(), _LENGTH_CLASSES - 1) - chunk_number * _LENGTH_CLASSES
+    return min(int(seconds).bit_length(), _LENGTH_CLASSES - 1) - turn * _LENGTH_CLASSES
+
+
+def _nothing(store: Store) -> None:
+    pass
 
 
 @dataclass(eq=False)
@@ -82,7 +89,7 @@ class Work:
         for chunk, asked in (share for cell in cells for share in store.chunking.split(cell)):
             packed, parts = ledger.read_marker(store, chunk).blocks, ledger.parts(store, chunk)
             missing = asked.without([*packed, *parts.values()])
-            self.seconds_done += max(0.0, self._seconds([asked]) - self._seconds(missing))
+            self.seconds_done += max(0.0, seconds_of(recipe, [asked]) - seconds_of(recipe, missing))
             if parts or missing:
                 self._left.append((chunk, asked, missing))
 
@@ -92,16 +99,19 @@ class Work:
 
     def cut(self, workers: int, longest: float) -> list[Task]:
         """Tasks for this many workers, with blocks of at most about `longest` seconds. Call it once."""
-        pieces = [piece for _, _, missing in self._left for piece in missing]
-        cuts = cut_in_turn(self.recipe, pieces, workers, longest)
-        for chunk_number, (chunk, asked, missing) in enumerate(self._left):
-            blocks = [block for _ in missing for block in next(cuts)]
-            computed = [self._features(chunk, block, chunk_number) for block in blocks]
-            arguments = (self.store, chunk, asked)
-            self._task(
-                "pack", asked, pack_chunk, arguments, PACK_SECONDS * len(asked.features), _FIRST, computed
-            )
-            self.blocks += len(blocks)
+        pieces = [(chunk, piece) for chunk, _, missing in self._left for piece in missing]
+        turns = take_turns(self.recipe, [piece for _, piece in pieces], workers, longest)
+        in_turn, by_chunk = [], defaultdict[Chunk, list[Task]](list)
+        for number, (index, blocks) in enumerate(turns):
+            chunk = pieces[index][0]
+            in_turn += (tasks := [self._features(chunk, block, number) for block in blocks])
+            by_chunk[chunk] += tasks
+        self.blocks = len(in_turn)
+        if any(later.piece < earlier.piece for earlier, later in pairwise(turns)):
+            self._reserve_workers(in_turn[:workers], in_turn[workers:])
+        for chunk, asked, _ in self._left:
+            arguments, seconds = (self.store, chunk, asked), PACK_SECONDS * len(asked.features)
+            self._task("pack", asked, pack_chunk, arguments, seconds, _FIRST, by_chunk[chunk])
         # A damaged sample is made again even if no block needs it.
         for draw in self._designs_left:
             self._design(draw)
@@ -109,8 +119,15 @@ class Work:
             self._y(y_chunk)
         return self.tasks
 
-    def _seconds(self, blocks: list[Block]) -> float:
-        return sum(forecast(self.recipe, block).seconds(block) for block in blocks)
+    def _reserve_workers(self, first: list[Task], later: list[Task]) -> None:
+        """Long blocks wait longest for their y. Short ones would meanwhile take their workers."""
+        evaluations = {
+            task: None for block in first for task in block.after if task.function is evaluate_and_save
+        }
+        if evaluations and later and not DESIGNS[self.recipe.design].expensive:
+            self.tasks.append(Task("wait", _nothing, (self.store,), 0.0, _FIRST, list(evaluations)))
+            for block in later:
+                block.after.append(self.tasks[-1])
 
     def _design_seconds(self, draw: Draw) -> float:
         return DESIGNS[self.recipe.design].seconds(draw.dim * draw.n, draw.dim)
@@ -119,7 +136,7 @@ class Work:
         self.tasks.append(Task(task_name(kind, cell), *fields, **more))
         return self.tasks[-1]
 
-    def _features(self, chunk: Chunk, block: Block, chunk_number: int) -> Task:
+    def _features(self, chunk: Chunk, block: Block, turn: int) -> Task:
         after = [task for draw in inputs_of(self.recipe, block).designs for task in self._design(draw)]
         after += [task for y_chunk in kept_y(self.store, self.recipe, [block]) for task in self._y(y_chunk)]
         cost, arguments = forecast(self.recipe, block), (self.store, self._light_recipe, chunk, block)
@@ -130,7 +147,7 @@ class Work:
             compute_part,
             arguments,
             seconds,
-            _block_priority(chunk_number, seconds),
+            _block_priority(turn, seconds),
             list(dict.fromkeys(after)),
             cost.memory,
         )

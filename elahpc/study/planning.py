@@ -1,7 +1,6 @@
 """What a study will take, known before anything runs."""
 
 from dataclasses import dataclass, field
-from itertools import chain
 from operator import itemgetter
 
 import pandas as pd
@@ -12,11 +11,11 @@ from elahpc.sampling.designs import DESIGNS
 from elahpc.study.blocks import Block
 from elahpc.study.chunking import Chunking
 from elahpc.study.costs import PACK_SECONDS, Y_CHUNK_SECONDS, evaluation_seconds, forecast
-from elahpc.study.cutting import cut_in_turn
 from elahpc.study.inputs import inputs_of
 from elahpc.study.recipe import Recipe
 from elahpc.study.resolved import ResolvedStudy
 from elahpc.study.speed import slowness
+from elahpc.study.turns import take_turns
 
 _MEMORY_MARGIN = 1.1  # fewer workers get somewhat larger blocks
 _WORTH_TIMING = 10.0  # seconds of a study, under which timing the processor would take about as long
@@ -68,14 +67,15 @@ def default_workers(study: ResolvedStudy) -> int:
 
 def largest_block(study: ResolvedStudy, workers: int) -> tuple[Block, float]:
     """Of those that it is cut into, with the memory that it needs."""
-    blocks = chain(*cut_in_turn(study.recipe, list(chain(*_pieces(study)[1])), workers))
+    blocks = _blocks(study, workers)[1]
     return max(((block, forecast(study.recipe, block).memory) for block in blocks), key=itemgetter(1))
 
 
-def _pieces(study: ResolvedStudy) -> tuple[Chunking, list[list[Block]]]:
-    """A new store's chunking, and each cell's share of each chunk."""
+def _blocks(study: ResolvedStudy, workers: int) -> tuple[Chunking, list[Block]]:
+    """A new store's chunking, and the blocks of a run into it."""
     chunking = Chunking.holding((key for cell in study.cells for key in cell.problems), study.replicates)
-    return chunking, [[piece for _, piece in chunking.split(cell)] for cell in study.cells]
+    pieces = [piece for cell in study.cells for _, piece in chunking.split(cell)]
+    return chunking, [block for turn in take_turns(study.recipe, pieces, workers) for block in turn.blocks]
 
 
 def _cell_figures(cell: Block, blocks: list[Block], chunking: Chunking, recipe: Recipe) -> dict[str, float]:
@@ -104,11 +104,10 @@ def _cell_figures(cell: Block, blocks: list[Block], chunking: Chunking, recipe: 
 def plan_study(study: ResolvedStudy, workers: int | None, on_this_processor: bool = True) -> Plan:
     check_workers(workers)
     cells, recipe, count = study.cells, study.recipe, workers or default_workers(study)
-    chunking, pieces = _pieces(study)
-    cuts = cut_in_turn(recipe, list(chain(*pieces)), count)
+    chunking, blocks = _blocks(study, count)
     figures = [
-        _cell_figures(cell, [block for _ in own for block in next(cuts)], chunking, recipe)
-        for cell, own in zip(cells, pieces, strict=True)
+        _cell_figures(cell, [b for b in blocks if (b.dim, b.n) == (cell.dim, cell.n)], chunking, recipe)
+        for cell in cells
     ]
     table = pd.DataFrame(figures).set_index(["dim", "n"])
     if on_this_processor and 3600 * table["core_hours"].sum() > _WORTH_TIMING:

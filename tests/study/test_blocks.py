@@ -9,8 +9,9 @@ import elahpc
 from elahpc.study.blocks import Block
 from elahpc.study.chunking import Chunking
 from elahpc.study.costs import forecast
-from elahpc.study.cutting import cut, cut_in_turn
+from elahpc.study.cutting import cut
 from elahpc.study.resolved import resolve
+from elahpc.study.turns import seconds_of, take_turns
 
 PROBLEMS = list(product("fgh", (1, 2, 3)))
 
@@ -80,12 +81,19 @@ def test_a_short_walltime_wins_over_sharing():
     assert longest[0] > 200 and longest[1] <= 100
 
 
-def test_many_workers_finish_together_though_the_last_cells_share_the_most():
-    study, ends = resolve(elahpc.Study.load("munoz2021")), [0.0] * 500
+@pytest.mark.parametrize(
+    ("preset", "workers", "most"),
+    [("munoz2021", 500, 1.3), ("munoz2021_large", 500, 1.05), ("munoz2021_large", 5000, 1.2)],
+)
+def test_many_workers_finish_together_though_the_last_cells_share_the_most(preset, workers, most):
+    """With its waiting and its repeated work, it takes little longer than one worker's time, shared out."""
+    study, ends = resolve(elahpc.Study.load(preset)), [0.0] * workers
     chunking = Chunking.holding(study.cells[0].problems, study.cells[0].stop)
     pieces = [piece for cell in study.cells for _, piece in chunking.split(cell)]
-    for blocks in cut_in_turn(study.recipe, pieces, len(ends)):
+    left = [piece.values for piece in pieces]
+    for index, blocks in take_turns(study.recipe, pieces, workers):
         for block in blocks:
-            heapreplace(ends, ends[0] + forecast(study.recipe, block).seconds(block))
-    uncut = sum(forecast(study.recipe, piece).seconds(piece) for piece in pieces)
-    assert max(ends) < 1.3 * uncut / len(ends)
+            heapreplace(ends, ends[0] + seconds_of(study.recipe, [block]))
+            left[index] -= block.values
+    alone = sum(seconds_of(study.recipe, blocks) for _, blocks in take_turns(study.recipe, pieces, 1))
+    assert not any(left) and max(ends) < most * alone / workers
