@@ -41,15 +41,17 @@ LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 WORKERS_IN_A_PROCESS = 1250
 
 
-def sleep(serialised: bytes) -> None:
-    time.sleep(pickle.loads(serialised)[1])
+async def sleep(serialised: bytes) -> None:
+    """It takes no thread, since thousands of those would fight for the interpreter's lock."""
+    await asyncio.sleep(pickle.loads(serialised)[1])
 
 
-def serve(address: str, security: Security, workers: int) -> None:
+def serve(address: str, security: Security, workers: int, folder: str) -> None:
     async def work() -> None:
         started = []
         for _ in range(workers):
-            started.append(await Worker(address, nthreads=1, security=security, memory_limit=0, **LOOPBACK))
+            options = {"nthreads": 1, "memory_limit": 0, "local_directory": tempfile.mkdtemp(dir=folder)}
+            started.append(await Worker(address, security=security, **options, **LOOPBACK))
             for name, callback in started[-1].periodic_callbacks.items():
                 if name not in ("heartbeat", "keep-alive"):  # the scheduler sees nothing of the others
                     callback.stop()
@@ -115,12 +117,13 @@ def main() -> None:
         dask.config.set(SCHEDULER_SETTINGS),
         SpecCluster(scheduler=scheduler, security=security, silence_logs=logging.CRITICAL) as cluster,
         Client(cluster) as client,
+        tempfile.TemporaryDirectory() as folder,
     ):
         processes = []
         try:
             for first in range(0, options.cores, WORKERS_IN_A_PROCESS):
                 count = min(WORKERS_IN_A_PROCESS, options.cores - first)
-                arguments = (cluster.scheduler_address, security, count)
+                arguments = (cluster.scheduler_address, security, count, folder)
                 processes.append(multiprocessing.get_context("spawn").Process(target=serve, args=arguments))
                 processes[-1].start()
             wait_for(cluster, options.cores, "the workers join")

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import warnings
+from importlib.util import find_spec
 from pathlib import Path
 
 import hypothesis
@@ -55,6 +56,11 @@ def require():
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
     return check
+
+
+@pytest.fixture(scope="session")
+def cec(require):
+    require(find_spec("pygmo") and find_spec("minionpy"), "the extra cec, which not all systems have")
 
 
 @pytest.fixture(scope="module")

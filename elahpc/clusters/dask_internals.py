@@ -33,9 +33,23 @@ async def apply_job_specs(cluster: Any) -> None:
 
 
 class ManyWorkersScheduler(Scheduler):
-    """Dask tells every worker of each one that leaves. When 2,500 left together, that took over 4 GB."""
+    """Lightens the steps in which Dask goes through all workers, for each worker or task."""
+
+    _last_versions: Any = None
+
+    async def add_worker(self, comm: Any, *, versions: Any, **fields: Any) -> None:  # type: ignore[override]
+        """Dask compares the versions of all workers. That is several times quicker if they share one dict."""
+        if versions != self._last_versions:
+            self._last_versions = versions
+        await super().add_worker(comm, versions=self._last_versions, **fields)
+
+    def decide_worker_rootish_queuing_enabled(self) -> Any:
+        """Dask searches for the least busy worker. The first that has nothing to do is as good."""
+        idle = (worker for worker in self.idle_task_count if not worker.processing)
+        return next(idle, None) or super().decide_worker_rootish_queuing_enabled()
 
     def worker_send(self, worker: str, msg: dict[str, Any]) -> None:
+        """Dask tells all workers of each that leaves, which takes over 4 GB if 2,500 leave together."""
         if msg["op"] != "remove-worker" or self._may_be_fetching(worker):
             super().worker_send(worker, msg)
 

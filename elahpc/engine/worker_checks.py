@@ -61,8 +61,8 @@ def serialise_task(function: Callable[..., Any], arguments: tuple[Any, ...]) -> 
 
 
 def run_task(serialised: bytes) -> Any:
-    version, function, arguments = cloudpickle.loads(serialised)
-    if failure := worker_check(arguments[0], version)():
+    version, function, (store, *arguments) = cloudpickle.loads(serialised)
+    if failure := worker_check(store, version)():
         raise RunError(failure)
     with threadpool_limits(1), on_compiling(lambda: get_worker().log_event(COMPILING_TOPIC, "")):
-        return function(*arguments)
+        return function(store.for_one_task(), *arguments)

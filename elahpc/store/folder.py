@@ -3,9 +3,9 @@
 import json
 import os
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import zarr
@@ -33,6 +33,12 @@ class Store:
     n: tuple[int, ...]
     """Like `dims`, in stored order: axes are only appended to."""
     resamples: bool
+    opened: dict[tuple[str, str], zarr.Array] | None = field(default=None, compare=False)
+    """The arrays that it has opened, if it keeps them."""
+
+    def for_one_task(self) -> Self:
+        """The same, but it opens each array once. No array changes its shape while tasks run."""
+        return replace(self, opened={})
 
     @property
     def progress(self) -> Path:
@@ -51,10 +57,13 @@ class Store:
         return locked(self.progress / "locks" / name)
 
     def array(self, name: str, mode: Any = "r") -> zarr.Array:
-        if not (metadata := self.path / name / "zarr.json").exists():
-            raise Damaged(metadata, "is missing")
-        with decoding(metadata):
-            return zarr.open_array(self.path / name, mode=mode, zarr_format=3)
+        opened = {} if self.opened is None else self.opened
+        if (name, mode) not in opened:
+            if not (metadata := self.path / name / "zarr.json").exists():
+                raise Damaged(metadata, "is missing")
+            with decoding(metadata):
+                opened[name, mode] = zarr.open_array(self.path / name, mode=mode, zarr_format=3)
+        return opened[name, mode]
 
     def chunk_path(self, name: str, index: tuple[int, ...]) -> Path:
         return self.path / name / ".".join(["c", *map(str, index)])

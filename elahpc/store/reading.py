@@ -113,7 +113,7 @@ class StoredStudy:
         custom, problem = self.recipe.custom_problems.get(function), (str(function), int(instance))
         if custom is None or custom.bounds is not None:
             return bounds_of(function, dim) if custom is None else custom.bounds_at(dim)
-        return YChunk.of(self.store, Draw(int(dim), int(n), 0), problem).read("bounds", [problem])[0]
+        return YChunk.of(self.store, Draw(int(dim), int(n), 0), problem).read_samples([problem])[1][0]
 
     def _finished_attribute(self, is_final: bool) -> dict[str, Any]:
         return {"counts": encode_counts(self.finished), "asked": encode_counts(self.asked), "final": is_final}

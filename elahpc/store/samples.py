@@ -2,8 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
+from elahpc.errors import InputError
+from elahpc.problems.catalogue import bounds_of
 from elahpc.store.designs import load_design
 from elahpc.store.folder import Store
 from elahpc.store.records import checksum
@@ -46,13 +51,20 @@ def evaluate_and_save(store: Store, recipe: Recipe, draw: Draw, groups: Sequence
             y_chunk.save(lacking, recipe.evaluate(lacking, unit), [])
 
 
+def _likely_bounds(label: str, dim: int) -> np.ndarray | None:
+    with suppress(InputError):  # a suite that this version lacks
+        return bounds_of(label, dim)
+    return None
+
+
 def load_samples(store: Store, recipe: Recipe, draw: Draw, problems: Sequence[Key]) -> Evaluated:
     """Reads the y that a store keeps, and evaluates the rest."""
     unit, known = load_design(store, recipe, draw), dict[Key, Any]()
     kept = store.chunking.by_y_chunk(evaluated_ahead(recipe, problems), len(unit))
     design = checksum(unit) if kept else None
     for index, keys in kept.items():
-        y_chunk = YChunk(store, draw, index)
-        samples = zip(y_chunk.read("y", keys, design), y_chunk.read("bounds", keys), strict=True)
-        known.update(zip(keys, samples, strict=True))
+        label = keys[0][0]
+        likely = None if label in recipe.custom_problems else _likely_bounds(label, draw.dim)
+        y, bounds = YChunk(store, draw, index).read_samples(keys, design, likely)
+        known |= {key: (y[k], bounds[k]) for k, key in enumerate(keys)}
     return recipe.evaluate(problems, unit, known)

@@ -14,7 +14,7 @@ import numpy as np
 
 from elahpc.features.inputs import rounding_warning
 from elahpc.store.folder import Store, cell_name
-from elahpc.store.records import Damaged, checksum, decoding, read_record, write_record
+from elahpc.store.records import Damaged, checksum, read_record, write_record
 from elahpc.study.blocks import Key
 from elahpc.study.inputs import Draw
 from elahpc.study.recipe import Evaluated
@@ -62,18 +62,25 @@ class YChunk:
         """Those of the problems that its marker does not cover."""
         return self._lacking(self.read_marker(), problems)
 
-    def read(
-        self, name: str, problems: Sequence[Key], design: int | None = None, check: bool = True
-    ) -> np.ndarray:
-        """The problems' "y" (problems, rows) or "bounds" (problems, dim, 2). Raises `Damaged`.
+    def read_samples(
+        self, problems: Sequence[Key], design: int | None = None, likely_bounds: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """y (problems, rows) and bounds (problems, dim, 2). Raises `Damaged`.
 
-        `design` is the checksum of the points that they must belong to.
+        `design` is the checksum of the points that they must belong to. If the marker confirms that all
+        instances have `likely_bounds`, their file is not opened, which spares a shared file system.
         """
-        marker = self.require_marker(problems) if check else None
-        whole = self._read(name, marker, design)
-        with decoding(self.path(name)):
-            found = whole[self._positions(problems)]
-        return found[:, 0] if name == "y" else found
+        marker, positions = self.require_marker(problems), self._positions(problems)
+        y = self._read("y", marker, design)[positions, 0]
+        if likely_bounds is not None and marker.positions:
+            bounds = np.repeat(likely_bounds[None], len(marker.positions), axis=0)
+            if checksum(bounds) == marker.checksums.get("bounds"):
+                return y, bounds[: len(problems)]
+        return y, self._read("bounds", marker)[positions]
+
+    def read_y(self, problem: Key, marker: YMarker | None, design: int | None) -> np.ndarray:
+        """For saving what can be saved, whatever has become of the bounds or the marker."""
+        return self._read("y", marker, design)[self._positions([problem])[0], 0]
 
     def require_marker(self, problems: Sequence[Key]) -> YMarker:
         if (marker := self.read_marker()) is None or self._lacking(marker, problems):
@@ -88,7 +95,7 @@ class YChunk:
                 return
             rows, positions = [problems.index(problem) for problem in new], self._positions(new)
             covered = sorted([*((marker and marker.positions) or ()), *positions])
-            y = self._empty("y") if marker is None else self._padded("y", self._read("y", marker, design))
+            y = self._empty("y") if marker is None else self._read("y", marker, design)
             y[positions, 0] = np.where(np.isnan(found.y), np.nan, found.y)[rows]  # one kind of NaN
             self.store.write_chunk(*self._chunk("y"), y[None])
             bounds = self._save_bounds(positions, found.bounds[rows], marker)
@@ -109,7 +116,7 @@ class YChunk:
     def _save_bounds(self, positions: list[int], new: np.ndarray, marker: YMarker | None) -> np.ndarray:
         """All draws share this file, and others may have it open, so it is replaced only if it must be."""
         try:
-            bounds = self._padded("bounds", self._read("bounds", marker))
+            bounds = self._read("bounds", marker)
         except Damaged:
             if marker:
                 raise
@@ -120,14 +127,14 @@ class YChunk:
         return bounds
 
     def _read(self, name: str, marker: YMarker | None, design: int | None = None) -> np.ndarray:
-        """As far as the chunk lies within its array. Without a marker, only its compression checks it."""
-        whole = self.store.read_chunk(*self._chunk(name))[0]
+        """The whole chunk, also past its array's end. Without a marker, only its compression checks it."""
+        stored, whole = self.store.read_chunk(*self._chunk(name))[0], self._empty(name)
+        whole[: len(stored)] = stored
         if marker is None or (name == "y" and len(marker.lost) == self._rows and np.isnan(whole).all()):
             return whole
         if design is not None and marker.checksums.get("design", design) != design:
             raise Damaged(self.path(name), "was evaluated on another design")
-        with decoding(self.path(name)):
-            covered = whole if marker.positions is None else whole[marker.positions]
+        covered = stored if marker.positions is None else whole[marker.positions]
         self.store.check_sample(*self._chunk(name), covered, marker.checksums.get(name))
         return whole
 
@@ -142,11 +149,6 @@ class YChunk:
     def _empty(self, name: str) -> np.ndarray:
         each = (1, self._rows) if name == "y" else (self.draw.dim, 2)
         return np.full((self.store.chunking.y_step(self._rows), *each), np.nan)
-
-    def _padded(self, name: str, stored: np.ndarray) -> np.ndarray:
-        whole = self._empty(name)
-        whole[: len(stored)] = stored
-        return whole
 
     def _positions(self, problems: Iterable[Key]) -> list[int]:
         chunking = self.store.chunking

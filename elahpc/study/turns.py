@@ -12,7 +12,7 @@ from elahpc.study.cutting import Shape, best_shape, cut, cut_into, sides
 from elahpc.study.recipe import Recipe
 
 _SHORTEST, _LONGEST = 2.0, 40.0  # seconds of a block, where sharing allows
-_DISPATCH_SECONDS = 0.0045  # that the scheduler needs for a block
+_DISPATCH_SECONDS = 0.0045  # that the scheduler needs for a block, of which a third is to start it
 _DEADLINES = 1.04 ** np.arange(1, 25)  # that are tried, in units of a worker's share of the work
 
 
@@ -78,7 +78,7 @@ def _longest_first(
     share = sum(shape.groups * shape.ranges * shape.seconds for *_, shape in work) / workers
 
     def play(deadline: float) -> tuple[float, list[Shape]]:
-        free, shapes = _DISPATCH_SECONDS * np.arange(workers), []  # when each worker is, in rising order
+        free, shapes = _DISPATCH_SECONDS / 3 * np.arange(workers), []  # when each worker is
         for _, side, _ in work:
             last_start = free[0]
             for _ in range(2):  # the shape decides when its last block starts, and that how long it may be

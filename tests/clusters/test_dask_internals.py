@@ -1,14 +1,17 @@
 """Each private name of Dask and dask-jobqueue still does what elahpc needs of it."""
 
+import asyncio
 import time
 
 import dask
 import pytest
 from dask_jobqueue import SLURMCluster
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Scheduler, Worker
 from distributed.deploy import SpecCluster
+from distributed.scheduler import SchedulerState
 
 from elahpc.clusters.dask_internals import (
+    ManyWorkersScheduler,
     NoResubmission,
     add_job_spec,
     apply_job_specs,
@@ -50,6 +53,31 @@ def test_root_tasks_wait_in_the_schedulers_queue_even_if_each_has_another_name()
         futures = client.get(graph, list(graph), sync=False)
         wait_until(lambda: cluster.scheduler.queued or all(future.done() for future in futures))
         assert cluster.scheduler.queued
+
+
+@pytest.mark.parametrize(("kind", "is_plain"), [(Scheduler, True), (ManyWorkersScheduler, False)])
+def test_the_scheduler_skips_the_steps_that_grow_with_the_workers(kind, is_plain, monkeypatch):
+    searches, search = [], SchedulerState.decide_worker_rootish_queuing_enabled
+    monkeypatch.setattr(SchedulerState, search.__name__, lambda self: searches.append(1) or search(self))
+
+    async def steps():
+        async with (
+            kind(**LOOPBACK) as scheduler,
+            Worker(scheduler.address, nthreads=1, **LOOPBACK) as staying,
+            Worker(scheduler.address, nthreads=1, **LOOPBACK) as leaving,
+            Client(scheduler.address, asynchronous=True, set_as_default=False) as client,
+        ):
+            first, second = scheduler.workers.values()
+            assert (first.versions is not second.versions) == is_plain
+            assert await client.get({"a": root_task("a", abs, -1)}, "a", sync=False) == 1
+            assert bool(searches) == is_plain
+            told = []
+            staying.stream_handlers["remove-worker"] = lambda **message: told.append(message)
+            await scheduler.remove_worker(leaving.address, stimulus_id="test")
+            await client.submit(int, workers=[staying.address])  # it comes after any notice
+            assert bool(told) == is_plain
+
+    asyncio.run(steps())
 
 
 def test_the_template_has_a_jobs_settings(jobs):

@@ -15,6 +15,7 @@ from elahpc.engine import dispatch
 from elahpc.features import catalogue
 from elahpc.store.completion import ledger
 from elahpc.store.reading import open_store
+from elahpc.study import turns
 from elahpc.study.resolved import resolve
 from tests.engine.studies import assert_same, check_against_compute_features, small, snapshot
 
@@ -138,6 +139,15 @@ def test_a_task_that_itself_times_out_on_the_store_stops_the_run_with_the_cause(
     monkeypatch.setattr("elahpc.engine.work.pack_chunk", stalled)
     with pytest.raises(RunError, match=r"pack_d2_n30 failed 4 times.*timed out: 'some/file'"):
         run(small(dims=2, features="fdc", problems=ONE))
+
+
+def test_a_run_whose_longest_blocks_go_first_gives_the_same_values(run, monkeypatch):
+    monkeypatch.setattr(turns, "_LONGEST", 1e-3)
+    monkeypatch.setattr(turns, "_SHORTEST", 0.05)
+    study = small(features=["fdc", "xi_d"], replicates=30)
+    order = [turn.piece for turn in turns.take_turns(resolve(study).recipe, resolve(study).cells, 2)]
+    assert order != sorted(order)
+    assert_same(run(study), elahpc.dataset(study))
 
 
 def test_a_feature_with_other_settings_is_refused(run):

@@ -21,6 +21,7 @@ def assert_equals_reference(suite, number, data=None):
 
 
 @pytest.mark.parametrize("suite", ["cec2013", "cec2014", "cec2017"])
+@pytest.mark.usefixtures("cec")
 def test_values_equal_the_organisers_code(suite):
     numbers = [int(label[-2:]) for label, _ in members(suite)]
     assert numbers == [int(number) for number in REFERENCE["values"][suite]]
@@ -34,6 +35,7 @@ def test_cec2015_with_the_organisers_data_equals_their_code():
         assert_equals_reference("cec2015", number, os.environ["CEC2015_DATA"])
 
 
+@pytest.mark.usefixtures("cec")
 def test_2014_and_2017_mix_in_one_thread_and_in_several():
     def alternate(number):
         problems = {suite: elahpc.problem(f"{suite}.f{number:02d}", 10) for suite in ("cec2014", "cec2017")}
@@ -46,6 +48,7 @@ def test_2014_and_2017_mix_in_one_thread_and_in_several():
 
 
 @pytest.mark.parametrize("dim", [2, 20, 30])
+@pytest.mark.usefixtures("cec")
 def test_every_function_works_at_the_dimensions_that_it_allows(dim):
     for label, _ in members("cec2013") + members("cec2014") + members("cec2015") + members("cec2017"):
         if allows(label, dim):

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import elahpc
-from elahpc.problems.catalogue import SUITES, members
+from elahpc.problems.catalogue import SUITES, members, seconds_per_point
+from elahpc.problems.definition import in_short_calls
 
 
 @pytest.mark.parametrize(("dim", "instance"), [(2, 1), (7, 15), (20, 4)])
@@ -17,6 +18,16 @@ def test_bbob_equals_coco(dim, instance):
     for number in range(1, 25):
         expected = cocoex.BareProblem("bbob", number, dim, instance)(x)
         np.testing.assert_allclose(elahpc.problem(f"bbob.f{number:02d}", dim, instance)(x), expected, 1e-8)
+
+
+@pytest.mark.parametrize(("label", "rows"), [("bbob.f16", 20_000), ("cec2014.f06", 5_000)])
+def test_a_large_batch_goes_in_short_calls_and_gives_the_values_of_single_points(cec, label, rows):
+    """A call holds the interpreter's lock, so a worker's heartbeat can come only between calls."""
+    problem, x = elahpc.problem(label, 20), np.random.default_rng(0).uniform(-5, 5, (rows, 20))
+    np.testing.assert_array_equal(problem(x)[::499], [problem(point) for point in x[::499]])
+    lengths = []
+    in_short_calls(lambda part: lengths.append(len(part)) or part[:, 0], x, seconds_per_point(label, 20))
+    assert sum(lengths) == rows and max(lengths) * seconds_per_point(label, 20) <= 0.05 and len(lengths) > 1
 
 
 def test_each_mabbob_instance_has_its_own_optimum():

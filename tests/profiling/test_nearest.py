@@ -9,6 +9,7 @@ from elahpc.sampling.designs import draw_design
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
+@pytest.mark.usefixtures("cec")
 def test_unseen_instances_in_other_units_find_their_function():
     first, among_three, none_near, _ = trial("lhs", 5, 500, number=99)
     assert first >= 0.75 and among_three >= 0.9 and none_near <= 0.05

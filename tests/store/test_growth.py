@@ -110,6 +110,11 @@ def test_studies_with_nothing_in_common_add_up(run, out, tmp_path, cli):
     assert_whole(cli, out)
 
 
+def test_the_first_problems_may_go_into_an_empty_folder(run, out):
+    out.mkdir()
+    assert_same(run(bbob(1, 1)), elahpc.dataset(study_of(bbob(1, 1))))
+
+
 def test_a_dataset_that_was_opened_before_keeps_its_values(run):
     before = run(bbob(1, 1))
     expected = before.compute()
@@ -188,6 +193,13 @@ def test_a_stale_worker_cannot_replace_y_that_is_stored(run, out):
     other = Evaluated((x + 5) / 10, y[None] * (1 + 1e-15), np.full((1, 2, 2), (-5.0, 5.0)))
     YChunk.of(stored.store, Draw(2, 30, 0), ("bbob.f01", 1)).save([("bbob.f01", 1)], other, [])
     assert snapshot(out) == before
+
+
+def test_stored_bounds_win_over_those_of_todays_catalogue(run, out, monkeypatch):
+    run(bbob(1, [1, 2]))
+    x, _ = open_store(out).sample("bbob.f01", 2, 2, 30)
+    monkeypatch.setattr("elahpc.store.samples.bounds_of", lambda label, dim: np.full((dim, 2), (0.0, 1.0)))
+    np.testing.assert_array_equal(open_store(out).sample("bbob.f01", 2, 2, 30)[0], x)
 
 
 def test_later_draws_leave_the_file_of_bounds_alone(run, out, tmp_path):

@@ -108,8 +108,7 @@ def _in_y(
     try:
         marker = y_chunk.require_marker(used)
         if not (quick and y_chunk.path("y").exists() and y_chunk.path("bounds").exists()):
-            y_chunk.read("y", used, designs.design_checksum(stored.store, draw))
-            y_chunk.read("bounds", used)
+            y_chunk.read_samples(used, designs.design_checksum(stored.store, draw))
     except Damaged as damaged:
         if stored.recipe.is_expensive(label):
             yield reopened_sample(stored, label, draw, damaged)

@@ -53,8 +53,7 @@ def saved_calls(store: Store, label: str, draw: Draw) -> dict[int, journal.Call]
     with suppress(Damaged):
         if marker:
             records = {call["row"]: {"row": call["row"], "message": call["message"]} for call in marker.lost}
-        # Without a marker, the chunk's own checksum has to do.
-        (own,) = y_chunk.read("y", [(label, 1)], design_checksum(store, draw), check=marker is not None)
+        own = y_chunk.read_y((label, 1), marker, design_checksum(store, draw))
         records |= {
             int(row): {"row": int(row), "y": float(own[row])} for row in np.flatnonzero(np.isfinite(own))
         }
