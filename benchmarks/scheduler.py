@@ -16,8 +16,10 @@ import pickle
 import resource
 import tempfile
 import time
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import dask
 import numpy as np
@@ -46,12 +48,14 @@ async def sleep(serialised: bytes) -> None:
     await asyncio.sleep(pickle.loads(serialised)[1])
 
 
-def serve(address: str, security: Security, workers: int, folder: str) -> None:
+def serve(address: str, security: Security, workers: int, host: str, folder: str) -> None:
+    """Each process has a loopback address of its own, or the ports would run out."""
+
     async def work() -> None:
-        started = []
+        started, place = [], {"host": host, "dashboard_address": f"{host}:0"}
         for _ in range(workers):
             options = {"nthreads": 1, "memory_limit": 0, "local_directory": tempfile.mkdtemp(dir=folder)}
-            started.append(await Worker(address, security=security, **options, **LOOPBACK))
+            started.append(await Worker(address, security=security, **options, **place))
             for name, callback in started[-1].periodic_callbacks.items():
                 if name not in ("heartbeat", "keep-alive"):  # the scheduler sees nothing of the others
                     callback.stop()
@@ -75,9 +79,7 @@ def measure(client: Client, name: str, cores: int, scatter: float) -> None:
         errors = np.random.default_rng(0).lognormal(-(scatter**2) / 2, scatter, len(tasks))
         for task, error in zip(tasks, errors.tolist(), strict=True):
             task.function = task.seconds * error
-        dispatch.run_task = import_module(
-            "benchmarks.scheduler"
-        ).sleep  # it travels by name, as `run_task` does
+        dispatch.run_task = import_module("benchmarks.scheduler").sleep  # so that it travels by name
         started, used = time.perf_counter(), time.process_time()
         readiness = Readiness(client, stored.store, print)
         dispatch.Dispatcher(client, stored.store, tasks, readiness).run(Progress("", 1, enabled=False))
@@ -90,9 +92,11 @@ def measure(client: Client, name: str, cores: int, scatter: float) -> None:
     print(f"driver and scheduler: {used:.1f} s of CPU")
 
 
-def wait_for(cluster: SpecCluster, workers: int, what: str) -> None:
+def wait_for(cluster: SpecCluster, workers: int, what: str, processes: Sequence[Any] = ()) -> None:
     used = time.process_time()
     while len(cluster.scheduler.workers) != workers:
+        if not all(process.is_alive() for process in processes):
+            raise SystemExit("a process of workers has died")
         time.sleep(0.5)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     print(
@@ -123,10 +127,16 @@ def main() -> None:
         try:
             for first in range(0, options.cores, WORKERS_IN_A_PROCESS):
                 count = min(WORKERS_IN_A_PROCESS, options.cores - first)
-                arguments = (cluster.scheduler_address, security, count, folder)
+                arguments = (
+                    cluster.scheduler_address,
+                    security,
+                    count,
+                    f"127.0.0.{len(processes) + 2}",
+                    folder,
+                )
                 processes.append(multiprocessing.get_context("spawn").Process(target=serve, args=arguments))
                 processes[-1].start()
-            wait_for(cluster, options.cores, "the workers join")
+            wait_for(cluster, options.cores, "the workers join", processes)
             for scatter in options.scatter:
                 measure(client, options.study, options.cores, scatter)
         finally:

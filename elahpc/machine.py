@@ -68,7 +68,7 @@ def usable_memory() -> int:
     return min(limit for limit in limits if limit > 0)
 
 
-def check_workers(workers: int | None) -> None:
+def check_worker_count(workers: int | None) -> None:
     if workers is not None and not (isinstance(workers, int) and 1 <= workers <= 100_000):
         raise InputError(f"workers must be a whole number from 1 to 100,000, not {workers!r}")
 

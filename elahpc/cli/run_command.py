@@ -51,10 +51,10 @@ def command(
 
     from elahpc.clusters.clients import connect
     from elahpc.engine.driver import on_this_machine, run_on
-    from elahpc.machine import check_workers
+    from elahpc.machine import check_worker_count
     from elahpc.study.resolved import resolve
 
-    check_workers(workers)
+    check_worker_count(workers)
     provide: Any = scheduler and partial(connect, scheduler)
     if cluster is not None:
         from elahpc.clusters.cluster_file import read_cluster_file

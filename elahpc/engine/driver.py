@@ -13,7 +13,7 @@ from distributed import Client
 from elahpc.clusters.clients import local_client
 from elahpc.engine.execution import ClientProvider, dispatch_work, plan_work
 from elahpc.errors import InputError
-from elahpc.machine import check_workers
+from elahpc.machine import check_worker_count
 from elahpc.problems.catalogue import check_installed
 from elahpc.sampling.designs import check_design_size
 from elahpc.store.completion.status import losses
@@ -73,7 +73,7 @@ def run(
     if client is None and workers is None:
         with suppress(ValueError):
             client = Client.current()
-    check_workers(workers)
+    check_worker_count(workers)
     resolved = resolve(Study.load(study))
     provide: Any = partial(nullcontext, client) if client else on_this_machine(resolved, workers)
     return run_on(resolved, out, provide, progress, retry_failed)

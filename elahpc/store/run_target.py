@@ -2,9 +2,8 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +18,14 @@ from elahpc.store.format.metadata import write_metadata
 from elahpc.store.integrity import repairs
 from elahpc.store.integrity.damage import find_damage, lost_calls
 from elahpc.store.integrity.metadata_damage import find_metadata_damage, repair_metadata
+from elahpc.store.integrity.new_problems import vague_markers
 from elahpc.store.integrity.repairs import Repair
 from elahpc.store.locking import held_for
 from elahpc.store.reading import StoredStudy
 from elahpc.store.records import Damaged
-from elahpc.store.samples import marked_samples
 from elahpc.store.y_chunks import YChunk
 from elahpc.study.blocks import Key
-from elahpc.study.resolved import ResolvedStudy, resolve_stored
+from elahpc.study.resolved import ResolvedStudy
 
 _NAMED_FILES = 5
 _QUIET_VALUES = 10_000_000  # checking fewer takes a second or two
@@ -79,7 +78,7 @@ def open_for_run(path: Path, study: ResolvedStudy, retry_failed: bool, verbose: 
             needed = _repairs_of_damage(stored, study, verbose)
             needed += repairs.retries(stored, study.cells) if retry_failed else []
             yield RunTarget(
-                study, stored, attributes, needed, retry_failed, _vague_markers(stored, attributes)
+                study, stored, attributes, needed, retry_failed, vague_markers(stored, attributes)
             )
     except OSError as error:
         raise RunError(
@@ -89,19 +88,6 @@ def open_for_run(path: Path, study: ResolvedStudy, retry_failed: bool, verbose: 
 
 def note_finished(path: Path, is_final: bool) -> None:
     StoredStudy.of(path, read_attributes(path)).note_finished(is_final)
-
-
-def _vague_markers(stored: StoredStudy, on_disk: dict[str, Any]) -> dict[YChunk, list[Key]]:
-    if "y_chunk" in on_disk["layout"] or "y_chunk" not in stored.attributes["layout"]:
-        return {}  # only a store of format 1 has any, until it first takes problems
-    store, before, found = stored.store, resolve_stored(on_disk["study"]).problems.keys, {}
-    for dim, n in product(store.dims, store.n):
-        problems = store.chunking.by_y_chunk(before, dim * n)
-        for y_chunk in marked_samples(store, dim, n)[1]:
-            with suppress(Damaged):  # it covers nothing
-                if y_chunk.require_marker(()).positions is None:
-                    found[y_chunk] = problems[y_chunk.index]
-    return found
 
 
 def _repairs_of_damage(stored: StoredStudy, study: ResolvedStudy, verbose: bool) -> list[Repair]:

@@ -28,11 +28,16 @@ class YMarker(NamedTuple):
     warning: str
     positions: list[int] | None
     """Of the instances that it covers, within the chunk. Format 1 does not say: it covers all."""
+    problems: list[Key]
+    """Those at these positions."""
 
 
 def _parsed(content: Any) -> YMarker:
     lost = [{key: call[key] for key in ("row", "x", "message")} for call in content["lost"]]
-    return YMarker(lost, content.get("checksums", {}), content.get("warning", ""), content.get("positions"))
+    problems = [(label, instance) for label, instance in content.get("problems", ())]
+    return YMarker(
+        lost, content.get("checksums", {}), content.get("warning", ""), content.get("positions"), problems
+    )
 
 
 @dataclass(frozen=True, order=True)
@@ -94,7 +99,7 @@ class YChunk:
             if not (new := self._lacking(marker, problems)):
                 return
             rows, positions = [problems.index(problem) for problem in new], self._positions(new)
-            covered = sorted([*((marker and marker.positions) or ()), *positions])
+            covered = [*((marker and marker.positions) or ()), *positions]
             y = self._empty("y") if marker is None else self._read("y", marker, design)
             y[positions, 0] = np.where(np.isnan(found.y), np.nan, found.y)[rows]  # one kind of NaN
             self.store.write_chunk(*self._chunk("y"), y[None])
@@ -102,16 +107,26 @@ class YChunk:
             checksums = {"design": design, "y": checksum(y[covered]), "bounds": checksum(bounds[covered])}
             warnings = [rounding_warning(f"The y of {new[0][0]!r}", values) for values in found.y[rows]]
             warning = max([*warnings, marker.warning if marker else ""])
-            write_record(self.marker_path, YMarker(lost, checksums, warning, covered)._asdict())
+            keys = [*(marker.problems if marker else ()), *new]
+            write_record(self.marker_path, YMarker(lost, checksums, warning, covered, keys)._asdict())
+
+    def misplaced(self, marker: YMarker) -> list[Key]:
+        """Those of the marker's problems that the store's axes put elsewhere, or lack."""
+        functions, instances = self.store.chunking.functions, self.store.chunking.instances
+        first = self.index[1] * self.store.chunking.y_step(self._rows)
+        labels = functions[self.index[0] : self.index[0] + 1]
+        places = ((*labels, *instances[first + k : first + k + 1]) for k in marker.positions or ())
+        return [key for key, there in zip(marker.problems, places, strict=True) if key != there]
 
     def name_covered(self, problems: Sequence[Key]) -> None:
         """Make a marker that covers all say what all is, before the store takes more problems."""
-        marker, positions = self.require_marker(()), sorted(self._positions(problems))
+        marker, positions = self.require_marker(()), self._positions(problems)
         checksums = dict(marker.checksums)
         for name in checksums.keys() & {"y", "bounds"}:
             with suppress(Damaged):  # then it goes on failing its check
                 checksums[name] = checksum(self._read(name, marker)[positions])
-        write_record(self.marker_path, marker._replace(checksums=checksums, positions=positions)._asdict())
+        named = marker._replace(checksums=checksums, positions=positions, problems=list(problems))
+        write_record(self.marker_path, named._asdict())
 
     def _save_bounds(self, positions: list[int], new: np.ndarray, marker: YMarker | None) -> np.ndarray:
         """All draws share this file, and others may have it open, so it is replaced only if it must be."""

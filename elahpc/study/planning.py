@@ -5,7 +5,7 @@ from operator import itemgetter
 
 import pandas as pd
 
-from elahpc.machine import check_workers, usable_cores, workers_that_fit
+from elahpc.machine import check_worker_count, usable_cores, workers_that_fit
 from elahpc.progress import duration
 from elahpc.sampling.designs import DESIGNS
 from elahpc.study.blocks import Block
@@ -102,7 +102,7 @@ def _cell_figures(cell: Block, blocks: list[Block], chunking: Chunking, recipe: 
 
 
 def plan_study(study: ResolvedStudy, workers: int | None, on_this_processor: bool = True) -> Plan:
-    check_workers(workers)
+    check_worker_count(workers)
     cells, recipe, count = study.cells, study.recipe, workers or default_workers(study)
     chunking, blocks = _blocks(study, count)
     figures = [

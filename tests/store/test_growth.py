@@ -186,6 +186,17 @@ def test_a_marker_of_y_from_before_the_growth_is_damage_and_is_repaired(run, out
     assert json.loads(marker.read_bytes())["positions"] == [0, 1]
 
 
+@pytest.mark.filterwarnings("ignore:the store is damaged")
+def test_y_of_a_problem_that_stale_attributes_lack_never_passes_for_anothers(run, out):
+    run(bbob(1, 1))
+    stale = (record := out / "progress/attributes.json").read_bytes()
+    run(bbob([1, 2], 1))
+    record.write_bytes(stale)
+    with pytest.raises(InputError, match=r"holds y of bbob.f02 \(instance 1\)"):
+        run(bbob([1, 3], 1))
+    assert_same(run(bbob([1, 2], 1)), elahpc.dataset(study_of(bbob([1, 2], 1))))
+
+
 def test_a_stale_worker_cannot_replace_y_that_is_stored(run, out):
     run(bbob(1, 1))
     stored, before = open_store(out), snapshot(out)
