@@ -19,6 +19,9 @@ from elahpc.cli import main
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
+if os.name == "nt":  # these need a POSIX shell or POSIX signals
+    collect_ignore = ["clusters", "engine/test_interruptions.py", "test_docs.py", "test_installation.py"]
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _one_thread():

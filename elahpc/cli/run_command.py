@@ -90,9 +90,11 @@ def _job_client(settings: Any) -> Iterator[Any]:
 
 def _print_overview(dataset: "xr.Dataset", study: "ResolvedStudy", out: Path) -> None:
     import shlex
+    import subprocess
 
     from elahpc.analysis.sample_size.overview import overview, spread_axis
 
+    quoted = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     cell = study.cells[-1]
     table = overview(dataset, cell)
     print(
@@ -104,5 +106,5 @@ def _print_overview(dataset: "xr.Dataset", study: "ResolvedStudy", out: Path) ->
     print(
         f"\nspread: between {spread_axis(cell)}s (a robust standard deviation). noise: the typical standard"
         "\ndeviation between samples. The smaller noise/spread, the better a feature tells problems apart."
-        f"\nThe full verdict: elahpc report {shlex.quote(str(out))} --out report"
+        f"\nThe full verdict: elahpc report {quoted([str(out)])} --out report"
     )

@@ -120,6 +120,7 @@ def test_a_bad_timeout_is_refused(timeout):
 
 
 @pytest.mark.parametrize("end", ["ctrl-c", "kill", "ctrl-c with workers that stay"])
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 def test_a_hung_call_ends_with_its_run_and_the_next_run_finishes(start, tmp_path, hanging, client, end):
     where = ("--scheduler", client.scheduler.address) if "stay" in end else ("--workers", "1")
     driver = start(tmp_path, *RUN, *where)

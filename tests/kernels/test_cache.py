@@ -55,6 +55,7 @@ def test_processes_that_start_at_once_compile_each_kind_once_and_leave_it_usable
     assert compilations(*[call(start, **kind) for kind in kinds]) == 0
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs fcntl")
 def test_without_locks_each_compiles_and_the_cache_is_still_right(start):
     no_locks = "import fcntl; fcntl.flock = lambda *_: open('/no/such/lock')"
     assert compilations(*[call(start, kind, no_locks) for kind in ("f8", "i4")]) == 2
