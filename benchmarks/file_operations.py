@@ -20,6 +20,7 @@ from pathlib import Path
 import numpy as np
 
 import elahpc
+from elahpc.engine import work, worker_checks
 from elahpc.engine.parts import compute_part
 from elahpc.engine.work import Task, Work
 from elahpc.engine.worker_checks import run_task, serialise_task
@@ -47,16 +48,14 @@ def size(task: Task) -> int:
 
 def small_runs(study: elahpc.Study, folder: Path) -> None:
     """Each task is announced by a call that shows in the trace. The first run loads and compiles."""
+    worker_checks.get_worker = lambda: argparse.Namespace(log_event=print)
     for number, (functions, ranges) in enumerate([(2, 2), (2, 2), (12, 12)]):
         small = resolve(study.select(dims=2, n=100, replicates=250, functions=range(1, functions + 1)))
-        elahpc.engine.work.take_turns = lambda recipe, pieces, *_, n=ranges: [
-            Turn(0, cut_into(*pieces, 1, n))
-        ]
+        work.take_turns = lambda recipe, pieces, *_, n=ranges: [Turn(0, cut_into(*pieces, 1, n))]
         with open_for_run(folder / str(number), small, False, False) as target:
             target.accept()
             for task in Work(target.stored, small).cut(1, np.inf):
                 os.path.exists(f"/task/{kind(task) if number else ''}/{size(task)}")
-                elahpc.engine.worker_checks.get_worker = lambda: argparse.Namespace(log_event=print)
                 run_task(serialise_task(task.function, task.arguments))
                 os.path.exists("/task//0")
 

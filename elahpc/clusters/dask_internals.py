@@ -38,7 +38,7 @@ class ManyWorkersScheduler(Scheduler):
     _last_versions: Any = None
 
     async def add_worker(self, comm: Any, *, versions: Any, **fields: Any) -> None:  # type: ignore[override]
-        """Dask compares the versions of all workers. That is several times quicker if they share one dict."""
+        """Dask compares the versions of all workers. That is quicker if they share one dict."""
         if versions != self._last_versions:
             self._last_versions = versions
         await super().add_worker(comm, versions=self._last_versions, **fields)

@@ -30,10 +30,8 @@ def take_turns(
     recipe: Recipe, pieces: Sequence[Block], workers: int, longest: float = math.inf
 ) -> list[Turn]:
     """Pieces keep their order, so that results come early, unless long blocks would then hold up the end."""
-    costs, shortest = (
-        [seconds_of(recipe, [piece]) for piece in pieces],
-        max(_SHORTEST, _DISPATCH_SECONDS * workers),
-    )
+    costs = [seconds_of(recipe, [piece]) for piece in pieces]
+    shortest = max(_SHORTEST, _DISPATCH_SECONDS * workers)
     if pieces and workers > 1:
         costliest = pieces[costs.index(max(costs))]
         length = max(shape.seconds for _, shape in sides(recipe, costliest, _LONGEST, longest))
@@ -100,8 +98,6 @@ def _after(free: np.ndarray, blocks: int, seconds: float) -> np.ndarray:
     """When the workers are free, in rising order, once each of these blocks has gone to the first that is."""
     while blocks:
         taken = min(blocks, int(np.searchsorted(free, free[0] + seconds, side="right")))
-        free, blocks = (
-            np.sort(np.concatenate([free[taken:], free[:taken] + seconds]), kind="stable"),
-            blocks - taken,
-        )
+        free = np.sort(np.concatenate([free[taken:], free[:taken] + seconds]), kind="stable")
+        blocks -= taken
     return free
