@@ -87,10 +87,12 @@ def test_calls_that_raise_return_nan_or_crash_are_recorded_and_the_rest_are_used
         run(own(fragile, batch=batch))
     check_estimates(tmp_path, np.delete(X, [4, 9, 41], axis=0), np.delete(Y, [4, 9, 41]))
     lost = map(json.loads, cli("status", tmp_path / "out.zarr", "--failures").stdout.splitlines())
+    caught = f"OSError: exception: access violation reading 0x{0:016}"  # by ctypes, on Windows
+    crash = caught if os.name == "nt" else "its process died of SIGSEGV"
     assert [(call["x"], call["message"]) for call in lost] == [
         (X[4].tolist(), "ValueError: the mesh folded"),
         (X[9].tolist(), "returned nan"),
-        (X[41].tolist(), "its process died of SIGSEGV"),
+        (X[41].tolist(), crash),
     ]
 
 

@@ -80,7 +80,7 @@ def test_growing_computes_only_what_is_new_and_asking_for_less_removes_nothing(r
     log = str(tmp_path / "calls")
 
     def noted(x, y):
-        with open(log, "a") as file:
+        with open(f"{log}{os.getpid()}", "a") as file:  # Windows loses lines that two processes append
             file.write(f"{len(x)}:{y.sum()}\n" * (len(x) not in (100, 400)))  # those are trials
         return y.std()
 
@@ -91,7 +91,9 @@ def test_growing_computes_only_what_is_new_and_asking_for_less_removes_nothing(r
     whole = first.select(features=["fdc", noted, "entropy"], n=[20, 30], dims=[2, 3], replicates=60)
     run(whole)
     stored = run(first.select(replicates=1))
-    sizes = Counter(line.split(":")[0] for line in (tmp_path / "calls").read_text().split())
+    sizes = Counter(
+        line.split(":")[0] for path in tmp_path.glob("calls*") for line in path.read_text().split()
+    )
     assert sizes == {"40": 6 * 61, "60": 2 * 6 * 61, "90": 6 * 61}
     assert_same(stored, elahpc.dataset(whole))
 
