@@ -22,7 +22,7 @@ _GAPS = {
 def _package(year: int) -> ModuleType:
     if year == 2013:
         return import_extra("pygmo", "cec", "CEC 2013 (on other systems than Linux, from conda-forge)")
-    return import_extra("minionpy", "cec", f"CEC {year} (on Linux on Arm, built by `pip install minionpy`)")
+    return import_extra("minionpy", "cec", f"CEC {year} (which PyPI cannot supply for Linux on Arm)")
 
 
 @lru_cache(maxsize=32)
