@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,10 @@ class Reading:
     by: Sequence[str] = ()
     sheet: str | None = None
     decimal: str | None = None
+    objectives: Sequence[str] = ()
+    constraints: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    variables: Sequence[tuple[str, dict[str, Any]]] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,11 @@ class FileSample:
     remarks: list[str]
     doubts: list[str]
     failures: dict[str, int]
+    variables: dict[str, dict[str, Any]] = field(default_factory=dict)
+    objectives: pd.DataFrame | None = None
+    constraints: pd.DataFrame | None = None
+    equalities: pd.DataFrame | None = None
+    hints: list[str] = field(default_factory=list)
 
 
 def file_samples(source: str, reading: Reading) -> Iterator[tuple[list[str], FileSample | InputError]]:
