@@ -121,6 +121,6 @@ class Batch:
             astray |= self.standard_x.off_centre.any(axis=1, keepdims=True)
         for index in np.flatnonzero(astray.any(axis=1)).tolist():
             problems, rows = np.flatnonzero(astray[index]), np.flatnonzero(self.counts[index])
-            sample = Sample(self.sample.x[rows], self.sample.y[np.ix_(problems, rows)], self.sample.bounds)
+            sample = self.sample.of_problems(problems).of_rows(rows)
             counts, numbers = self.counts[index].take(rows)[None], self.numbers[index : index + 1]
             yield index, problems, replace(self, sample=sample, counts=counts, numbers=numbers)

@@ -21,16 +21,23 @@ _CLASSES = {
     "nbc": "Nbc",
     "pca": "Pca",
     "fitness_distance": "FitnessDistance",
+    "scaled": "Scaled",
+    "mixed": "MixedVariables",
+    "con": "Con",
+    "mo": "Mo",
 }
 SET_SOURCES = {
     "munoz2021": "Muñoz, Kirley and Smith-Miles (2021)",
     "dispersion_levels": "That study's further levels of dispersion",
     "lang2021": "Those of the R package flacco in Lang and Engelbrecht (2021)",
     "lang2021_selected": "Those that they kept for their map",
+    "unitless": "Those that no change of units in a variable or in y can move",
 }
 
+_MODULES = {"con": "constrained"}  # Windows allows no file called con.py
+
 FAMILIES: dict[str, Family] = {
-    name: getattr(import_module(f"elahpc.features.families.{name}"), title)()
+    name: getattr(import_module(f"elahpc.features.families.{_MODULES.get(name, name)}"), title)()
     for name, title in _CLASSES.items()
 }
 """With their default options."""

@@ -17,8 +17,11 @@ from elahpc.features.sample import Replicate
 from elahpc.settings import Settings
 
 Need = Literal["function", "objectives", "constraints"]
+RANK, VIOLATION = "rank", "violation"
 Failure = tuple[np.ndarray | bool, np.ndarray | Reason]
 """Where a value is NaN, and why."""
+Measured = Mapping[str, float | Reason]
+"""Features of one problem: each a value, or why it has none."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,12 @@ class Feature:
     """The base, if it is the logarithm of a quantity with units."""
     divided_by_entropy: bool = False
     """If so, it means nothing where H(y) is negative or near 0."""
+    design_only: bool = False
+    """Whether it describes where the points lie, and nothing of the function."""
+    needs_objectives: bool = False
+    """Whether it is NaN with one objective, though others of its family are not."""
+    share_of_rows: bool = False
+    """Whether it is the share of rows that meet a condition. Its interval is then Wilson's."""
     sets: tuple[str, ...] = ()
     """The named sets of features that it belongs to."""
     in_signature: bool = False
@@ -92,6 +101,16 @@ def failed(given: Batch | Replicate, names: Collection[str], reason: Reason) -> 
     return dict.fromkeys(names, outcome(np.zeros(given.shape), (True, reason)))
 
 
+def by_problem(names: Collection[str], found: Sequence[Measured | Reason]) -> dict[str, Outcome]:
+    """The outcomes of a replicate, from each problem's values or the reason why it has none."""
+    results = {}
+    for name in names:
+        cells = [one if isinstance(one, Reason) else one[name] for one in found]
+        reasons = np.array([cell if isinstance(cell, Reason) else Reason.NONE for cell in cells])
+        results[name] = outcome(np.array(cells, dtype=np.float64), (reasons > 0, reasons))
+    return results
+
+
 class Cost(NamedTuple):
     """The forecast for each replicate, on one core of an AMD Zen 3."""
 
@@ -123,15 +142,24 @@ class Family(Settings):
     """Raise it when a correction changes the values, so that no store mixes the old with the new."""
     needs: ClassVar[frozenset[Need]] = frozenset()
     """What it needs besides X and y."""
+    describes_y: ClassVar[bool] = True
+    """False if nothing can stand in y's place, as for features of constraints."""
     limits: ClassVar[str] = ""
     """For the docs: the sizes past which its features are NaN."""
 
     suffix: Annotated[str, AfterValidator(_check_suffix)] = ""
     """Goes after each feature's name, so that two settings of one family can stand side by side."""
+    of: str = ""
+    """What it describes in y's place: RANK, VIOLATION or the name of an objective."""
+
+    @property
+    def ending(self) -> str:
+        """What results add to the name of each feature."""
+        return f"{self.suffix}@{self.of}" if self.of else self.suffix
 
     @abstractmethod
     def features(self) -> Sequence[Feature]:
-        """Without the suffix, as are the `names` of the other methods."""
+        """Without the `ending`, as are the `names` of the other methods."""
 
     @abstractmethod
     def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
@@ -139,14 +167,14 @@ class Family(Settings):
 
     @classmethod
     def options(cls) -> dict[str, FieldInfo]:
-        return {key: field for key, field in cls.model_fields.items() if key != "suffix"}
+        return {key: field for key, field in cls.model_fields.items() if key not in Family.model_fields}
 
     @property
     def has_default_options(self) -> bool:
-        return self.changed_keys().keys() <= {"suffix"}
+        return self.changed_keys().keys() <= Family.model_fields.keys()
 
     def changed_keys(self) -> dict[str, Any]:
-        """The options and the suffix where they are not the default, as TOML or JSON can hold them."""
+        """The keys that are not the default, as TOML or JSON can hold them."""
         return self.model_dump(mode="json", exclude_defaults=True)
 
 

@@ -1,6 +1,7 @@
 """Polynomial fits to a batch, and the features that two families make from them."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +21,11 @@ class Fit(NamedTuple):
     unexplained: np.ndarray
     """(replicates, problems): the residual over the total sum of squares."""
     coefficients: np.ndarray
-    """(replicates, problems, dim), for X and y with variance 1: of the variables, or of their squares."""
+    """(replicates, problems, kept), for X and y with variance 1: of the variables, or of their squares."""
     failure: np.ndarray
     """(replicates, 1): why the coefficients mean nothing. With SINGULAR, `unexplained` still holds."""
+    terms: np.ndarray
+    """(replicates, 1): how many count. With discrete variables, a term that the others make up does not."""
 
 
 def weighted_rows(batch: Batch) -> tuple[WeightedRows, np.ndarray]:
@@ -38,23 +41,31 @@ def weighted_rows(batch: Batch) -> tuple[WeightedRows, np.ndarray]:
 def fit(batch: Batch, models: Collection[Model]) -> dict[Model, Fit]:
     """These models, and LINEAR and SQUARES."""
     dim, (data, spreads) = batch.dim, weighted_rows(batch)
-    models = dict.fromkeys([LINEAR, SQUARES, *models])
-    feasible = [model for model in models if model.terms(dim) <= min(MAX_TERMS, batch.sizes.max())]
+    adapted = {model: _adapted(model, batch) for model in (LINEAR, SQUARES, *models)}
+    feasible = [model for model in adapted.values() if model.terms(dim) <= min(MAX_TERMS, batch.sizes.max())]
     solutions, fits = dict[Model, Solution](), {}
     for higher in {model.higher for model in feasible}:
         solutions |= fit_models(data, [model for model in feasible if model.higher == higher])
-    for model in models:
-        unexplained = np.zeros(batch.shape)
-        coefficients = np.zeros((*batch.shape, 0 if model.products else dim))
+    for asked, model in adapted.items():
+        unexplained, coefficients = np.zeros(batch.shape), np.zeros((*batch.shape, model.kept(dim)))
         failure = np.full(batch.sizes.shape, Reason.MODEL_TOO_LARGE.value)
+        terms = np.full(batch.sizes.shape, model.terms(dim))
         if model in solutions:
-            unexplained, coefficients, has_full_rank = solutions[model]
-            failure = ~has_full_rank[:, None] * Reason.SINGULAR.value
+            unexplained, coefficients, rank = solutions[model]
+            failure = (rank[:, None] < terms) * Reason.SINGULAR.value
+            terms = rank[:, None] if batch.sample.has_discrete else terms
             if not model.products:
-                coefficients *= spreads[:, None] ** (1 + model.squares)
+                coefficients *= (
+                    spreads[:, None, model.squared(dim)] ** 2 if model.squares else spreads[:, None]
+                )
         failure[batch.sizes < model.terms(dim)] = Reason.TOO_FEW_ROWS.value
-        fits[model] = Fit(unexplained, coefficients, failure)
+        fits[asked] = Fit(unexplained, coefficients, failure, terms)
     return fits
+
+
+def _adapted(model: Model, batch: Batch) -> Model:
+    mixed = batch.sample.mixed
+    return model if mixed is None else replace(model, two_valued=mixed.two_valued)
 
 
 def cost(rows: int, dim: int, together: int, sizes: list[int]) -> Cost:
@@ -70,9 +81,9 @@ def cost(rows: int, dim: int, together: int, sizes: list[int]) -> Cost:
     )
 
 
-def adjusted_r2(batch: Batch, model: Model, fitted: Fit) -> Outcome:
+def adjusted_r2(batch: Batch, fitted: Fit) -> Outcome:
     """1 − (1 − R²)(n − 1)/(n − p − 1) for a model of p terms besides the intercept."""
-    freedom = batch.sizes - model.terms(batch.dim)
+    freedom = batch.sizes - fitted.terms
     return outcome(
         1 - fitted.unexplained * (batch.sizes - 1) / np.maximum(1, freedom),
         (batch.constant_y, Reason.CONSTANT_Y),
@@ -93,7 +104,9 @@ def slopes(batch: Batch, linear: Fit) -> np.ndarray:
 
 def curvature_ratio(batch: Batch, linear: Fit, with_squares: Fit) -> Outcome:
     """The smallest over the largest absolute coefficient of the squares."""
-    deviations = _deviations(batch)
+    if not (squared := _adapted(SQUARES, batch).squared(batch.dim)):
+        return outcome(np.zeros(batch.shape), (True, Reason.TWO_VALUES))
+    deviations = _deviations(batch)[..., squared]
     with np.errstate(invalid="ignore", over="ignore"):
         squares = (deviations / extreme_factors(deviations.min(axis=2, keepdims=True))) ** 2
         sizes = np.abs(with_squares.coefficients) / squares

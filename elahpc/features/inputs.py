@@ -1,7 +1,6 @@
 """Checking a user's arrays, once, at the edge."""
 
 import math
-import warnings
 from itertools import starmap
 from typing import Any
 
@@ -9,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from elahpc.errors import InputError, unknown
-from elahpc.features.sample import Sample, box_around
+from elahpc.features.sample import box_around
 from elahpc.limits import check_sample_size
-from elahpc.problems.bounds import check_bounds, check_widths
 from elahpc.rounding import ROUNDING
 
 SCALINGS = ("none", "minmax")
@@ -19,7 +17,7 @@ SCALINGS = ("none", "minmax")
 _EXACT_INTEGERS = 2.0**53
 
 
-def _numbers(data: Any, name: str) -> np.ndarray:
+def real_numbers(data: Any, name: str) -> np.ndarray:
     try:
         if np.iscomplexobj(data):
             raise TypeError("it holds complex numbers")
@@ -34,9 +32,8 @@ def _numbers(data: Any, name: str) -> np.ndarray:
         raise InputError(f"{name} must be real numbers, as many in every row: {error}") from None
 
 
-def _check_finite(values: np.ndarray, name: str) -> None:
-    rows = np.flatnonzero(~np.isfinite(values).all(axis=1))
-    if len(rows):
+def refuse_rows(name: str, not_finite: np.ndarray) -> None:
+    if len(rows := np.flatnonzero(not_finite)):
         listed = ", ".join(map(str, rows[:10])) + (f" and {len(rows) - 10:,} more" if len(rows) > 10 else "")
         noun = "row" if len(rows) == 1 else "rows"
         raise InputError(
@@ -58,50 +55,59 @@ def rounding_warning(name: str, values: np.ndarray) -> str:
     )
 
 
-def check_scaling(scale_y: str | None) -> str:
-    if scale_y is not None and scale_y not in SCALINGS:
-        raise unknown("scale_y", scale_y, SCALINGS)
-    return scale_y or "none"
+def check_scaling(scaling: str | None, name: str = "scale_y") -> str:
+    if scaling is not None and scaling not in SCALINGS:
+        raise unknown(name, scaling, SCALINGS)
+    return scaling or "none"
 
 
-def check_arrays(X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """X as (rows, dim) and y as (rows, problems), finite or not."""
-    labelled = all(isinstance(data, (pd.DataFrame, pd.Series)) for data in (X, y))
-    if labelled and not X.index.equals(y.index) and len(X) == len(y) and X.index.isin(y.index).all():
-        raise InputError("X and y have the same index labels in different orders; use y.loc[X.index]")
-    x, values = _numbers(X, "X"), _numbers(y, "y")
-    if x.ndim not in (1, 2) or values.ndim not in (1, 2) or not x.size or not values.size:
+def columns_beside(X: Any, given: Any, what: str, letter: str) -> tuple[np.ndarray, list[str]]:
+    """Numbers for the rows of X, finite or not, and the names of their columns: by default f1, f2 for "f"."""
+    labelled = all(isinstance(data, (pd.DataFrame, pd.Series)) for data in (X, given))
+    if (
+        labelled
+        and not X.index.equals(given.index)
+        and len(X) == len(given)
+        and X.index.isin(given.index).all()
+    ):
         raise InputError(
-            f"X needs the shape (rows, variables) and y (rows,); got {x.shape} and {values.shape}"
+            f"X and {what} have the same index labels in different orders; use {what}.loc[X.index]"
+        )
+    values = real_numbers(given, what)
+    own = getattr(
+        given, "columns", [getattr(given, "name", None)] * (values.shape[1] if values.ndim == 2 else 1)
+    )
+    return values, [
+        name if isinstance(name, str) and name else f"{letter}{i + 1}" for i, name in enumerate(own)
+    ]
+
+
+def check_shapes(x: np.ndarray, values: np.ndarray, what: str) -> tuple[np.ndarray, np.ndarray]:
+    """X as (rows, dim), and the values as (rows, columns)."""
+    if x.ndim not in (1, 2) or values.ndim not in (1, 2) or not x.size or not values.size:
+        shape = "(rows,)" if what == "y" else "(rows, columns)"
+        raise InputError(
+            f"X needs the shape (rows, variables) and {what} {shape}; got {x.shape} and {values.shape}"
         )
     if len(x) != len(values):
-        raise InputError(f"X has {len(x):,} rows but y has {len(values):,}")
+        raise InputError(
+            f"X has {len(x):,} rows but {what} {'has' if what == 'y' else 'have'} {len(values):,}"
+        )
     x, values = x.reshape(len(x), -1), values.reshape(len(x), -1)
     check_sample_size(*x.shape)
     return x, values
 
 
-def check_sample(X: Any, y: Any, bounds: Any) -> Sample:
-    """A `Sample` from X (rows, dim) and y (rows,) or (rows, problems). Without bounds, the box around X."""
-    x, values = check_arrays(X, y)
-    _check_finite(x, "X")
-    _check_finite(values, "y")
-    box = box_around(x)
-    check_widths(box)
+def number_warnings(x: np.ndarray, y: np.ndarray, bounds: np.ndarray) -> list[str]:
+    """About coarse rounding in x (rows, dim) or y (rows, columns), and about points outside the bounds."""
+    box, margin = box_around(x), 1e-9 * (bounds[:, 1] - bounds[:, 0])
     columns = [
         (name, column)
-        for name, table, ends in (("a variable of X", x, box), ("y", values, values))
-        if max(ends.max(), -ends.min()) >= _EXACT_INTEGERS
+        for name, table, ends in (("a variable of X", x, box), ("y", y, y))
+        if (np.abs(ends) >= _EXACT_INTEGERS).any()
         for column in table.T
     ]
-    for message in dict.fromkeys(filter(None, starmap(rounding_warning, columns))):
-        warnings.warn(message, stacklevel=3)
-    if bounds is not None:
-        given = check_bounds(bounds, x.shape[1])
-        margin = 1e-9 * (given[:, 1] - given[:, 0])
-        if np.any(box[:, 0] < given[:, 0] - margin) or np.any(box[:, 1] > given[:, 1] + margin):
-            warnings.warn(
-                "X has points outside the bounds, by whose diagonal dispersion is divided", stacklevel=3
-            )
-        box = given
-    return Sample(np.array(x, order="C"), np.array(values.T, order="C"), box)
+    found = list(dict.fromkeys(filter(None, starmap(rounding_warning, columns))))
+    if np.any(box[:, 0] < bounds[:, 0] - margin) or np.any(box[:, 1] > bounds[:, 1] + margin):
+        found.append("X has points outside the bounds, by whose diagonal dispersion is divided")
+    return found

@@ -1,7 +1,7 @@
 """The features of one sample."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -10,10 +10,41 @@ import pandas as pd
 
 from elahpc.errors import InputError
 from elahpc.features.batch import Batch
-from elahpc.features.inputs import check_sample, check_scaling
+from elahpc.features.catalogue import FEATURES, expand
+from elahpc.features.constraints import TOLERANCE
+from elahpc.features.inputs import check_scaling, number_warnings, refuse_rows
 from elahpc.features.reasons import EXPLANATIONS, Reason
 from elahpc.features.requests import FeatureRequest, select_features
-from elahpc.features.selection import Vectors
+from elahpc.features.selection import Selection, Vectors
+from elahpc.features.user_input.input_warnings import input_warnings
+from elahpc.features.user_input.user_sample import UserSample
+
+
+class _Default(str):
+    """The name of a set, which can be told from the same name given by a user."""
+
+
+DEFAULT_FEATURES: str = _Default("munoz2021")
+
+
+def features_for(
+    given: UserSample, whole: Batch, features: FeatureRequest | Iterable[FeatureRequest]
+) -> Selection:
+    """By default, also the families for the variables, constraints and objectives that the sample has."""
+    if features is DEFAULT_FEATURES:
+        limits = [name for name in expand("con") if given.objectives or not FEATURES[name].needs_objectives]
+        features = [
+            *(["mo"] if given.objectives else []),
+            *(limits if given.constraints else []),
+            *(
+                ["mixed"]
+                if given.on_unit_box and (whole.sample.has_discrete or not given.active.all())
+                else []
+            ),
+            str(DEFAULT_FEATURES),
+        ]
+    trials = whole.replicate(0).samples
+    return select_features(features, whole.dim, (), trials, given.available, given.objectives)
 
 
 def reasons_in_words(vectors: Vectors, names: tuple[str, ...], problem: int) -> dict[str, str]:
@@ -32,10 +63,17 @@ def _index(names: tuple[str, ...]) -> pd.Index:
 
 def compute_features(
     X: Any,
-    y: Any,
-    features: FeatureRequest | Iterable[FeatureRequest] = "munoz2021",
+    y: Any = None,
+    features: FeatureRequest | Iterable[FeatureRequest] = DEFAULT_FEATURES,
     bounds: Any = None,
     *,
+    variables: Mapping[str, Any] | None = None,
+    objectives: Any = None,
+    constraints: Any = None,
+    equalities: Any = None,
+    tolerance: float = TOLERANCE,
+    maximize: bool | Iterable[str | bool] = False,
+    scale_x: str | None = None,
     scale_y: str | None = None,
     seed: int = 1,
 ) -> pd.Series | pd.DataFrame:
@@ -49,9 +87,28 @@ def compute_features(
         Lower is better. Several columns are separate problems, which share the work on X.
     features
         Sets, families and names; families with options, as `{"family": NAME, OPTION: VALUE}`; and your own
-        functions `f(X, y)`, as callables or as "module:function". One of these, or a list.
+        functions `f(X, y)`, as callables or as "module:function". One of these, or a list. After an @ a name
+        can say what stands in y's place: "ela_meta@violation", "r2_l@rank" or an objective. The default is
+        "munoz2021", with `mo`, `con` and `mixed` where the sample has what they describe.
     bounds
-        (low, high), or one such pair for each variable. By default the box around X.
+        (low, high); one such pair for each variable; or pairs by column name. By default the box around X.
+    variables
+        Declarations by column name, with the keys `low`, `high`, `log`, `integer`, `choices`, `ordered`,
+        `when` and `conditional`. pandas' category and bool count as declared. With declarations or a
+        category, features see X on the unit box.
+    objectives : array or DataFrame of shape (rows, m)
+        Several objectives of one problem, instead of y. A feature of y is then given for each, and for the
+        dominance rank.
+    constraints, equalities : array or DataFrame of shape (rows, c)
+        A row is feasible where every constraint is at most 0, or False, and every equality is within
+        `tolerance` of 0. An infeasible row may lack its y.
+    tolerance
+        For the equalities.
+    maximize
+        Whether higher y is better; the features are then those of −y. For objectives: one flag for all, one
+        for each, or the names of those to maximise.
+    scale_x
+        "minmax" maps each variable's bounds to [0, 1].
     scale_y
         "minmax" maps y to [0, 1], except for `entropy` and the ξ.
     seed
@@ -73,9 +130,17 @@ def compute_features(
     """
     if not isinstance(seed, (int, np.integer)) or seed < 0:
         raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")
-    sample, scaling = check_sample(X, y, bounds), check_scaling(scale_y)
+    given = UserSample.of(X, y, variables, objectives, constraints, equalities, tolerance)
+    for name, rows in given.faults().items():
+        refuse_rows(name, rows)
+    given, box, dropped = given.within(bounds, int(seed))
+    sample, scaling = given.sample(box, check_scaling(scale_x, "scale_x"), maximize), check_scaling(scale_y)
     whole = Batch.whole(sample, int(seed), scaling)
-    selection = select_features(features, whole.dim, real_samples=whole.replicate(0).samples)
+    selection = features_for(given, whole, features)
+    for message in number_warnings(given.x, given.results, box) + [
+        one.text for one in input_warnings(given, dropped)
+    ]:
+        warnings.warn(message, stacklevel=2)
     vectors = selection.compute(whole)
     reasons = [reasons_in_words(vectors, selection.names, problem) for problem in range(len(sample.y))]
     by_reason: dict[str, dict[str, None]] = {}
@@ -85,7 +150,7 @@ def compute_features(
         warnings.warn(f"NaN for {', '.join(names)}: {reason}", stacklevel=2)
 
     index = _index(selection.names).copy()
-    if np.ndim(y) == 1:
+    if y is None or np.ndim(y) == 1:
         result = pd.Series(vectors.values[:, 0, 0], index=index, name="value")
         result.attrs = {"reasons": reasons[0], "scale_y": scaling}
     else:

@@ -22,6 +22,20 @@ class Reason(IntEnum):
     NO_ERRORS = 15
     TOO_MANY_ROWS = 16
     OVERFLOW = 17
+    TWO_VALUES = 18
+    DISCRETE = 19
+    NO_OBJECTIVES = 20
+    NO_CONSTRAINTS = 21
+    ALL_FEASIBLE = 22
+    NONE_FEASIBLE = 23
+    MISSING_Y = 24
+    CONSTANT_VIOLATION = 25
+    FEW_OPTIMA = 26
+    CONSTANT_MEASURE = 27
+    TOO_MANY_OBJECTIVES = 28
+    LARGE_FRONT = 29
+    ZERO_HYPERVOLUME = 30
+    REPEATED_POINTS = 31
 
 
 EXPLANATIONS = {
@@ -43,4 +57,18 @@ EXPLANATIONS = {
     Reason.NO_ERRORS: "neither classifier makes an error, so the ratio is 0/0",
     Reason.TOO_MANY_ROWS: "too many rows to compare every pair",
     Reason.OVERFLOW: "the range of y is too wide for a floating-point number",
+    Reason.TWO_VALUES: "every variable has two values, so none has a curvature",
+    Reason.DISCRETE: "a discrete variable has no differential entropy",
+    Reason.NO_OBJECTIVES: "needs more objectives than the problem has",
+    Reason.NO_CONSTRAINTS: "the problem has no constraints",
+    Reason.ALL_FEASIBLE: "every row is feasible",
+    Reason.NONE_FEASIBLE: "no row is feasible",
+    Reason.MISSING_Y: "some infeasible rows have no result",
+    Reason.CONSTANT_VIOLATION: "all rows violate the constraints equally",
+    Reason.FEW_OPTIMA: "too few rows are optimal to measure between them",
+    Reason.CONSTANT_MEASURE: "what is correlated is the same everywhere",
+    Reason.TOO_MANY_OBJECTIVES: "too many objectives for the exact hypervolume and supported points",
+    Reason.LARGE_FRONT: "too many rows are undominated",
+    Reason.ZERO_HYPERVOLUME: "the undominated rows have a hypervolume of 0",
+    Reason.REPEATED_POINTS: "all neighbours of a row lie at its own point",
 }

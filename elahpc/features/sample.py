@@ -1,12 +1,14 @@
 """A sample, of one X and many y, and one replicate of it, with caches for the work that they share."""
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
+from elahpc.features.constraints import Constraints
+from elahpc.features.mixed_variables import Mixed
 from elahpc.kernels.order_statistics import stable_order
 from elahpc.kernels.scaling import extreme_factors
 from elahpc.sampling.seeds import stream
@@ -20,6 +22,11 @@ def box_around(x: np.ndarray) -> np.ndarray:
     return np.array([columns.min(axis=1), columns.max(axis=1)]).T.copy()
 
 
+def to_unit(x: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    widths = bounds[:, 1] - bounds[:, 0]
+    return (x - bounds[:, 0]) / np.where(widths > 0, widths, 1.0)
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """Finite x (rows, dim) and y (problems, rows), both C-contiguous float64, within bounds (dim, 2)."""
@@ -29,6 +36,47 @@ class Sample:
     bounds: np.ndarray
     unit: np.ndarray | None = None
     """The same points in the unit cube, if the bounds are a cube and the points came from there."""
+    mixed: Mixed | None = None
+    """The variables, if they are declared."""
+    objectives: tuple[np.ndarray | None, ...] = ()
+    """Empty, or for each problem its (rows, objectives), if it has several. Its y is then the first."""
+    constraints: tuple[Constraints | None, ...] = ()
+    """Empty, or those of each problem. In an infeasible row y may be NaN, and then all objectives are."""
+
+    def objectives_of(self, problem: int) -> np.ndarray | None:
+        return self.objectives[problem] if self.objectives else None
+
+    def constraints_of(self, problem: int) -> Constraints | None:
+        return self.constraints[problem] if self.constraints else None
+
+    def of_problems(self, problems: np.ndarray) -> "Sample":
+        return replace(
+            self,
+            y=self.y[problems],
+            objectives=self.objectives and tuple(self.objectives[problem] for problem in problems),
+            constraints=self.constraints and tuple(self.constraints[problem] for problem in problems),
+        )
+
+    def of_rows(self, rows: np.ndarray) -> "Sample":
+        return Sample(
+            self.x[rows],
+            self.y.take(rows, axis=1),
+            self.bounds,
+            None if self.unit is None else self.unit[rows],
+            self.mixed and self.mixed.take(rows),
+            tuple(None if values is None else values[rows] for values in self.objectives),
+            tuple(own and own.take(rows) for own in self.constraints),
+        )
+
+    @property
+    def has_discrete(self) -> bool:
+        return self.mixed is not None and bool(self.mixed.discrete)
+
+    @property
+    def needs_encoding(self) -> bool:
+        """Whether its X, or the order of its rows, has to be settled for each replicate and y."""
+        mixed = self.mixed
+        return mixed is not None and not mixed.is_encoded and bool(mixed.categorical or not mixed.has_real)
 
     @cached_property
     def x_factor(self) -> float:
@@ -44,6 +92,11 @@ class Sample:
     def points(self) -> np.ndarray:
         """x but for a shift and a factor, and the same for all cubes on one design."""
         return self.moderate_x if self.unit is None else self.unit
+
+    @cached_property
+    def unit_x(self) -> np.ndarray:
+        """x with its bounds mapped to [0, 1]."""
+        return to_unit(self.x, self.bounds) if self.unit is None else self.unit
 
     @cached_property
     def overflowing_y(self) -> np.ndarray:

@@ -10,8 +10,20 @@ import numpy as np
 
 from elahpc.features.batch import Batch
 from elahpc.features.custom import CustomFeature
-from elahpc.features.family import BatchFamily, Cost, Family, Feature, Outcome, ReplicateFamily
+from elahpc.features.family import (
+    RANK,
+    VIOLATION,
+    BatchFamily,
+    Cost,
+    Family,
+    Feature,
+    Outcome,
+    ReplicateFamily,
+)
 from elahpc.features.reasons import Reason
+from elahpc.features.targets import Target, is_ready, views
+
+_OWN_SAMPLE_SECONDS = 3e-4, 4e-8  # to make one: for each, and for each value of X
 
 
 class Vectors(NamedTuple):
@@ -24,15 +36,17 @@ class Vectors(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
-    """Features by the names that results give them, which end in their family's suffix."""
+    """Features by the names that results give them, with their family's `ending`."""
 
     names: tuple[str, ...] = ()
     families: tuple[Family, ...] = ()
     """The family of each name."""
+    objectives: tuple[str, ...] = ()
+    """The names of the objectives, in the order of their columns."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It travels with every task, so it leaves its caches behind."""
-        return Selection, (self.names, self.families)
+        return Selection, (self.names, self.families, self.objectives)
 
     @cached_property
     def family_of(self) -> dict[str, Family]:
@@ -41,7 +55,7 @@ class Selection:
     @cached_property
     def features(self) -> dict[str, Feature]:
         declared = {
-            feature.name + family.suffix: feature
+            feature.name + family.ending: feature
             for family, rows in self._work
             for feature in family.features()
             if feature.name in rows
@@ -57,22 +71,32 @@ class Selection:
             rows = next((rows for other, rows in work if other is family or other == family), None)
             if rows is None:
                 work.append((family, rows := {}))
-            rows[name.removesuffix(family.suffix)] = row
+            rows[name.removesuffix(family.ending)] = row
         return work
 
     def is_built_in(self, name: str) -> bool:
         return not isinstance(self.family_of[name], CustomFeature)
 
     def only(self, names: Sequence[str]) -> "Selection":
-        return Selection(tuple(names), tuple(self.family_of[name] for name in names))
+        return Selection(tuple(names), tuple(self.family_of[name] for name in names), self.objectives)
 
     def by_family(self) -> list["Selection"]:
         return [self.only([self.names[row] for row in rows.values()]) for _, rows in self._work]
 
-    def cost(self, rows: int, dim: int, together: int = 1) -> Cost:
-        """For each replicate of `rows`, in a batch of `together`."""
-        costs = np.array([family.cost(rows, dim, names, together) for family, names in self._work])
-        return Cost(*costs.sum(axis=0).tolist())
+    def cost(self, rows: int, dim: int, together: int = 1, by_replicate: bool = False) -> Cost:
+        """For each replicate of `rows`, in a batch of `together`.
+
+        `by_replicate` says that the sample `needs_encoding`, so that no work is shared.
+        """
+        costs = []
+        for family, names in self._work:
+            if by_replicate or family.of in (RANK, VIOLATION):
+                alone = family.cost(rows, dim, names, 1)
+                making = _OWN_SAMPLE_SECONDS[0] + _OWN_SAMPLE_SECONDS[1] * rows * dim
+                costs.append(Cost(sum(alone[:3]) + making, memory=alone.memory))
+            else:
+                costs.append(family.cost(rows, dim, names, together))
+        return Cost(*np.sum(costs, axis=0).tolist())
 
     def compute(self, batch: Batch, advance: Callable[[int], None] = lambda replicates: None) -> Vectors:
         """Arrays of shape (features, problems, replicates). `advance` is told of the progress."""
@@ -82,6 +106,36 @@ class Selection:
         self, batches: Sequence[Batch], advance: Callable[[int], None] = lambda replicates: None
     ) -> list[Vectors]:
         """The same replicates of several samples. Those with one and the same `unit` share the work on it."""
+        if all(is_ready(batch.sample) for batch in batches) and not any(f.of for f, _ in self._work):
+            return self._as_they_are(batches, advance)
+        results = [self._through_views(batch) for batch in batches]
+        advance(len(batches[0].counts))
+        return results
+
+    @cached_property
+    def _by_target(self) -> dict[Target, tuple[list[int], "Selection"]]:
+        """The rows in `Vectors` of each target's features, and their selection."""
+        found = defaultdict(list)
+        for family, rows in self._work:
+            found[Target.for_family(family, self.objectives)] += rows.values()
+        return {key: (rows, self.only([self.names[row] for row in rows])) for key, rows in found.items()}
+
+    def _through_views(self, batch: Batch) -> Vectors:
+        shape = (len(self.names), *batch.shape[::-1])
+        vectors = Vectors(np.full(shape, np.nan), np.zeros(shape, dtype=np.uint8), {})
+        for target, (rows, part) in self._by_target.items():
+            for view in views(batch, target):
+                at = np.ix_(rows, view.problems, view.replicates)
+                if isinstance(view.batch, Reason):
+                    vectors.reasons[at] = view.batch
+                    continue
+                vectors.values[at], vectors.reasons[at], messages = part._as_they_are([view.batch])[0]
+                vectors.messages.update(messages)
+        return vectors
+
+    def _as_they_are(
+        self, batches: Sequence[Batch], advance: Callable[[int], None] = lambda replicates: None
+    ) -> list[Vectors]:
         results = [self._in_batches(batch) for batch in batches]
         singly = [(family, rows) for family, rows in self._work if isinstance(family, ReplicateFamily)]
         between_replicates: dict[int, dict[Hashable, Any]] = defaultdict(dict)

@@ -30,6 +30,15 @@ def neighbours(replicate: Replicate, points: np.ndarray) -> Neighbours:
     return neighbours_within(kept[neighbours], replicate.counts, points)
 
 
+def unit_neighbours(replicate: Replicate, points: np.ndarray) -> Neighbours:
+    """As many as there are variables, in the unit box. Use through `replicate.shared_between_cubes`."""
+    return nearest_neighbours(replicate.sample.unit_x.take(replicate.rows, axis=0), replicate.dim)
+
+
+def unit_neighbour_seconds(rows: int, dim: int) -> float:
+    return 1e-4 + 2e-7 * rows * dim + rows**2 * (5e-10 + 1.3e-10 * dim)
+
+
 def neighbour_cost(rows: int, dim: int, together: int) -> Cost:
     pairs = rows**2 * (5e-10 + 1.3e-10 * dim)
     if _lists_are_shared(rows, together):

@@ -105,6 +105,45 @@ def mean_and_median(points: np.ndarray) -> tuple[float, float]:
 
 
 @kernel()
+def _sum_and_largest(tiles: np.ndarray, points: np.ndarray) -> tuple[float, float]:
+    summed, largest = 0.0, lanes.full(0.0)
+    for tile in range(len(tiles)):
+        sums, first = lanes.full(0.0), tile * LANES
+        for other in range(tile + 1):
+            for row in range(first, min(first + LANES, len(points))):
+                earlier = load(_LANE_NUMBERS) < row - other * LANES
+                squares = where(earlier, _squared(tiles, other, points, row), 0.0)
+                sums += lanes.sqrt(squares)
+                largest = lanes.maximum(largest, squares)
+        summed += lanes.total(sums)
+    return summed, np.sqrt(abs(lanes.least(0.0 - largest)))
+
+
+def mean_and_largest(points: np.ndarray) -> tuple[float, float]:
+    """Of the distances between all pairs of points; NaN without a pair."""
+    if len(points) < 2:
+        return np.nan, np.nan
+    summed, largest = _sum_and_largest(lanes.tiled(points, np.inf), points)
+    return summed / (len(points) * (len(points) - 1) / 2), largest
+
+
+@kernel()
+def _least_distances(tiles: np.ndarray, points: np.ndarray) -> np.ndarray:
+    distances = np.empty(len(points))
+    for row in range(len(points)):
+        least = lanes.full(np.inf)
+        for tile in range(len(tiles)):
+            least = lanes.minimum(least, _squared(tiles, tile, points, row))
+        distances[row] = np.sqrt(lanes.least(least))
+    return distances
+
+
+def distances_to_nearest(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """From each of the points to the nearest of the targets."""
+    return _least_distances(lanes.tiled(targets, np.inf), points)
+
+
+@kernel()
 def _fill_lists(tiles: np.ndarray, points: np.ndarray, squares: np.ndarray, rows: np.ndarray) -> None:
     """Sorted lists (tiles, neighbours, LANES). A row is inserted into sixteen lists at once, branch-free."""
     last = squares.shape[1] - 1

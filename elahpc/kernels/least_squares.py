@@ -5,7 +5,7 @@ one Cholesky factor serves every y. Where it is not, an orthogonal factorisation
 """
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
@@ -31,20 +31,32 @@ class Model:
     products: bool = False
     higher: bool = False
     """With both of those: also the products of the squares with the variables and with one another."""
+    two_valued: frozenset[int] = frozenset()
+    """The variables, from 0, whose squares would only repeat them, and are left out."""
+
+    def squared(self, dim: int) -> list[int]:
+        """The variables, from 0, whose squares it has."""
+        return [variable for variable in range(dim * self.squares) if variable not in self.two_valued]
 
     def terms(self, dim: int) -> int:
         """The number of columns, the intercept's included."""
-        pairs = dim * (dim - 1) // 2
-        return 1 + dim + self.squares * dim + self.products * pairs + self.higher * (dim**2 + pairs)
+        squares = self.squares * (dim - len(self.two_valued))
+        higher = squares * dim + squares * (squares - 1) // 2
+        return 1 + dim + squares + self.products * (dim * (dim - 1) // 2) + self.higher * higher
+
+    def kept(self, dim: int) -> int:
+        """How many coefficients a `Solution` has."""
+        return 0 if self.products else dim - self.squares * len(self.two_valued)
 
 
 @lru_cache(maxsize=64)
 def _factors(model: Model, dim: int) -> np.ndarray:
     """(2, terms): each column is the product of these two rows of `WeightedRows.x`, its squares appended."""
     variables = range(1, dim + 1)
-    squares = [(v, v) for v in variables] if model.squares else []
+    squares = [(v + 1, v + 1) for v in model.squared(dim)]
     products = list(combinations(variables, 2)) if model.products else []
-    higher = [(u, v) for v in range(dim + 1, 2 * dim + 1) for u in range(1, v)] if model.higher else []
+    lines = [*variables, *(dim + v for v, _ in squares)] if model.higher else []
+    higher = [(u, v) for place, v in enumerate(lines) if v > dim for u in lines[:place]]
     return np.array([(0, 0), *((0, v) for v in variables), *squares, *products, *higher]).T
 
 
@@ -60,9 +72,10 @@ class Solution(NamedTuple):
     unexplained: np.ndarray
     """(resamples, problems): the residual over the total sum of squares."""
     coefficients: np.ndarray
-    """(resamples, problems, dim): the last ones, for y with variance 1. A model with products keeps none."""
-    has_full_rank: np.ndarray
-    """(resamples,)"""
+    """(resamples, problems, kept): of the squares, or else of the variables, for y with variance 1. A model
+    with products keeps none."""
+    rank: np.ndarray
+    """(resamples,): of the design matrix."""
 
 
 def _row_batches(x: np.ndarray, model: Model, problems: int) -> Iterator[tuple[slice, np.ndarray]]:
@@ -108,15 +121,20 @@ def normal_equations(data: WeightedRows, model: Model, resamples: slice) -> tupl
 def fit_models(data: WeightedRows, models: Collection[Model]) -> dict[Model, Solution]:
     """All take their sums from the smallest model that has every term. One that is `higher` must come alone.
 
-    A resample with fewer rows than a model has terms gets no fit of it.
+    All have the same `two_valued`. A resample with fewer rows than a model has terms gets no fit of it.
     """
     dim, (resamples, problems), sizes = len(data.x) - 1, data.y.offset.shape, data.counts.sum(axis=1)
-    within = Model(*(any(getattr(model, field.name) for model in models) for field in fields(Model)))
+    within = Model(
+        any(model.squares for model in models),
+        any(model.products for model in models),
+        any(model.higher for model in models),
+        next(iter(models)).two_valued,
+    )
     solutions = {
         model: Solution(
             np.zeros((resamples, problems)),
-            np.zeros((resamples, problems, dim * (not model.products))),
-            np.ones(resamples, dtype=bool),
+            np.zeros((resamples, problems, model.kept(dim))),
+            np.full(resamples, model.terms(dim)),
         )
         for model in sorted(models, key=lambda model: model != within)
     }
@@ -126,7 +144,7 @@ def fit_models(data: WeightedRows, models: Collection[Model]) -> dict[Model, Sol
     for first in range(0, resamples, step):
         equations = normal_equations(data, within, some := slice(first, first + step))
         at_least = np.zeros(len(sizes[some]))  # a model is no worse conditioned than one that holds it
-        for model, (unexplained, coefficients, has_full_rank) in solutions.items():
+        for model, (unexplained, coefficients, rank) in solutions.items():
             grams, sides = _restricted(*equations, model, within, dim)
             wanted = sizes[some] >= model.terms(dim)
             solved, conditions = _solve_by_cholesky(grams, sides, wanted, at_least)
@@ -140,7 +158,7 @@ def fit_models(data: WeightedRows, models: Collection[Model]) -> dict[Model, Sol
                         data, model, first + index, solved[index]
                     )
                 else:
-                    residual, found, has_full_rank[some][index] = _solve_by_qr(data, model, first + index)
+                    residual, found, rank[some][index] = _solve_by_qr(data, model, first + index)
                     unexplained[some][index], coefficients[some][index] = residual, found[:, last]
     return solutions
 
@@ -166,7 +184,7 @@ def _restricted(
     terms = model.terms(dim)
     if model.products and within.squares and not model.squares:
         kept = np.arange(terms)
-        kept[1 + dim :] += dim
+        kept[1 + dim :] += dim - len(within.two_valued)
         return grams.take(kept, axis=1).take(kept, axis=2), sides.take(kept, axis=2)
     return grams[:, :terms, :terms], sides[..., :terms]
 
@@ -186,7 +204,7 @@ def _mean_square_residual(data: WeightedRows, model: Model, resample: int, solve
     return np.sum([np.sum(part**2, axis=0) for part in residuals], axis=0)
 
 
-def _solve_by_qr(data: WeightedRows, model: Model, resample: int) -> tuple[np.ndarray, np.ndarray, bool]:
+def _solve_by_qr(data: WeightedRows, model: Model, resample: int) -> tuple[np.ndarray, np.ndarray, int]:
     terms = model.terms(len(data.x) - 1)
     triangle, sides = np.empty((0, terms)), np.empty((0, len(data.y.z)))
     for matrix, y in _weighted(data, model, resample):
@@ -195,4 +213,4 @@ def _solve_by_qr(data: WeightedRows, model: Model, resample: int) -> tuple[np.nd
     left, sizes, right = np.linalg.svd(triangle, full_matrices=False)
     rank = int(np.sum(sizes > _RANK_TOLERANCE * sizes[0]))
     parts = sides.T @ left[:, :rank]
-    return np.maximum(0, 1 - np.sum(parts**2, axis=1)), parts / sizes[:rank] @ right[:rank], rank == terms
+    return np.maximum(0, 1 - np.sum(parts**2, axis=1)), parts / sizes[:rank] @ right[:rank], rank

@@ -1,4 +1,4 @@
-"""Sorting with ties in a fixed order, quantiles as R computes them, and the extremes of resamples."""
+"""Sorting with ties in a fixed order, quantiles as R computes them, ranks, and the extremes of resamples."""
 
 import math
 
@@ -24,6 +24,26 @@ def quantile(rising: np.ndarray, share: float) -> float:
     index = 1 + (len(rising) - 1) * share
     below, above, part = rising[math.floor(index) - 1], rising[math.ceil(index) - 1], index % 1
     return below if below == above else (1 - part) * below + part * above
+
+
+def average_ranks(values: np.ndarray, *weights: np.ndarray | None) -> list[np.ndarray]:
+    """The ranks, with ties at their mean and up to a shift, for each way to count how often a value occurs."""
+    groups = np.unique(values, return_inverse=True)[1]
+    sizes = (np.bincount(groups, counts) for counts in weights or [None])
+    return [(size.cumsum() - size / 2)[groups] for size in sizes]
+
+
+def correlation(first: np.ndarray, second: np.ndarray) -> float:
+    """Pearson's; NaN if a side is constant."""
+    if first.min() == first.max() or second.min() == second.max():
+        return np.nan
+    first, second = first - first.mean(), second - second.mean()
+    return float(np.clip(first @ second / np.sqrt((first @ first) * (second @ second)), -1, 1))
+
+
+def rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
+    """Spearman's; NaN if a side is constant."""
+    return correlation(*average_ranks(first), *average_ranks(second))
 
 
 def first_present(orders: np.ndarray, counts: np.ndarray) -> np.ndarray:

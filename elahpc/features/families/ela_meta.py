@@ -27,10 +27,10 @@ def _within(model: Model, names: Collection[str]) -> Model:
     return model if model.higher else Model(squares=True, products="ela_meta.lin_w_interact.adj_r2" in names)
 
 
-def _adjusted_r2(batch: Batch, model: Model, fitted: Fit) -> Outcome:
+def _adjusted_r2(batch: Batch, fitted: Fit) -> Outcome:
     """Repeats add no knowledge: a model that passes through every distinct row says nothing."""
-    values, reasons, _ = fits.adjusted_r2(batch, model, fitted)
-    interpolates = np.count_nonzero(batch.counts, axis=1, keepdims=True) <= model.terms(batch.dim)
+    values, reasons, _ = fits.adjusted_r2(batch, fitted)
+    interpolates = np.count_nonzero(batch.counts, axis=1, keepdims=True) <= fitted.terms
     return outcome(values, (reasons > 0, reasons), (interpolates, Reason.TOO_FEW_ROWS))
 
 
@@ -39,7 +39,7 @@ def _coefficients(batch: Batch, linear: Fit, with_squares: Fit) -> dict[str, Out
     intercept = batch.standard_y.mean - np.sum(slopes * batch.standard_x.mean[:, None], axis=2)
     smallest, largest = np.abs(slopes).min(axis=2), np.abs(slopes).max(axis=2)
     unfit = (linear.failure > 0, linear.failure)
-    flat, straight = (np.abs(fitted.coefficients).min(axis=2) < _NOISE for fitted in (linear, with_squares))
+    flat, straight = ((np.abs(fitted.coefficients) < _NOISE).any(axis=2) for fitted in (linear, with_squares))
     curvature, reasons, _ = fits.curvature_ratio(batch, linear, with_squares)
     with np.errstate(divide="ignore", invalid="ignore"):
         spread, condition = largest / smallest, 1 / curvature
@@ -124,7 +124,7 @@ class ElaMeta(BatchFamily):
     def compute(self, batch: Batch, names: Collection[str]) -> dict[str, Outcome]:
         wanted = {name: model for name, model in _MODELS.items() if name in names}
         fitted = fits.fit(batch, wanted.values())
-        results = {name: _adjusted_r2(batch, model, fitted[model]) for name, model in wanted.items()}
+        results = {name: _adjusted_r2(batch, fitted[model]) for name, model in wanted.items()}
         return results | _coefficients(batch, fitted[LINEAR], fitted[SQUARES])
 
     def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:

@@ -69,10 +69,13 @@ class Information(BatchFamily):
     def compute(self, batch: Batch, names: Collection[str]) -> dict[str, Outcome]:
         sizes = {"xi_1": 1, "xi_2": 2, "xi_d": batch.dim}
         wanted = {name: size for name, size in sizes.items() if name in names and size <= batch.dim}
+        if batch.sample.has_discrete:
+            wanted = {}
         entropy, means = _significances(batch, wanted.values())
         constant, zero = (batch.constant_y, Reason.CONSTANT_Y), (entropy == 0, Reason.ZERO_ENTROPY)
         return {
             **(failed(batch, sizes, Reason.ONE_VARIABLE) if batch.dim == 1 else {}),
+            **(failed(batch, sizes, Reason.DISCRETE) if batch.sample.has_discrete else {}),
             **{name: outcome(means[size], constant, zero) for name, size in wanted.items()},
             ENTROPY: outcome(entropy, constant),
         }

@@ -16,7 +16,11 @@ class Moments(BatchFamily):
 
     def features(self) -> list[Feature]:
         feature = partial(
-            Feature, noise="rows", sets=("munoz2021",), in_signature=True, misled_by="any transformation"
+            Feature,
+            noise="rows",
+            sets=("munoz2021", "unitless"),
+            in_signature=True,
+            misled_by="any transformation",
         )
         return [
             feature("skewness", "Skewness of y, corrected for bias", range=(-inf, inf)),

@@ -39,7 +39,7 @@ class Regression(BatchFamily):
 
     def features(self) -> list[Feature]:
         feature = partial(Feature, noise="rows", sets=("munoz2021",))
-        r2 = partial(feature, range=(-inf, 1), in_signature=True)
+        r2 = partial(feature, range=(-inf, 1), in_signature=True, sets=("munoz2021", "unitless"))
         slope = partial(feature, range=(0, inf), units="xy", mixes_units=True)
         return [
             r2("r2_l", "Adjusted R² of the linear model", misled_by="shifts"),
@@ -64,7 +64,7 @@ class Regression(BatchFamily):
     def compute(self, batch: Batch, names: Collection[str]) -> dict[str, Outcome]:
         wanted = {name: model for name, model in _MODELS.items() if name in names}
         fitted = fit(batch, wanted.values())
-        results = {name: adjusted_r2(batch, model, fitted[model]) for name, model in wanted.items()}
+        results = {name: adjusted_r2(batch, fitted[model]) for name, model in wanted.items()}
         linear = fitted[LINEAR]
         sizes, unfit = np.abs(slopes(batch, linear)), (linear.failure > 0, linear.failure)
         return results | {

@@ -1,0 +1,1 @@
+"""Measuring a sample that has several objectives."""

@@ -1,0 +1,1 @@
+"""Several objectives: dominance, hypervolume, supported points, and all three among neighbours."""
