@@ -181,7 +181,7 @@ def test_a_column_that_keeps_the_books_is_left_out_by_name(read, name, place):
 @pytest.mark.parametrize(
     "column",
     [
-        RANDOM.choice(10**6, ROWS, replace=False),
+        RANDOM.permutation(ROWS),
         np.cumsum(RANDOM.random(ROWS)),
         2 * FRAME["y"],
         ["n/k", "tbc", 1, "old"] * 10,
@@ -204,10 +204,10 @@ def test_an_optuna_export_gives_its_parameters_and_finished_trials(read):
     trials["state"] = ["PRUNED", "FAIL", "RUNNING", *["COMPLETE"] * (ROWS - 3)]
     trials.loc[1:2, "value"] = np.nan
     found = read(trials.to_csv())
-    np.testing.assert_array_equal(found.x, FRAME[VARIABLES])
+    np.testing.assert_array_equal(found.x.iloc[:, :3], FRAME[VARIABLES])
     np.testing.assert_array_equal(found.y, FRAME["y"].where(FRAME.index > 2))
     assert found.failures == {"state PRUNED": 1, "state FAIL": 1, "state RUNNING": 1}
-    assert "params_solver (text" in found.remarks[-1]
+    assert found.variables == {"params_solver": {"choices": ["north", "south"]}}
     assert list(read(trials, x=["span,gap"]).x) == ["params_span", "params_gap"]
 
 
@@ -281,7 +281,7 @@ def test_too_many_cells_are_refused_before_the_rows_are_split(read, monkeypatch)
     ("reading", "message"),
     [
         ({"y": ["lift"]}, "--y 'lift' is not a column; the columns are span, load, gap, y, kind"),
-        ({"x": ["kind"]}, "kind holds text.*no categorical variables"),
+        ({"x": ["kind"]}, "kind holds text.*--categorical"),
         ({"x": ["span"], "y": ["span"]}, "cannot be a variable and also"),
     ],
 )

@@ -25,6 +25,12 @@ class FoundTable(NamedTuple):
     lines: list[int]
     remarks: list[str]
     has_header: bool
+    header_lines: list[int]
+    """Where the header stands again."""
+
+
+class _Label(str):
+    """A row's first field that begins like a comment, and is none."""
 
 
 def spelled(field: Field) -> str:
@@ -39,7 +45,19 @@ def lines_in_words(lines: list[int]) -> str:
 
 def _is_comment(row: list[Field]) -> bool:
     first = spelled(row[0])
-    return first.startswith(("#", "%", "//")) and not re.fullmatch(r"#[A-Z/0]+[!?]?", first)
+    marked = first.startswith(("#", "%", "//")) and not isinstance(first, _Label)
+    return marked and not re.fullmatch(r"#[A-Z/0]+[!?]?", first)
+
+
+def _mark_labels(rows: list[list[Field]]) -> None:
+    """#12 is a label if most rows of numbers begin so, and none with a number, as rows struck out would."""
+    if not any(spelled(row[0]).startswith("#") for row in rows[len(rows) // 2 :]):
+        return
+    data = [row for row in rows if any(map(read_number, row[1:]))]
+    labelled = [row for row in data if re.fullmatch(r"#[\w-]+", spelled(row[0]))]
+    if 2 * len(labelled) > len(data) and not any(read_number(row[0]) for row in data):
+        for row in labelled:
+            row[0] = _Label(row[0])
 
 
 def _is_word(field: Field) -> bool:
@@ -130,6 +148,7 @@ def _sums_up(row: list[Field], body: list[list[Field]]) -> bool:
 
 def find_table(sheet: Sheet) -> FoundTable:
     rows = sheet.rows
+    _mark_labels(rows)
     numeric = _numeric_columns([row for row in rows if not _is_comment(row)])
     if not numeric:
         where = "" if sheet.separator else f" in {sheet.form}"  # without numbers, the separator is a guess
@@ -146,11 +165,12 @@ def find_table(sheet: Sheet) -> FoundTable:
     names = [] if header is None else _uncommented(rows[header], sheet.separator, numeric[-1] + 1)
 
     skipped = {"Above the table": [line for at, line in enumerate(sheet.lines[:first]) if at != header]}
-    found = FoundTable([spelled(name) for name in names], [], [], [], header is not None)
+    found = FoundTable([spelled(name) for name in names], [], [], [], header is not None, [])
     for index in range(first, len(rows)):
         row, why = rows[index], ""
         if header is not None and row == rows[header]:
             why = "The header again"
+            found.header_lines.append(sheet.lines[index])
         elif _is_comment(row) or (len(row) == 1 and _is_word(row[0]) and numeric[0] == 0):
             why = "Remarks"
         elif index >= len(rows) - 12 and _sums_up(row, found.rows):
@@ -170,8 +190,35 @@ def find_table(sheet: Sheet) -> FoundTable:
     found.remarks.extend(f"{why}, and skipped: {lines_in_words(at)}." for why, at in skipped.items() if at)
     if not found.rows:
         raise InputError(f"found no rows of numbers in {sheet.form}")
+    short = _short_rows(found, sheet, numeric)
     _fit_header(found, sheet.separator)
+    for index in short:
+        found.rows[index] = [""] * len(found.names)
+    if short:
+        where = lines_in_words([found.lines[index] for index in short])
+        found.remarks.append(f"A field is missing, and the others may have moved, so left out: {where}.")
     return found
+
+
+def _short_rows(found: FoundTable, sheet: Sheet, numeric: list[int]) -> list[int]:
+    """The rows of text that have lost a field with its separator, so that no number's column is certain.
+
+    Between spaces an empty field always vanishes. Otherwise, many short rows are the writer's habit of
+    leaving off empty fields at the end.
+    """
+    if not sheet.separator:
+        return []
+    spaces, written = sheet.separator == " ", dict(zip(sheet.lines, sheet.widths, strict=True))
+    widths = [
+        len(row) if spaces else written[line] for row, line in zip(found.rows, found.lines, strict=True)
+    ]
+    full = sorted(widths)[9 * (len(widths) - 1) // 10]
+    short = [
+        index
+        for index, row in enumerate(found.rows)
+        if widths[index] < full and (len(row) <= numeric[-1] or _is_word(row[numeric[-1]]))
+    ]
+    return short if spaces or 10 * len(short) <= max(10, len(widths)) else []
 
 
 def _fit_header(found: FoundTable, separator: str) -> None:

@@ -10,9 +10,10 @@ Field = str | float
 
 MARKS = (".", ",")
 
+FAILURE = r"(fail|err(or|:)|crash|abort|time[d ]*_?out|invalid|infeasible|diverge|cancel|pruned|killed)"
 NO_VALUE = re.compile(
-    r"#.*|[-+]?(nan\b.*|1\.#\w+|inf|infinity|∞)|<?n\.?/?\s?[ad]\.?>?|nat|null|none|nil|missing|[-–—?.*]+"
-    r"|.*(fail|err(or|:)|crash|abort|time[d ]*_?out|invalid|infeasible|diverge|cancel|pruned|killed).*|err",
+    r"#(?![\da-f]+$).*|[-+]?(nan\b.*|1\.#\w+|inf|infinity|∞)|<?n\.?/?\s?[ad]\.?>?|nat|null|none|nil|missing"
+    rf"|[-–—?.*]+|.*{FAILURE}.*|err",
     re.IGNORECASE | re.DOTALL,
 )
 """What stands where a number is missing or a run has failed."""

@@ -2,42 +2,37 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from elahpc.errors import InputError
-from elahpc.files.read.column_roles import is_status, named_columns, obvious_result, obvious_variables, plain
+from elahpc.files.read.column_roles import Assignment, Reading, assign_roles
+from elahpc.files.read.columns.failures import check_numbers, failed_runs, is_status
+from elahpc.files.read.columns.names import plain
+from elahpc.files.read.columns.variables import Declaration, parameter_declaration, variable_values
 from elahpc.files.read.header import lines_in_words
-from elahpc.files.read.number_text import NO_VALUE
 from elahpc.files.read.tables import read_table
+from elahpc.files.read.tools import iohprofiler, optuna, ray_tune, scikit_learn
 from elahpc.files.read.user_table import Column, UserTable
 
-_UNFINISHED = re.compile(r"(trialstate\.)?(running|waiting|pending|queued)", re.IGNORECASE)
+TOOLS = (optuna, scikit_learn, ray_tune, iohprofiler)
+"""Each has `recognised(table, source)`, which gives the table with its `roles`, or None."""
 
-
-@dataclass(frozen=True)
-class Reading:
-    """What the user said about their files."""
-
-    y: Sequence[str] = ()
-    x: Sequence[str] = ()
-    by: Sequence[str] = ()
-    sheet: str | None = None
-    decimal: str | None = None
-    objectives: Sequence[str] = ()
-    constraints: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    variables: Sequence[tuple[str, dict[str, Any]]] = ()
+_EQUALITY_TOLERANCE = 1e-4
+_TO_MAXIMIZE = re.compile(
+    r"maximi[sz]|(higher|larger|bigger|more) is better|[(\[]max[)\]]|↑"
+    r"|(\b|_)(accuracy|acc|auc|r2|reward|profit|yield|efficiency|throughput)(\b|_)(?!.*(loss|error|stress))",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, eq=False)
 class FileSample:
-    """y is NaN where a run failed. `failures` counts those by what the file said."""
+    """y is NaN where a run failed. `failures` counts those by what the file said, but not infeasible ones."""
 
     x: pd.DataFrame
     y: pd.Series
@@ -45,84 +40,126 @@ class FileSample:
     doubts: list[str]
     failures: dict[str, int]
     variables: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Declarations by column name; none for plain numbers."""
     objectives: pd.DataFrame | None = None
+    """If there are several; y is the first."""
     constraints: pd.DataFrame | None = None
+    """Feasible where at most 0."""
     equalities: pd.DataFrame | None = None
+    """Feasible where 0."""
     hints: list[str] = field(default_factory=list)
 
 
 def file_samples(source: str, reading: Reading) -> Iterator[tuple[list[str], FileSample | InputError]]:
     """For each group of rows and each y: what tells it from the file's other samples, and it or its fault."""
     table = read_table(source, sheet=reading.sheet, decimal=reading.decimal)
-    if len(table.columns) < 2:
-        raise InputError(f"found one column in {table.form}, but a sample needs variables and a result")
-    pick = partial(named_columns, table.columns)
-    by, x = pick(reading.by, "--by"), pick(reading.x, "--x")
-    results = pick(reading.y, "--y") or [obvious_result([c for c in table.columns if c not in by + x])]
-    if twice := [column.name for column in x if column in results + by]:
-        raise InputError(f"{twice[0]} cannot be a variable and also be given to --y or --by")
-    others = [column for column in table.columns if column not in results + by]
-    for keys, rows in _groups(table, by):
-        for y in results:
-            labels = [*keys, y.name] if len(results) > 1 else keys
+    table = next(filter(None, (tool.recognised(table, source) for tool in TOOLS)), table)
+    assigned = assign_roles(table, reading)
+    for keys, rows in _groups(assigned.table, assigned.by):
+        for results in assigned.results:
+            labels = [*keys, results[0].name] if len(assigned.results) > 1 else keys
             try:
-                yield labels, _sample(table, rows, y, x, others)
+                yield labels, _sample(assigned, rows, results)
             except InputError as error:
                 yield labels, error
 
 
-def _groups(table: UserTable, by: list[Column]) -> list[tuple[list[str], np.ndarray]]:
-    groups: dict[tuple[str, ...], list[int]] = {}
-    for row in range(len(table.lines)):
-        groups.setdefault(tuple(column.text(row) for column in by), []).append(row)
-    return [
-        ([f"{column.name}={text}" for column, text in zip(by, key, strict=True)], np.array(rows))
-        for key, rows in groups.items()
-    ]
+def _groups(table: UserTable, by: list[Column]) -> Iterator[tuple[list[str], np.ndarray]]:
+    runs = table.roles.runs if table.roles else ()
+    for run, rows in runs or [("", np.arange(len(table.lines)))]:
+        groups: dict[tuple[str, ...], list[int]] = {}
+        for row in rows.tolist():
+            if not by or any(column.text(row) for column in table.columns):
+                groups.setdefault(tuple(column.text(row) for column in by), []).append(row)
+        for key, members in groups.items():
+            keys = [f"{column.name}={text}" for column, text in zip(by, key, strict=True)]
+            yield [run] * (len(runs) > 1) + keys, np.array(members)
 
 
-def _sample(
-    table: UserTable, rows: np.ndarray, y: Column, x: list[Column], others: list[Column]
-) -> FileSample:
-    remarks, doubts = [f"Read as {table.form}.", *table.remarks], list[str]()
+def _sample(assigned: Assignment, rows: np.ndarray, results: list[Column]) -> FileSample:
+    table, constraints = assigned.table, assigned.constraints
+    tool = f", holding {table.roles.tool}" if table.roles else ""
+    remarks = [f"Read as {table.form}{tool}.", *table.remarks]
+    x, left_out, doubts = assigned.variables(rows, results[0])
+    remarks += _left_out_in_words(left_out)
     if not x:
-        x, left_out, doubts = obvious_variables(others, rows)
-        remarks += left_out
-    if not x:
-        raise InputError(" ".join([f"found no variables beside the result, {y.name}.", *remarks]))
-    for column in x:
-        _check_numbers(column, rows, table.lines, words_allowed=False)
-    _check_numbers(y, rows, table.lines, words_allowed=True)
-    if _is_total(rows, [*x, y]):
+        raise InputError(" ".join([f"found no variables beside the result, {results[0].name}.", *remarks]))
+    for column in results + [constraint.values for constraint in constraints]:
+        check_numbers(column, rows, table.lines, is_variable=False)
+    if _is_total(rows, [*x, *results]):
         remarks.append(f"The sum or mean of the others, and skipped: line {table.lines[rows[-1]]}.")
         rows = rows[:-1]
-    rows = _in_order_of_id([column for column in others if column not in x], rows, remarks)
+    used = {*x, *(constraint.source for constraint in constraints)}
+    unused = [column for column in assigned.others if column not in used]
+    rows = _in_order_of_id(unused, rows, remarks)
 
-    points = pd.DataFrame({column.name: column.numbers[rows] for column in x})
-    values = pd.Series(y.numbers[rows], name=y.name)
-    failures = _failures(rows, y, [column for column in others if is_status(column)])
+    failures = failed_runs(rows, results, [column for column in unused if is_status(column)])
+    values = pd.DataFrame({column.name: column.numbers[rows] for column in results})
     values.iloc[list(failures)] = np.nan
-    if gaps := table.lines[rows[values.notna() & points.isna().any(axis=1)]].tolist():
-        remarks.append(f"A variable is missing on {lines_in_words(gaps)}.")
-    return FileSample(points, values, remarks, doubts, dict(Counter(failures.values())))
+    finished = values.iloc[:, 0].notna().to_numpy()
+    points, variables = _points(assigned, x, rows, finished)
+    inequalities, equalities = (
+        pd.DataFrame(
+            {c.values.name: c.values.numbers[rows] for c in constraints if c.is_equality == kind},
+            values.index,
+        )
+        for kind in (False, True)
+    )
+    infeasible = (inequalities > 0).any(axis=1) | (equalities.abs() > _EQUALITY_TOLERANCE).any(axis=1)
+    required = [name for name in points if not {"conditional", "when"} & set(variables.get(name, ()))]
+    for what, cells in (("variable", points[required]), ("constraint", inequalities.join(equalities))):
+        if gaps := table.lines[rows[finished & cells.isna().any(axis=1)]].tolist():
+            remarks.append(f"A {what} is missing on {lines_in_words(gaps)}.")
+    return FileSample(
+        points,
+        values.iloc[:, 0].copy(),
+        remarks,
+        doubts,
+        dict(Counter(text for index, text in failures.items() if not infeasible[index])),
+        variables,
+        values if len(results) > 1 else None,
+        None if inequalities.empty else inequalities,
+        None if equalities.empty else equalities,
+        list(_hints(table, rows, results)),
+    )
 
 
-def _check_numbers(column: Column, rows: np.ndarray, lines: np.ndarray, words_allowed: bool) -> None:
-    """In y, any word stands for a failed run. Text with a digit in it is more likely a mistyped number."""
-    if column.doubt:
-        raise InputError(f"in the column {column.name}, {column.doubt}")
-    words = column.words()
-    for row in filter(words.__contains__, rows.tolist()):
-        where = f"{words[row][:40]!r} on line {lines[row]}"
-        if column.is_text and not (words_allowed and np.isfinite(column.numbers).any()):
-            raise InputError(
-                f"the column {column.name} holds text, such as {where}. Features need numbers and have no "
-                "categorical variables; leave it out, or split the rows by it with --by"
-            )
-        if not words_allowed or re.search(r"\d", words[row]):
-            raise InputError(
-                f"in the column {column.name}, {where} is not a number; correct it or leave it empty"
-            )
+def _left_out_in_words(left_out: dict[Column, str]) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for column, reason in left_out.items():
+        names.setdefault(reason, []).append(column.name)
+    parts = [f"{', '.join(group)} ({reason})" for reason, group in names.items()]
+    return [f"Left out: {'; '.join(parts)}. --x names the variables."] if parts else []
+
+
+def _points(
+    assigned: Assignment, x: list[Column], rows: np.ndarray, finished: np.ndarray
+) -> tuple[pd.DataFrame, dict[str, Declaration]]:
+    roles, by_user = assigned.table.roles, assigned.declarations(x)
+    points, variables = {}, {}
+    for column in x:
+        declaration = by_user.get(column, {})
+        if roles and roles.parameters and column in roles.variables:
+            declaration = parameter_declaration(column, rows[finished], declaration)
+        points[column.name], declaration = variable_values(column, rows, assigned.table.lines, declaration)
+        if declaration:
+            variables[column.name] = declaration
+    return pd.DataFrame(points), variables
+
+
+def _hints(table: UserTable, rows: np.ndarray, results: list[Column]) -> Iterator[str]:
+    roles = table.roles
+    for column in results:
+        if roles and roles.maximized and column in roles.results:
+            yield f"In {roles.tool}, higher {column.name} is better. Give --maximize."
+        elif _TO_MAXIMIZE.search(column.name) and "minimi" not in column.name.lower():
+            yield f"The name {column.name!r} suggests that higher is better. If so, give --maximize."
+    yield from roles.hints if roles else ()
+    if roles and roles.evaluations and np.any(np.diff(roles.evaluations.numbers[rows]) > 1):
+        yield (
+            "The log skips evaluations. If it keeps only improvements, as loggers do by default, the "
+            "features describe those and not the problem. Log every evaluation."
+        )
 
 
 def _is_total(rows: np.ndarray, columns: list[Column]) -> bool:
@@ -140,23 +177,8 @@ def _in_order_of_id(columns: list[Column], rows: np.ndarray, remarks: list[str])
     """Ties, the tour of `ic` and resamples follow the order of rows, so a shuffled design is put back."""
     for column in columns:
         ids = column.numbers[rows]
-        if plain(column.name) == "id" and np.all(np.diff(np.sort(ids)) > 0) and np.any(np.diff(ids) < 0):
+        known = ids[~np.isnan(ids)]
+        if plain(column.name) == "id" and np.all(np.diff(np.sort(known)) > 0) and np.any(np.diff(known) < 0):
             remarks.append(f"The rows are taken in the order of {column.name}.")
             return rows[np.argsort(ids)]
     return rows
-
-
-def _failures(rows: np.ndarray, y: Column, states: list[Column]) -> dict[int, str]:
-    """By position among `rows`: what shows that the run failed. Optuna keeps a value for a pruned trial."""
-    failed = np.flatnonzero(~np.isfinite(y.numbers[rows])).tolist()
-    failures = {index: y.text(rows[index])[:30] or "empty" for index in failed}
-    for column in states:
-        is_flag = plain(column.name).endswith(("success", "converged", "ok"))
-        for index, row in enumerate(rows.tolist()):
-            text = column.text(row)
-            says_so = (
-                bool(NO_VALUE.fullmatch(text)) and len(text) > 3 and text.lower() not in ("none", "null")
-            )
-            if says_so or _UNFINISHED.fullmatch(text) or (is_flag and text.lower() in ("false", "no", "0")):
-                failures[index] = f"{column.name} {text[:30]}"
-    return failures

@@ -22,6 +22,8 @@ class Sheet(NamedTuple):
 
     rows: list[list[Field]]
     lines: list[int]
+    widths: list[int]
+    """The number of fields in each row, with the trailing empty ones."""
     form: str
     separator: str = ""
 
@@ -38,13 +40,15 @@ def check_size(lines: int, columns: int, size: int = 0) -> None:
 
 
 def sheet_from_rows(numbered: Iterable[tuple[int, list[Field]]], form: str, separator: str = "") -> Sheet:
-    sheet, width = Sheet([], [], form, separator), 0
+    sheet, width = Sheet([], [], [], form, separator), 0
     for line, fields in numbered:
+        written = len(fields)
         while fields and fields[-1] == "":
             fields.pop()
         if fields:
             sheet.rows.append(fields)
             sheet.lines.append(line)
+            sheet.widths.append(written)
             width = max(width, len(fields))
             check_size(len(sheet.rows), width)
     return sheet

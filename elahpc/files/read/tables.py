@@ -7,13 +7,14 @@ import sys
 from pathlib import Path
 
 from elahpc.errors import InputError
-from elahpc.files.read.layouts import excel, numpy_arrays, parquet, text
+from elahpc.files.read.layouts import coco, excel, matlab, numpy_arrays, parquet, text
 from elahpc.files.read.number_text import MARKS
 from elahpc.files.read.sheet import MAX_BYTES, Sheet, check_size
+from elahpc.files.read.tools.optuna import with_one_header
 from elahpc.files.read.user_table import UserTable, from_sheet
 
 STANDARD_INPUT = "-"
-LAYOUTS = (numpy_arrays, excel, parquet, text)
+LAYOUTS = (numpy_arrays, excel, parquet, matlab, coco, text)
 """Each has `SUFFIXES`, `recognises(data)` and `read(data, sheet_name)`. They are tried in this order."""
 SUFFIXES = sorted({".gz"}.union(*(layout.SUFFIXES for layout in LAYOUTS)))
 
@@ -21,7 +22,7 @@ SUFFIXES = sorted({".gz"}.union(*(layout.SUFFIXES for layout in LAYOUTS)))
 def read_table(
     source: str | os.PathLike[str], *, sheet: str | None = None, decimal: str | None = None
 ) -> UserTable:
-    """Read CSV, TSV, Excel, Parquet or NumPy data, gzipped or not, by its content. "-" is standard input."""
+    """Read a file in any of the `LAYOUTS`, gzipped or not, by its content. "-" is standard input."""
     if decimal not in (None, *MARKS):
         raise InputError(f"the decimal mark is '.' or ',', not {decimal!r}")
     data = _bytes_of(source)
@@ -34,7 +35,7 @@ def read_table(
         raise
     except Exception as error:  # each format's library has errors of its own for a damaged file
         raise InputError(f"the file is damaged, or of a kind that is not read: {error}") from None
-    return from_sheet(content, decimal) if isinstance(content, Sheet) else content
+    return from_sheet(with_one_header(content), decimal) if isinstance(content, Sheet) else content
 
 
 def _bytes_of(source: str | os.PathLike[str]) -> bytes:

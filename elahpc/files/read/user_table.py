@@ -9,7 +9,7 @@ import pandas as pd
 
 from elahpc.errors import InputError
 from elahpc.files.read.header import find_table, spelled
-from elahpc.files.read.number_text import MARKS, NO_VALUE, Field, Number, marks_shown, read_number
+from elahpc.files.read.number_text import MARKS, NO_VALUE, Field, marks_shown, read_number
 from elahpc.files.read.sheet import Sheet
 
 
@@ -42,19 +42,48 @@ class Column:
 
 
 @dataclass(frozen=True, eq=False)
+class Roles:
+    """What a known layout says of its columns. The user's options go before it."""
+
+    tool: str
+    variables: list[Column]
+    results: list[Column]
+    """If there are several, the user chooses, unless they are the `objectives` of one problem."""
+    objectives: bool = False
+    constraints: Sequence[Column] = ()
+    """Feasible where at most 0."""
+    parameters: bool = False
+    """Whether a variable with text is categorical, and one with empty cells conditional."""
+    maximized: bool = False
+    runs: Sequence[tuple[str, np.ndarray]] = ()
+    """The name and the rows of each run, which is a sample of its own."""
+    evaluations: Column | None = None
+    """A log's count of calls, which shows whether it holds them all."""
+    hints: Sequence[str] = ()
+    without_variables: str = ""
+    """What to do if the file names no variables."""
+
+
+@dataclass(frozen=True, eq=False)
 class UserTable:
     columns: list[Column]
     lines: np.ndarray
     """Where each row stands in the file, counted from 1."""
     form: str
     remarks: list[str]
+    header_lines: Sequence[int] = ()
+    """Where the header stands again."""
+    roles: Roles | None = None
 
 
 def from_frame(frame: pd.DataFrame, form: str = "a DataFrame") -> UserTable:
     lines, columns = np.arange(1, len(frame) + 1), []
     if not len(frame):
         raise InputError("the table has no rows")
-    headings = [str(name) for name in frame.columns]
+    headings = [
+        "_".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name)
+        for name in frame.columns
+    ]
     for name, heading, (_, series) in zip(_names(headings), headings, frame.items(), strict=True):
         if series.dtype.kind in "iuf":
             numbers = series.to_numpy(dtype=np.float64, na_value=np.nan)
@@ -63,7 +92,7 @@ def from_frame(frame: pd.DataFrame, form: str = "a DataFrame") -> UserTable:
             fields = [
                 "" if gap else str(field).strip() for field, gap in zip(series, series.isna(), strict=True)
             ]
-            columns.append(_column(name, bool(heading), fields, list(map(read_number, fields)), lines, "."))
+            columns.append(column_of(name, fields, lines, named=bool(heading)))
     return UserTable(columns, lines, form, [])
 
 
@@ -82,23 +111,21 @@ def from_sheet(sheet: Sheet, decimal: str | None) -> UserTable:
     shown = {mark for column in fields for mark, _ in marks_shown(list(map(read_number, column[:1000])))}
     usual = shown.pop() if len(shown) == 1 else "." if sheet.separator == "," else None
     columns = [
-        _column(name, bool(heading), column, list(map(read_number, column)), lines, usual, decimal)
+        column_of(name, column, lines, bool(heading), usual, decimal)
         for name, heading, column in zip(_names(found.names), found.names, fields, strict=True)
         if heading or any(field != "" for field in column)
     ]
     commas = " with decimal commas" if (decimal or usual) == "," else ""
-    return UserTable(
-        columns, lines, sheet.form + commas + ("" if found.has_header else ", no header"), found.remarks
-    )
+    form = sheet.form + commas + ("" if found.has_header else ", no header")
+    return UserTable(columns, lines, form, found.remarks, found.header_lines)
 
 
-def _column(
+def column_of(
     name: str,
-    named: bool,
     fields: Sequence[Field],
-    numbers: list[Number | None],
     lines: np.ndarray,
-    usual: str | None,
+    named: bool = True,
+    usual: str | None = ".",
     decimal: str | None = None,
 ) -> Column:
     """The decimal mark is the user's, or else the one that the column shows, or else the file's `usual`."""
@@ -106,12 +133,14 @@ def _column(
     def at(index: int) -> str:
         return f"{fields[index]!r} on line {lines[index]}"
 
+    numbers = list(map(read_number, fields))
     shown, doubt = dict(marks_shown(numbers)), ""
     mark = decimal or (next(iter(shown)) if len(shown) == 1 else usual)
     if mark is None or (len(shown) == 2 and not decimal):
         twofold = (index for index, n in enumerate(numbers) if n and None not in n[:2] and n.point != n.comma)
         index = next(twofold, None)
-        if index is not None and (shown or "," in str(fields[index])):
+        ungrouped = any(n and n.point == n.comma != 0 for n in numbers)  # such as 773 beside 1.104
+        if index is not None and (shown or ungrouped or "," in str(fields[index])):
             doubt = f"{at(index)} can be read in two ways; give --decimal . or --decimal ,"
     elif other := set(shown) - {mark}:
         doubt = f"{at(shown[other.pop()])} does not have the decimal mark {mark!r}"

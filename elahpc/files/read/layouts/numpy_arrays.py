@@ -20,10 +20,10 @@ def recognises(data: bytes) -> bool:
 
 def read(data: bytes, sheet_name: str | None) -> UserTable:
     loaded = np.load(io.BytesIO(data), allow_pickle=False)
-    return _from_arrays({"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded))
+    return from_arrays({"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded), "NumPy arrays")
 
 
-def _from_arrays(arrays: dict[str, np.ndarray]) -> UserTable:
+def from_arrays(arrays: dict[str, np.ndarray], form: str) -> UserTable:
     """The arrays that have as many rows as the longest, side by side. X of shape (rows, 2) is X1 and X2."""
     rows = max((len(array) for array in arrays.values() if array.ndim in (1, 2)), default=0)
     if not rows:
@@ -39,7 +39,7 @@ def _from_arrays(arrays: dict[str, np.ndarray]) -> UserTable:
             several = part.shape[1] > 1
             part.columns = [f"{key}{index + 1 if key and several else ''}" for index in range(part.shape[1])]
         parts.append(part)
-    table = from_frame(pd.concat(parts, axis=1), "NumPy arrays")
+    table = from_frame(pd.concat(parts, axis=1), form)
     if others := [key for key in arrays if key not in used]:
         table.remarks.append(f"Skipped, for not having {rows:,} rows: {', '.join(others)}.")
     return table

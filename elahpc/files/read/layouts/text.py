@@ -45,6 +45,10 @@ def _separator(lines: list[str]) -> str:
     return next(mark for mark, count in digits.items() if count >= _NEARLY_AS_GOOD * max(digits.values()))
 
 
+def decoded(data: bytes) -> str:
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+
+
 def recognises(data: bytes) -> bool:
     """Whatever no other layout has taken."""
     return True
@@ -56,9 +60,11 @@ def read(data: bytes, sheet_name: str | None) -> Sheet:
             "this is a zip archive, or a spreadsheet such as .xls or .ods; save it as .xlsx or CSV"
         )
     check_size(data.count(b"\n"), 1)
-    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+    text = decoded(data)
     if "\0" in text:
-        raise InputError("this is not CSV, TSV, Excel (.xlsx), Parquet or NumPy: it holds binary data")
+        raise InputError(
+            "this is not CSV, TSV, Excel (.xlsx), Parquet, NumPy or MATLAB: it holds binary data"
+        )
     if re.match(r'\s*(\[\s*)?\{\s*"|\s*<[?!a-z]', text):
         raise InputError("this is JSON, XML or HTML; save the table as CSV")
     lines = io.StringIO(text, newline="").readlines()

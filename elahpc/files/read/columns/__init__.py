@@ -1,0 +1,1 @@
+"""What a table's columns mean: variables, results, constraints, or bookkeeping."""

@@ -1,0 +1,101 @@
+"""The values of a variable, as numbers or labels, by what the user or the layout declares."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from elahpc.errors import InputError
+from elahpc.files.read.columns.failures import check_numbers
+from elahpc.files.read.user_table import Column
+
+Declaration = dict[str, Any]
+
+_EMPTY = frozenset({"", "nan", "NaN", "NA", "<NA>", "#N/A"})  # "none" and "error" may well be labels
+_TRUTH = {"true": 1.0, "false": 0.0}
+
+
+def label_of(column: Column, row: int) -> str:
+    """The cell as text, or "" if it is empty."""
+    return "" if (text := column.text(row)) in _EMPTY else text
+
+
+def _labels(column: Column, rows: np.ndarray) -> list[str]:
+    return [label_of(column, row) for row in rows.tolist()]
+
+
+def is_constant(column: Column, rows: np.ndarray) -> bool:
+    numbers = column.numbers[rows]
+    others = set(_labels(column, rows[np.isnan(numbers)])) - {""}
+    return len(np.unique(numbers[~np.isnan(numbers)])) + len(others) < 2
+
+
+def parameter_declaration(column: Column, finished: np.ndarray, by_user: Declaration) -> Declaration:
+    """In a tuner's table text is a label, and a finished trial lacks only its inactive parameters."""
+    gaps = _labels(column, finished[np.isnan(column.numbers[finished])])
+    declaration: Declaration = {"conditional": True} if "" in gaps and "when" not in by_user else {}
+    words = [text for text in gaps if text]
+    is_number = any(key in by_user for key in ("low", "high", "log", "integer"))
+    if words and not is_number and not all(word.lower() in _TRUTH for word in words):
+        numbers = column.numbers[finished][~np.isnan(column.numbers[finished])]
+        mistyped = len(numbers) > len(words) and any(re.match(r"[-+.]?\d", word) for word in words)
+        if not mistyped and 2 * len(np.unique(numbers)) <= len(finished):
+            declaration["choices"] = None
+    return declaration | by_user
+
+
+def variable_values(
+    column: Column, rows: np.ndarray, lines: np.ndarray, declaration: Declaration
+) -> tuple[np.ndarray | pd.Categorical, Declaration]:
+    """The column of X and its full declaration. `"choices": None` stands for the labels that it holds."""
+    if "choices" in declaration or declaration.get("ordered"):
+        return _categories(column, rows, lines, declaration)
+    if column.is_text and all(word.lower() in _TRUTH for word in column.words().values()):
+        truth = [_TRUTH.get(column.text(row).lower(), column.numbers[row]) for row in rows.tolist()]
+        return np.array(truth), {"integer": True} | declaration
+    check_numbers(column, rows, lines, is_variable=True)
+    values = column.numbers[rows]
+    for key, wrong, fault in (
+        ("log", values <= 0, "logarithmic, but {} is not above 0"),
+        ("integer", np.isfinite(values) & (values != np.round(values)), "an integer, but {} is none"),
+    ):
+        if declaration.get(key) and wrong.any():
+            row = rows[np.argmax(wrong)]
+            where = f"{column.text(row)} on line {lines[row]}"
+            raise InputError(f"{column.name} is declared {fault.format(where)}; correct one or the other")
+    return values, declaration
+
+
+def _categories(
+    column: Column, rows: np.ndarray, lines: np.ndarray, declaration: Declaration
+) -> tuple[pd.Categorical, Declaration]:
+    labels = _labels(column, rows)
+    if (choices := declaration.get("choices")) is None:
+        if declaration.get("ordered"):
+            raise InputError(f"{column.name} is declared ordered; list its choices in their order")
+        choices = sorted(set(labels) - {""})
+    if len(set(choices)) < len(choices):
+        raise InputError(f"the choices of {column.name} hold a value twice")
+    positions = {key: at for at, choice in enumerate(choices) for key in _spellings(choice)}
+    positions |= {str(choice): at for at, choice in enumerate(choices)}
+    codes = []
+    for row, label in zip(rows.tolist(), labels, strict=True):
+        spellings = (column.text(row), column.numbers[row], label.casefold())
+        code = next((positions[key] for key in spellings if key in positions), -1)
+        if label and code < 0:
+            raise InputError(
+                f"in the column {column.name}, {label[:40]!r} on line {lines[row]} is not among its choices, "
+                f"{', '.join(map(str, choices))}; add it or correct it"
+            )
+        codes.append(code)
+    values = pd.Categorical.from_codes(codes, list(choices), ordered=bool(declaration.get("ordered")))
+    return values, declaration | {"choices": list(choices)}
+
+
+def _spellings(choice: Any) -> list[str | float]:
+    """A spreadsheet may have made TRUE of True, and pandas 8.0 of 8."""
+    try:
+        return [str(choice).casefold(), float(choice)]
+    except (TypeError, ValueError):
+        return [str(choice).casefold()]

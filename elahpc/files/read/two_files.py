@@ -1,0 +1,57 @@
+"""X in one file and y in another, row by row."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from elahpc.errors import InputError
+from elahpc.files.read.columns.guesses import is_row_label
+from elahpc.files.read.columns.names import matching
+from elahpc.files.read.tables import read_table
+from elahpc.files.read.user_table import Column, UserTable, column_of
+
+
+def result_files(table: UserTable, selectors: Sequence[str]) -> list[str]:
+    """What was given to --y and is a file, not a column."""
+    return [text for text in selectors if not matching(table.columns, text) and os.path.isfile(text)]
+
+
+def joined(table: UserTable, path: str, decimal: str | None) -> tuple[UserTable, list[Column]]:
+    """The table with the results in the file at `path`, and those results."""
+    try:
+        other = read_table(path, decimal=decimal)
+    except InputError as error:
+        raise InputError(f"--y {path}: {error}") from None
+    columns, rows = other.columns, len(table.lines)
+    if len(other.lines) == 1 and len(columns) == rows:  # a row vector
+        columns = [column_of("y", [column.numbers[0].item() for column in columns], table.lines)]
+    elif len(other.lines) != rows:
+        raise InputError(
+            " ".join([f"it has {rows:,} rows, but {path} has {len(other.lines):,}.", *other.remarks])
+            + " Each point needs its row in both; write nan for a run that failed"
+        )
+    labels = [column for column in columns[:-1] if is_row_label(column)]
+    for label in labels:
+        _check_order(label, table, path)
+    results = [column for column in columns if column not in labels]
+    taken = {column.name for column in table.columns}
+    for index, column in enumerate(results):
+        name = column.name
+        if not column.named or name.isdecimal():
+            name = "y" if len(results) == 1 else f"y{index + 1}"
+        results[index] = replace(column, name=f"{name} ({os.path.basename(path)})" if name in taken else name)
+    remarks = [*table.remarks, f"The results come from {path}, row by row.", *other.remarks]
+    return replace(table, columns=table.columns + results, remarks=remarks), results
+
+
+def _check_order(label: Column, table: UserTable, path: str) -> None:
+    for column in table.columns:
+        if column.name.casefold() == label.name.casefold() and is_row_label(column):
+            differs = [column.text(row) != label.text(row) for row in range(len(table.lines))]
+            if any(differs) and not np.array_equal(column.numbers, label.numbers):
+                raise InputError(
+                    f"{column.name} on line {table.lines[differs.index(True)]} is not that of the same row "
+                    f"in {path}; sort both files by it"
+                )
