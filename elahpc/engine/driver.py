@@ -113,6 +113,12 @@ def _check_runnable(study: ResolvedStudy) -> None:
             recipe.custom_problems[label].code.load()
         else:
             recipe.problem(group.members()[0], problems.dims_of[label][0])
+    # Windows before 11 takes a folder such as con.fsr for a device, and gives it a path of this form.
+    for name in (name for name in recipe.selection.names if os.path.abspath(name).startswith("\\\\.\\")):
+        raise InputError(
+            f"a store needs a folder {name!r}, and this Windows reserves that name; use elahpc.dataset, "
+            "Windows 11 or WSL"
+        )
     try:
         cloudpickle.dumps(recipe)
     except Exception as error:

@@ -74,7 +74,8 @@ def dataset(
     first = recipe.first_replicate
     replicates = range(first, first + 1) if of_estimates else range(resolved.replicates)
     origins = feature_origins(recipe.selection)
-    token = tokenize(resolved.keys, steps, _own_code(resolved), origins)
+    # As text, since Dask ignores the order of a dict, and the order of variables counts.
+    token = tokenize(repr(resolved.keys), steps, _own_code(resolved), origins)
     array = lazy_array(resolved, chunking, replicates, steps, of_reasons, token)
     axes, array = (DIMS[:4], array[..., 0]) if of_estimates else (DIMS, array)
     variables = {

@@ -89,9 +89,9 @@ def _compute(recipe: Recipe, block: Block, *samples: Evaluated) -> Vectors:
     def load(draw: int) -> Evaluated:
         if draw not in ready:
             return recipe.evaluate(block.problems, recipe.draw(block.dim, block.n, draw))
-        unit, y, bounds = ready[draw]
-        known = {key: (y[row], bounds[row]) for row, key in enumerate(inputs.evaluated)}
-        return recipe.evaluate(block.problems, unit, known)
+        found = ready[draw]
+        known = {key: (found.outputs_of(k), found.bounds[k]) for k, key in enumerate(inputs.evaluated)}
+        return recipe.evaluate(block.problems, found.unit, known)
 
     return compute_block(recipe, block, load)
 

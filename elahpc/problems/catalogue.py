@@ -1,6 +1,7 @@
 """The table of suites, and the way from a label to a problem."""
 
 from collections.abc import Iterable
+from functools import lru_cache, partial
 from numbers import Integral
 
 import numpy as np
@@ -8,11 +9,16 @@ import numpy as np
 from elahpc.errors import InputError, unknown
 from elahpc.problems.definition import Benchmark, Folder, Problem, ProblemList, Suite
 from elahpc.problems.labels import labels_called
-from elahpc.problems.suites import bbob, cec, cec2015, classic, lang2021
+from elahpc.problems.outputs import Outputs
+from elahpc.problems.space import Space
+from elahpc.problems.suites import bbob, cec, cec2015, classic, coco, lang2021
 
 SUITES: dict[str, Suite | ProblemList] = {
     "bbob": bbob.BBOB,
     "mabbob": bbob.MABBOB,
+    "bbob-mixint": coco.MIXINT,
+    "bbob-constrained": coco.CONSTRAINED,
+    "bbob-biobj": coco.BIOBJ,
     "cec2013": cec.CEC2013,
     "cec2014": cec.CEC2014,
     "cec2015": cec2015.CEC2015,
@@ -47,8 +53,9 @@ def problem(label: str, dim: int, instance: int = 1, *, data: Folder = None) -> 
     Returns
     -------
     Problem
-        Call it with one point, or with an array of shape (rows, dim). It has `label`, `instance`, `dim` and
-        `bounds` of shape (dim, 2), and can be pickled.
+        Call it with one point, or with an array of shape (rows, dim). It has `label`, `instance`, `dim`,
+        `bounds` of shape (dim, 2), `variables` if some are integers, `constraints(x)`, and the `optimum`
+        (`x` and `y`) if its suite knows it. It can be pickled.
 
     Examples
     --------
@@ -62,8 +69,15 @@ def problem(label: str, dim: int, instance: int = 1, *, data: Folder = None) -> 
         raise InputError(f"{label} is defined at dim {dims_in_words(label)}, not at {dim!r}")
     _check_instance(label, instance)
     benchmark.check(data)
+    dim, instance = int(dim), int(instance)
     return Problem(
-        label, int(instance), bounds_of(label, dim), benchmark.build(int(dim), int(instance), data)
+        label,
+        instance,
+        bounds_of(label, dim),
+        benchmark.build(dim, instance, data),
+        outputs_of(label, dim),
+        space_of(label, dim),
+        benchmark.optimum and partial(benchmark.optimum, dim, instance, data),
     )
 
 
@@ -102,7 +116,19 @@ def dims_in_words(label: str) -> str:
 
 
 def bounds_of(label: str, dim: int) -> np.ndarray:
+    if (space := space_of(label, dim)) is not None:
+        return np.array(space.bounds, dtype=np.float64)
     return np.full((dim, 2), _benchmark(label).interval(dim), dtype=np.float64)
+
+
+@lru_cache(maxsize=4096)
+def outputs_of(label: str, dim: int) -> Outputs:
+    return _benchmark(label).outputs(dim)
+
+
+@lru_cache(maxsize=4096)
+def space_of(label: str, dim: int) -> Space | None:
+    return _benchmark(label).space(dim)
 
 
 def seconds_per_point(label: str, dim: int) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,12 +11,21 @@ from numpy.typing import ArrayLike
 from elahpc.errors import InputError
 from elahpc.limits import MAX_DIM
 from elahpc.problems.labels import short_name
+from elahpc.problems.outputs import Outputs
+from elahpc.problems.space import Space
 
 Evaluate = Callable[[np.ndarray], np.ndarray]
 Folder = str | Path | None
 
 MAX_INSTANCE = 100_000
 _CALL_SECONDS = 0.05
+
+
+class Optimum(NamedTuple):
+    """The least feasible y of a problem, and a point that has it if the suite tells one."""
+
+    x: np.ndarray | None
+    y: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +36,41 @@ class Problem:
     instance: int
     bounds: np.ndarray = field(repr=False)
     evaluate: Evaluate = field(repr=False)
-    """From C-contiguous float64 (rows, dim) to (rows,), with no checks."""
+    """From C-contiguous float64 (rows, dim) to (rows,), or to (rows, width) for more outputs; no checks."""
+    outputs: Outputs = field(default=Outputs(), repr=False)
+    space: Space | None = field(default=None, repr=False)
+    """Its variables, unless they are all real and unnamed."""
+    find_optimum: Callable[[], Optimum] | None = field(default=None, repr=False)
 
     @property
     def dim(self) -> int:
         return len(self.bounds)
 
+    @property
+    def variables(self) -> dict[str, Any] | None:
+        """As `compute_features` takes them; None if `bounds` says all."""
+        return None if self.space is None else self.space.plain()
+
+    @property
+    def optimum(self) -> Optimum | None:
+        """None where its suite knows none."""
+        return None if self.find_optimum is None else self.find_optimum()
+
     def __call__(self, x: ArrayLike) -> np.ndarray | float:
-        """The value at one point of shape (dim,), or the values at points of shape (rows, dim)."""
+        """The value at one point of shape (dim,), or the values at points of shape (rows, dim).
+
+        Several objectives lie along a last axis.
+        """
+        values = self._outputs_at(x)
+        if self.outputs.has_several_objectives:
+            return values[..., : len(self.outputs.objectives)]
+        return float(values[0]) if values.ndim == 1 else values[:, 0]
+
+    def constraints(self, x: ArrayLike) -> np.ndarray:
+        """Of shape (constraints,) or (rows, constraints). A point is feasible where all are at most 0."""
+        return self._outputs_at(x)[..., len(self.outputs.objectives) :]
+
+    def _outputs_at(self, x: ArrayLike) -> np.ndarray:
         try:
             points = np.asarray(x, dtype=np.float64, order="C")
         except (TypeError, ValueError) as error:
@@ -43,9 +80,8 @@ class Problem:
                 f"{self.label} takes one point of shape ({self.dim},) or points of shape (rows, {self.dim}), "
                 f"not shape {points.shape}"
             )
-        if points.ndim == 1:
-            return float(self.evaluate(points[None])[0])
-        return self.evaluate(points) if len(points) else np.empty(0)
+        values = self.evaluate(np.atleast_2d(points)) if len(points) else np.empty(0)
+        return values.reshape(*points.shape[:-1], self.outputs.width)
 
 
 @dataclass(frozen=True)
@@ -62,6 +98,11 @@ class Benchmark:
     instances: int = 1
     check: Callable[[Folder], object] = lambda data: None
     """Raises an InputError if a package or a data file is missing."""
+    outputs: Callable[[int], Outputs] = lambda dim: Outputs()
+    space: Callable[[int], Space | None] = lambda dim: None
+    """From dim to its variables, which then give the bounds in place of `interval`."""
+    optimum: Callable[[int, int, Folder], Optimum] | None = None
+    """From what `build` takes. It can be pickled."""
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,17 @@ from elahpc.study.chunking import Chunking
 
 FORMAT = 2
 
-_ATTRIBUTES = {"elahpc_format", "seed", "design", "scheme", "fraction", "scale_y", "study", "layout"}
+_ATTRIBUTES = {
+    "elahpc_format",
+    "seed",
+    "design",
+    "scheme",
+    "fraction",
+    "scale_x",
+    "scale_y",
+    "study",
+    "layout",
+}
 _ATTRIBUTES |= {"custom_features", "revisions", "options", "versions"}
 
 

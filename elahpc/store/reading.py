@@ -15,8 +15,8 @@ import xarray as xr
 from dask.base import tokenize
 
 from elahpc.errors import InputError
+from elahpc.features.sample import Sample
 from elahpc.problems.catalogue import bounds_of
-from elahpc.sampling.designs import to_bounds
 from elahpc.store.chunks import FeatureChunk
 from elahpc.store.completion import ledger
 from elahpc.store.completion.finished import encode_counts, leading_replicates
@@ -28,8 +28,9 @@ from elahpc.store.y_chunks import YChunk
 from elahpc.study.blocks import Block
 from elahpc.study.chunking import Chunk, Chunking
 from elahpc.study.inputs import Draw
-from elahpc.study.recipe import Recipe
+from elahpc.study.recipe import Evaluated, Recipe, points_of
 from elahpc.study.resolved import ResolvedStudy, resolve_stored
+from elahpc.study.samples import groups_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,10 +104,15 @@ class StoredStudy:
     def sample(
         self, function: str, instance: int, dim: int, n: int, replicate: int = 0
     ) -> tuple[np.ndarray, np.ndarray]:
-        """X in real coordinates, and y as features saw it: negated if maximised, NaN for failed calls."""
-        draw = Draw(int(dim), int(n), 0 if self.store.resamples else int(replicate))
-        found = load_samples(self.store, self.recipe, draw, [(str(function), int(instance))])
-        return to_bounds(found.unit, found.bounds[0]), self.recipe.sign(function) * found.y[0]
+        """X as evaluated, and the outputs (rows, width): negated if maximised, NaN if a call failed."""
+        found = self._evaluated(function, instance, dim, n, replicate)
+        x = points_of(found.unit, found.bounds[0], self.recipe.space(function, int(dim)))
+        return x, self.recipe.minimised(function, found.outputs_of(0))
+
+    def as_features_see(self, function: str, instance: int, dim: int, n: int) -> Sample:
+        """The first draw's sample, scaled and without its failed rows."""
+        found = self._evaluated(function, instance, dim, n, 0)
+        return groups_of(self.recipe, [(function, instance)], found, [0])[0].sample
 
     def bounds(self, function: str, instance: int, dim: int, n: int) -> np.ndarray:
         """(dim, 2). A factory's are those saved with its samples."""
@@ -114,6 +120,10 @@ class StoredStudy:
         if custom is None or custom.bounds is not None:
             return bounds_of(function, dim) if custom is None else custom.bounds_at(dim)
         return YChunk.of(self.store, Draw(int(dim), int(n), 0), problem).read_samples([problem])[1][0]
+
+    def _evaluated(self, function: str, instance: int, dim: int, n: int, replicate: int) -> Evaluated:
+        draw = Draw(int(dim), int(n), 0 if self.store.resamples else int(replicate))
+        return load_samples(self.store, self.recipe, draw, [(str(function), int(instance))])
 
     def _finished_attribute(self, is_final: bool) -> dict[str, Any]:
         return {"counts": encode_counts(self.finished), "asked": encode_counts(self.asked), "final": is_final}

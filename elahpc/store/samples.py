@@ -18,6 +18,7 @@ from elahpc.study.inputs import Draw, evaluated_ahead, inputs_of
 from elahpc.study.recipe import Evaluated, Recipe
 
 _MARKER = re.compile(r"(?:design_(\d+)|y_(\d+)_(\d+)_(\d+))\.json")
+_HELD_VALUES = 2**23  # outputs that a task holds before it saves them
 
 
 def kept_y(store: Store, recipe: Recipe, blocks: Iterable[Block]) -> dict[YChunk, list[Key]]:
@@ -47,8 +48,10 @@ def evaluate_and_save(store: Store, recipe: Recipe, draw: Draw, groups: Sequence
     unit = load_design(store, recipe, draw)
     for problems in groups:
         y_chunk = YChunk.of(store, draw, problems[0])
-        if lacking := y_chunk.lacking(problems):
-            y_chunk.save(lacking, recipe.evaluate(lacking, unit), [])
+        lacking, width = y_chunk.lacking(problems), recipe.outputs(problems[0][0], draw.dim).width
+        step = max(1, _HELD_VALUES // (len(unit) * width))
+        for some in (lacking[start : start + step] for start in range(0, len(lacking), step)):
+            y_chunk.save(some, recipe.evaluate(some, unit), [])
 
 
 def _likely_bounds(label: str, dim: int) -> np.ndarray | None:
@@ -65,6 +68,9 @@ def load_samples(store: Store, recipe: Recipe, draw: Draw, problems: Sequence[Ke
     for index, keys in kept.items():
         label = keys[0][0]
         likely = None if label in recipe.custom_problems else _likely_bounds(label, draw.dim)
-        y, bounds = YChunk(store, draw, index).read_samples(keys, design, likely)
-        known |= {key: (y[k], bounds[k]) for k, key in enumerate(keys)}
+        y_chunk, width = YChunk(store, draw, index), recipe.outputs(label, draw.dim).width
+        y, bounds = y_chunk.read_samples(keys, design, likely)
+        marker = y_chunk.require_marker(keys) if width > 1 else None
+        for k, key in enumerate(keys):
+            known[key] = y_chunk.read_outputs(key, width, marker) if marker else y[k, :, None], bounds[k]
     return recipe.evaluate(problems, unit, known)

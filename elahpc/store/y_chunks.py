@@ -1,5 +1,7 @@
 """The y and the bounds of some instances of one function, on one design: reading them checked, and saving.
 
+A problem that gives more than y also has all of its outputs in a file of its own.
+
 As with results, a checksum is of the instances that the marker covers. It stays valid while a run adds others
 to the same file.
 """
@@ -24,12 +26,20 @@ class YMarker(NamedTuple):
     lost: list[dict[str, Any]]
     """Each failed call of an expensive function: its row, point and message."""
     checksums: dict[str, int]
-    """Of y, of the bounds, and of the design that was evaluated. Format 1 has none."""
+    """Of y, of the bounds, and of the design that was evaluated. Format 1 has none.
+
+    Those of an instance's outputs are under "outputs" and its position, such as "outputs0".
+    """
     warning: str
     positions: list[int] | None
     """Of the instances that it covers, within the chunk. Format 1 does not say: it covers all."""
     problems: list[Key]
     """Those at these positions."""
+
+
+def outputs_array(width: int) -> str:
+    """The name of the array for the problems of a cell that have so many outputs."""
+    return f"outputs_{width}"
 
 
 def _parsed(content: Any) -> YMarker:
@@ -87,6 +97,22 @@ class YChunk:
         """For saving what can be saved, whatever has become of the bounds or the marker."""
         return self._read("y", marker, design)[self._positions([problem])[0], 0]
 
+    def read_outputs(
+        self, problem: Key, width: int, marker: YMarker | None, design: int | None = None
+    ) -> np.ndarray:
+        """(rows, width), of a problem that gives more than y. Raises `Damaged`."""
+        chunk, (position,) = self.outputs_chunk(problem, width), self._positions([problem])
+        if marker and design not in (None, marker.checksums.get("design")):
+            raise Damaged(self.store.chunk_path(*chunk), "was evaluated on another design")
+        outputs = self.store.read_chunk(*chunk)[0, 0, 0]
+        self.store.check_sample(*chunk, outputs, marker and marker.checksums.get(f"outputs{position}"))
+        return outputs
+
+    def outputs_chunk(self, problem: Key, width: int) -> tuple[str, tuple[int, ...]]:
+        """Its array, and its index in that."""
+        index = (*self.store.chunking.position(problem), self.draw.number, 0, 0)
+        return f"samples/{cell_name(self.draw.dim, self.draw.n)}/{outputs_array(width)}", index
+
     def require_marker(self, problems: Sequence[Key]) -> YMarker:
         if (marker := self.read_marker()) is None or self._lacking(marker, problems):
             raise Damaged(self.marker_path, "is missing" if marker is None else "is out of date")
@@ -104,7 +130,15 @@ class YChunk:
             y[positions, 0] = np.where(np.isnan(found.y), np.nan, found.y)[rows]  # one kind of NaN
             self.store.write_chunk(*self._chunk("y"), y[None])
             bounds = self._save_bounds(positions, found.bounds[rows], marker)
-            checksums = {"design": design, "y": checksum(y[covered]), "bounds": checksum(bounds[covered])}
+            checksums = dict(marker.checksums if marker else {})
+            checksums |= {"design": design, "y": checksum(y[covered]), "bounds": checksum(bounds[covered])}
+            for problem, row, position in zip(new, rows, positions, strict=True):
+                if (outputs := found.outputs.get(row)) is not None:
+                    outputs = np.where(np.isnan(outputs), np.nan, outputs)
+                    self.store.write_chunk(
+                        *self.outputs_chunk(problem, outputs.shape[1]), outputs[None, None, None]
+                    )
+                    checksums[f"outputs{position}"] = checksum(outputs)
             warnings = [rounding_warning(f"The y of {new[0][0]!r}", values) for values in found.y[rows]]
             warning = max([*warnings, marker.warning if marker else ""])
             keys = [*(marker.problems if marker else ()), *new]

@@ -4,20 +4,26 @@ Seconds are those of one core of an AMD Zen 3. `speed` says how another processo
 """
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from elahpc.features.batch import batch_borders
 from elahpc.features.family import Cost
 from elahpc.problems import catalogue
+from elahpc.problems.outputs import Outputs
 from elahpc.sampling.designs import DESIGNS
 from elahpc.sampling.schemes import replicate_rows
 from elahpc.study.blocks import Block, Key
+from elahpc.study.feature_choice import for_objectives, needed, offered
 from elahpc.study.inputs import evaluated_ahead
 from elahpc.study.recipe import Recipe
 
 _IDLE_WORKER_BYTES = 4.5e8
-BYTES_PER_Y = 36  # y as read and as grouped, its order, and its standard scores or a replicate's share
+_BYTES_PER_Y = 36  # y as read and as grouped, its order, and its standard scores or a replicate's share
+_BYTES_PER_OUTPUT = 16  # as read and as grouped
+_CONSTRAINT_SECONDS, _BYTES_PER_CONSTRAINT = 3e-8, 48  # for each value, to find one replicate's violation
 PROBLEM_SECONDS = 3e-4  # to make one, or to find its y
 Y_CHUNK_SECONDS, PACK_SECONDS = 0.02, 0.015  # to store one chunk of y, and one of a feature
 _FACTORY_SECONDS_PER_POINT = 1e-5
@@ -52,21 +58,70 @@ def evaluation_seconds(recipe: Recipe, problems: tuple[Key, ...], dim: int) -> f
     )
 
 
+class _Kind(NamedTuple):
+    """What decides the cost of a problem's features."""
+
+    outputs: Outputs
+    by_replicate: bool
+    """Whether its sample is encoded anew for each replicate."""
+
+
+@lru_cache(maxsize=256)
+def _kinds(recipe: Recipe, problems: tuple[Key, ...], dim: int) -> dict[_Kind, int]:
+    """With the number of problems of each."""
+    kinds = Counter[_Kind]()
+    for label, count in Counter(label for label, _ in problems).items():
+        variables = space.variables if (space := recipe.space(label, dim)) else ()
+        is_grid = bool(variables) and all(variable.is_discrete for variable in variables)
+        by_replicate = is_grid or any(variable.is_categorical for variable in variables)
+        kinds[_Kind(recipe.outputs(label, dim), by_replicate)] += count
+    return kinds
+
+
+def further_outputs(recipe: Recipe, problems: tuple[Key, ...], dim: int) -> int:
+    """How many columns these problems have besides their y."""
+    widths = ((kind.outputs.width, count) for kind, count in _kinds(recipe, problems, dim).items())
+    return sum(width * count for width, count in widths if width > 1)
+
+
+def bytes_of_y(recipe: Recipe, block: Block) -> int:
+    """The part of its memory that grows with its problems."""
+    further = further_outputs(recipe, block.problems, block.dim)
+    return block.rows * (_BYTES_PER_Y * len(block.problems) + _BYTES_PER_OUTPUT * further)
+
+
 @lru_cache(maxsize=256)
 def _boxes(recipe: Recipe, problems: tuple[Key, ...], dim: int) -> int:
-    labels = {label for label, _ in problems}
-    return len(
-        {
-            label if label in recipe.custom_problems else catalogue.bounds_of(label, dim).tobytes()
-            for label in labels
-        }
-    )
+    def box(label: str) -> Hashable:
+        if (space := recipe.space(label, dim)) or recipe.scale_x != "none":
+            return space
+        return label if label in recipe.custom_problems else catalogue.bounds_of(label, dim).tobytes()
+
+    return len(set(map(box, {label for label, _ in problems})))
 
 
 @lru_cache(maxsize=1024)
-def _feature_cost(recipe: Recipe, features: tuple[str, ...], rows: int, dim: int, together: int) -> Cost:
-    size = replicate_rows(recipe.scheme, rows, recipe.fraction)
-    return recipe.selection.only(features).cost(size, dim, together)
+def _feature_cost(
+    recipe: Recipe, features: tuple[str, ...], rows: int, dim: int, together: int, kind: _Kind
+) -> Cost:
+    size, outputs = replicate_rows(recipe.scheme, rows, recipe.fraction), kind.outputs
+    selection = for_objectives(recipe.selection.only(features), outputs.objectives)[0]
+    needs = {name: needed(family) for name, family in selection.family_of.items()}
+    if not (names := [name for name in needs if needs[name] <= offered(outputs)]):
+        return Cost(0.0)
+    cost = selection.only(names).cost(size, dim, together, kind.by_replicate)
+    if any("constraints" in needs[name] for name in names):
+        per_y = cost.per_y + _CONSTRAINT_SECONDS * size * outputs.width
+        return cost._replace(per_y=per_y, memory=cost.memory + _BYTES_PER_CONSTRAINT * size * outputs.width)
+    return cost
+
+
+def _block_cost(recipe: Recipe, block: Block, together: int) -> Cost:
+    """`per_y` is that of all its problems together."""
+    kinds = _kinds(recipe, block.problems, block.dim)
+    costs = [_feature_cost(recipe, block.features, block.rows, block.dim, together, kind) for kind in kinds]
+    per_y = sum(cost.per_y * count for cost, count in zip(costs, kinds.values(), strict=True))
+    return Cost(*map(max, zip(*costs, strict=True)))._replace(per_y=per_y)
 
 
 def batch_length(recipe: Recipe, block: Block) -> int:
@@ -79,12 +134,12 @@ def batch_length(recipe: Recipe, block: Block) -> int:
 def forecast(recipe: Recipe, block: Block) -> Forecast:
     rows, dim, count = block.rows, block.dim, len(block.problems)
     together = batch_length(recipe, block)
-    cost = _feature_cost(recipe, block.features, rows, dim, together)
+    cost, further = _block_cost(recipe, block, together), further_outputs(recipe, block.problems, dim)
     boxes = _boxes(recipe, block.problems, dim)
-    loading = 5e-8 * rows * (count + boxes * dim)
+    loading = 5e-8 * rows * (count + boxes * dim) + 2e-8 * rows * further
     shared, own = (
         cost.per_design + boxes * (2e-4 / together + cost.per_box) + 3e-5 + 1e-8 * rows,
-        count * cost.per_y,
+        cost.per_y,
     )
     if not recipe.resamples:
         design, ahead = DESIGNS[recipe.design], set(evaluated_ahead(recipe, block.problems))
@@ -97,7 +152,8 @@ def forecast(recipe: Recipe, block: Block) -> Forecast:
     memory = (
         _IDLE_WORKER_BYTES
         + cost.memory
-        + rows * (BYTES_PER_Y * count + 8 * dim * (2 + boxes) + 2 * together)
+        + bytes_of_y(recipe, block)
+        + rows * (8 * dim * (2 + boxes) + 2 * together)
         + results
     )
     return Forecast(0.02 + recipe.resamples * (loading + PROBLEM_SECONDS * count), shared, own, memory)

@@ -14,7 +14,7 @@ import numpy as np
 from elahpc.features.batch import even_borders
 from elahpc.features.families.information import Information
 from elahpc.study.blocks import Block
-from elahpc.study.costs import BYTES_PER_Y, forecast
+from elahpc.study.costs import bytes_of_y, forecast
 from elahpc.study.recipe import Recipe
 
 _Y_BYTES = (1e8, 8e8)  # least and most for the y of one block; within that, what _WORKER_BYTES leaves
@@ -47,15 +47,16 @@ def cut_into(block: Block, groups: int, ranges: int) -> list[Block]:
 def _shapes(recipe: Recipe, block: Block) -> np.ndarray:
     """The groups, the ranges and the seconds of each shape that fits in memory."""
     problems, replicates = len(block.problems), len(block.replicates)
-    of_y, shapes = BYTES_PER_Y * problems * block.rows, []
+    of_y, shapes = bytes_of_y(recipe, block), []
     for ranges in sorted({round(replicates ** (step / 16)) for step in range(17)} | {min(2, replicates)}):
         part = replace(block, stop=block.start + math.ceil(replicates / ranges))
         cost, alone = forecast(recipe, part), forecast(recipe, replace(part, problems=part.problems[:1]))
+        own = max(alone.own, cost.own / problems)  # the first problem may be a cheap one
         room = min(max(_WORKER_BYTES - (cost.memory - of_y), _Y_BYTES[0]), _Y_BYTES[1])
         groups = np.arange(math.ceil(problems / max(1, int(problems * room / of_y))), problems + 1)
         shared = np.interp(problems / groups, (1, problems), (alone.shared, cost.shared))
         once = np.interp(problems / groups, (1, problems), (alone.once, cost.once))
-        length = once + replicates / ranges * (shared + alone.own * problems / groups)
+        length = once + replicates / ranges * (shared + own * problems / groups)
         shapes.append(np.broadcast_arrays(groups, ranges, length))
     return np.hstack(shapes)
 

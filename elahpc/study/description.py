@@ -16,6 +16,7 @@ from elahpc.problems.labels import labels_called
 from elahpc.sampling.designs import DESIGNS
 from elahpc.sampling.schemes import SCHEMES
 from elahpc.settings import Settings, Whole, absolute_path, listed, one_of, ranged, read_toml, within
+from elahpc.study.feature_choice import default_features
 from elahpc.study.planning import Plan, plan_study
 from elahpc.study.problem_groups import ProblemGroup
 from elahpc.study.problem_index import ProblemIndex
@@ -52,13 +53,16 @@ class Study(Settings):
     n
         Points per dimension: one number or a list.
     dims
-        Numbers of variables. It may be left out if bounds fix the dim of every problem.
+        Numbers of variables. It may be left out if bounds or variables fix the dim of every problem.
     features
-        As in `compute_features`.
+        As in `compute_features`. By default "munoz2021", with `mo`, `con` and `mixed` where a problem has
+        what they describe.
     replicates
         Their number, or a dict with `count`, `scheme` and `fraction`.
     design
         "lhs", "improved_lhs", "sobol" or "uniform".
+    scale_x
+        "minmax" maps each problem's bounds to [0, 1].
     scale_y
         "minmax" maps each replicate's y to [0, 1].
     seed
@@ -79,6 +83,7 @@ class Study(Settings):
     dims: Annotated[tuple[Annotated[Whole, within(1, MAX_DIM)], ...], _List, _Rising] | None = None
     n: Annotated[tuple[Annotated[Whole, within(1, MAX_ROWS)], ...], _List, _Rising]
     design: Annotated[str, one_of("design", DESIGNS)] = "lhs"
+    scale_x: Annotated[str, BeforeValidator(lambda name: check_scaling(name, "scale_x"))] = "none"
     scale_y: Annotated[str, BeforeValidator(check_scaling)] = "none"
     replicates: Annotated[
         Replicates, BeforeValidator(lambda keys: {"count": keys} if isinstance(keys, int) else keys)
@@ -113,6 +118,8 @@ class Study(Settings):
         ):
             if size > limit:
                 raise InputError(f"a study of {size:,} {what} is over the limit of {limit:,}")
+        if "features" not in self.model_fields_set:
+            object.__setattr__(self, "features", default_features(index.outputs, index.has_discrete))
         return self
 
     @classmethod
@@ -192,6 +199,8 @@ class Study(Settings):
             for key, value in (("dims", dims), ("n", n), ("features", features))
             if value is not None
         }
+        if features is None and "features" not in self.model_fields_set:
+            keys["features"] = None  # the default follows the problems that are left
         if replicates is not None:
             keys["replicates"] = self.replicates.model_dump() | {"count": replicates}
         index = ProblemIndex.of(self.problems, self.dims)

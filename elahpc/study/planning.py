@@ -10,7 +10,7 @@ from elahpc.progress import duration
 from elahpc.sampling.designs import DESIGNS
 from elahpc.study.blocks import Block
 from elahpc.study.chunking import Chunking
-from elahpc.study.costs import PACK_SECONDS, Y_CHUNK_SECONDS, evaluation_seconds, forecast
+from elahpc.study.costs import PACK_SECONDS, Y_CHUNK_SECONDS, evaluation_seconds, forecast, further_outputs
 from elahpc.study.inputs import inputs_of
 from elahpc.study.recipe import Recipe
 from elahpc.study.resolved import ResolvedStudy
@@ -86,7 +86,7 @@ def _cell_figures(cell: Block, blocks: list[Block], chunking: Chunking, recipe: 
     features = sum(cost.seconds(block) for cost, block in zip(forecasts, blocks, strict=True))
     y_chunks, chunks = draws * len(chunking.by_y_chunk(kept, cell.rows)), len(list(chunking.split(cell)))
     storing = Y_CHUNK_SECONDS * y_chunks + PACK_SECONDS * chunks * len(cell.features)
-    stored = draws * cell.rows * (len(kept) + cell.dim)
+    stored = draws * cell.rows * (len(kept) + further_outputs(recipe, kept, cell.dim) + cell.dim)
     return {
         "dim": cell.dim,
         "n": cell.n,

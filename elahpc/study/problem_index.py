@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
+from elahpc.problems import catalogue
+from elahpc.problems.outputs import Outputs
 from elahpc.study.blocks import Key
 from elahpc.study.problem_groups import ProblemGroup
 
@@ -29,6 +31,26 @@ class ProblemIndex:
     def dims(self) -> list[int]:
         """Those at which some problem is defined."""
         return sorted({dim for dims in self.dims_of.values() for dim in dims})
+
+    @property
+    def outputs(self) -> list[Outputs]:
+        """The different ones that its problems have at their least dim."""
+        found = (
+            group.outputs if group.suite is None else catalogue.outputs_of(label, self.dims_of[label][0])
+            for label, group in self.group_of.items()
+            if self.dims_of[label]
+        )
+        return list(dict.fromkeys(found))
+
+    @property
+    def has_discrete(self) -> bool:
+        """Whether some problem has a variable that is not real."""
+        spaces = (
+            group.space if group.suite is None else catalogue.space_of(label, dim)
+            for label, group in self.group_of.items()
+            for dim in self.dims_of[label][:1]
+        )
+        return any(variable.is_discrete for space in spaces if space for variable in space.variables)
 
     def at(self, dim: int) -> tuple[Key, ...]:
         return tuple(key for key in self.keys if dim in self.dims_of[key[0]])

@@ -12,6 +12,8 @@ from elahpc.features.selection import Selection
 from elahpc.problems import catalogue
 from elahpc.problems.custom import CustomProblem
 from elahpc.problems.definition import Problem
+from elahpc.problems.outputs import Outputs
+from elahpc.problems.space import Space
 from elahpc.sampling.designs import draw_design, to_bounds
 from elahpc.study.blocks import ESTIMATE, Key
 from elahpc.user_code import UserCode
@@ -19,7 +21,7 @@ from elahpc.user_code import UserCode
 _MOST_TRIAL_ROWS = 20_000
 
 Known = Mapping[Key, tuple[np.ndarray, np.ndarray]]
-"""The y and the bounds of problems that have been evaluated on a design already."""
+"""The outputs (rows, width) and the bounds of problems that have been evaluated on a design already."""
 
 
 class Evaluated(NamedTuple):
@@ -28,6 +30,16 @@ class Evaluated(NamedTuple):
     unit: np.ndarray
     y: np.ndarray
     bounds: np.ndarray
+    outputs: Mapping[int, np.ndarray] = {}
+    """Raw, (rows, width), by the index of each problem that gives more than y."""
+
+    def outputs_of(self, index: int) -> np.ndarray:
+        return self.outputs[index] if index in self.outputs else self.y[index, :, None]
+
+
+def points_of(unit: np.ndarray, bounds: np.ndarray, space: Space | None) -> np.ndarray:
+    """A design as a problem is evaluated on it. Labels are given by their positions."""
+    return to_bounds(unit, bounds) if space is None else space.decode(unit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +48,7 @@ class Recipe:
     design: str
     scheme: str
     fraction: float
+    scale_x: str
     scale_y: str
     selection: Selection
     custom_problems: Mapping[str, CustomProblem]
@@ -64,17 +77,29 @@ class Recipe:
             return self.custom_problems[label].make(dim, instance)
         return catalogue.problem(label, dim, instance, data=self.data.get(label))
 
+    def outputs(self, label: str, dim: int) -> Outputs:
+        own = self.custom_problems.get(label)
+        return catalogue.outputs_of(label, dim) if own is None else own.signature.outputs
+
+    def space(self, label: str, dim: int) -> Space | None:
+        own = self.custom_problems.get(label)
+        return catalogue.space_of(label, dim) if own is None else own.signature.space
+
     def evaluate(self, problems: Sequence[Key], unit: np.ndarray, known: Known | None = None) -> Evaluated:
         """The problems on a design. Those that are `known` are copied, not evaluated."""
         rows, dim = unit.shape
-        found = Evaluated(unit, np.empty((len(problems), rows)), np.empty((len(problems), dim, 2)))
-        for row, key in enumerate(problems):
+        y, bounds, outputs = np.empty((len(problems), rows)), np.empty((len(problems), dim, 2)), {}
+        for index, key in enumerate(problems):
             if known and key in known:
-                found.y[row], found.bounds[row] = known[key]
+                values, bounds[index] = known[key]
             else:
                 problem = self.problem(key, dim)
-                found.y[row], found.bounds[row] = problem(to_bounds(unit, problem.bounds)), problem.bounds
-        return found
+                x = np.ascontiguousarray(points_of(unit, problem.bounds, problem.space))
+                values, bounds[index] = problem.evaluate(x).reshape(rows, -1), problem.bounds
+            y[index] = values[:, 0]
+            if values.shape[1] > 1:
+                outputs[index] = values
+        return Evaluated(unit, y, bounds, outputs)
 
     def trial_samples(
         self, problems: Sequence[Key], dim: int, n: int
@@ -86,9 +111,10 @@ class Recipe:
                 bounds = self.custom_problems[key[0]].bounds_at(dim)
                 y = np.abs(trial_sample(*unit.shape)[1])
             else:
-                problem = self.problem(key, dim)
-                bounds = problem.bounds
-                y = self.sign(key[0]) * np.asarray(problem(to_bounds(unit, bounds)))
+                found = self.evaluate([key], unit)
+                bounds, y = found.bounds[0], self.minimised(key[0], found.outputs_of(0))[:, 0]
+            if self.scale_x == "minmax" or self.space(key[0], dim) is not None:
+                bounds = np.full((dim, 2), (0.0, 1.0))
             sample, counts = Sample(to_bounds(unit, bounds), y[None], bounds), np.isfinite(y).astype(np.int64)
             yield from Replicate(sample, counts, scale_y=self.scale_y).samples() if counts.any() else ()
 
@@ -96,9 +122,10 @@ class Recipe:
         """Whether every call must be journalled, and none repeated."""
         return label in self.custom_problems and not self.custom_problems[label].factory
 
-    def sign(self, label: str) -> float:
-        """What makes lower y better."""
-        return -1.0 if label in self.custom_problems and self.custom_problems[label].maximize else 1.0
+    def minimised(self, label: str, outputs: np.ndarray) -> np.ndarray:
+        """A copy of raw outputs (rows, width) in which lower is better for every objective."""
+        signs = self.custom_problems[label].signs if label in self.custom_problems else ()
+        return outputs * np.concatenate([signs, np.ones(outputs.shape[1] - len(signs))])
 
     def without_problem_code(self) -> "Recipe":
         """For tasks that read stored y, so that a large closure is not sent with each."""

@@ -7,9 +7,10 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from elahpc.features.custom import Trials
-from elahpc.features.requests import select_features
 from elahpc.features.selection import Selection
 from elahpc.study.blocks import Block
+from elahpc.study.cautions import cautions
+from elahpc.study.feature_choice import choose_features
 from elahpc.study.problem_groups import ProblemGroup
 from elahpc.study.problem_index import ProblemIndex
 from elahpc.study.recipe import Recipe
@@ -51,13 +52,15 @@ def resolve(study: "Study") -> ResolvedStudy:
         "problems": [group.plain() for group in study.problems],
     }
     problems = ProblemIndex.of(study.problems, study.dims)
-    if absent := [label for label, dims in problems.dims_of.items() if not dims]:
-        more = f" and {len(absent) - 3} more" if len(absent) > 3 else ""
-        warnings.warn(f"left out, as not defined at these dims: {', '.join(absent[:3])}{more}", stacklevel=1)
     bare = _without_features(keys, problems, study.module_folders)
     trials = partial(_trial_samples, bare)
-    selection = select_features(study.features, problems.dims[0], study.module_folders, trials)
-    return replace(bare, recipe=replace(bare.recipe, selection=selection))
+    selection = choose_features(
+        study.features, problems.outputs, problems.dims[0], study.module_folders, trials
+    )
+    recipe = replace(bare.recipe, selection=selection)
+    for caution in cautions(recipe, problems, bare.n[0]):
+        warnings.warn(caution, stacklevel=1)
+    return replace(bare, recipe=recipe)
 
 
 def resolve_stored(keys: Mapping[str, Any]) -> ResolvedStudy:
@@ -78,6 +81,7 @@ def _without_features(
         design=keys["design"],
         scheme=keys["replicates"]["scheme"],
         fraction=keys["replicates"]["fraction"],
+        scale_x=keys.get("scale_x", "none"),
         scale_y=keys["scale_y"],
         selection=Selection(),
         custom_problems={label: group.custom(folders) for label, group in groups if group.suite is None},

@@ -17,13 +17,16 @@ from threadpoolctl import threadpool_limits
 
 from elahpc.errors import InputError
 from elahpc.features.batch import Batch
+from elahpc.features.constraints import Constraints
 from elahpc.features.sample import Sample
 from elahpc.features.selection import Selection
 from elahpc.problems.catalogue import check_installed
+from elahpc.problems.outputs import Outputs
 from elahpc.sampling.designs import DESIGNS
 from elahpc.sampling.schemes import batch_counts, replicate_rows
 from elahpc.study.blocks import Block
 from elahpc.study.costs import PROBLEM_SECONDS, batch_length, evaluation_seconds
+from elahpc.study.feature_choice import for_objectives, needed, offered
 from elahpc.study.recipe import Recipe
 
 _PROBE_SECONDS = 0.4
@@ -74,13 +77,31 @@ def _smaller(cell: Block) -> Iterator[Block]:
         yield (cell := replace(cell, dim=cell.dim // 2))
 
 
+def _made_up_sample(cell: Block, outputs: Outputs) -> Sample:
+    """Each of its problems has these outputs. Objectives pull apart, and constraints are half-spaces."""
+    generator, count = np.random.default_rng(0), len(cell.problems)
+    x = generator.uniform(-5, 5, (cell.rows, cell.dim))
+    y, slopes = _landscapes(x, count), x @ generator.normal(size=(cell.dim, outputs.width - 1))
+    others, limits = np.split(slopes, [len(outputs.objectives) - 1], axis=1)
+    objectives = tuple(np.column_stack([own, others]) for own in y) if outputs.has_several_objectives else ()
+    constraints = (Constraints(limits),) * count if outputs.has_constraints else ()
+    return Sample(x, y, np.full((cell.dim, 2), (-5.0, 5.0)), objectives=objectives, constraints=constraints)
+
+
 def _probe_family(recipe: Recipe, family: Selection, whole: Block) -> float:
+    for label in dict.fromkeys(label for label, _ in whole.problems):  # the first that has these features
+        outputs = recipe.outputs(label, whole.dim)
+        own = for_objectives(family, outputs.objectives)[0]
+        if own.names and needed(own.families[0]) <= offered(outputs):
+            family = own
+            break
+    else:
+        return 1.0
     whole = replace(whole, start=0, stop=batch_length(recipe, whole))
     for cell in chain([whole], _smaller(whole)):
         if _family_seconds(recipe, family, cell) <= _PROBE_SECONDS:
             break
-    x = np.random.default_rng(0).uniform(-5, 5, (cell.rows, cell.dim))
-    sample = Sample(x, _landscapes(x, len(cell.problems)), np.full((cell.dim, 2), (-5.0, 5.0)))
+    sample = _made_up_sample(cell, outputs)
     counts = batch_counts(recipe.scheme, cell.rows, cell.dim, recipe.seed, cell.replicates, recipe.fraction)
     taken = _timed(lambda: family.compute(Batch(sample, counts, cell.replicates)))
     return taken / _family_seconds(recipe, family, cell)

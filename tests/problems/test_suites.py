@@ -36,6 +36,29 @@ def test_each_mabbob_instance_has_its_own_optimum():
     assert elahpc.problem("mabbob.f01", 5, 999)(optimum.x) > optimum.y + 1e-3
 
 
+@pytest.mark.parametrize("suite", ["bbob", "mabbob", "cec2015_seeded"])
+def test_an_optimum_has_its_value_and_no_point_near_it_is_better(suite):
+    steps = np.random.default_rng(0).normal(size=(30, 10)) * np.geomspace(1e-4, 1, 30)[:, None]
+    for label, instance in members(suite):
+        problem = pickle.loads(pickle.dumps(elahpc.problem(label, 10, instance)))
+        x, y = problem.optimum
+        assert problem(x) == pytest.approx(y, abs=1e-6), label
+        assert problem(np.clip(x + steps, *problem.bounds.T)).min() >= y - 1e-6, label
+    assert elahpc.problem("classic.sphere", 2).optimum is None
+
+
+def test_the_cec_optima_are_those_of_the_organisers(cec):
+    import minionpy
+
+    for year in (2014, 2017):
+        for label, _ in members(f"cec{year}"):
+            expected = getattr(minionpy, f"CEC{year}Functions")(int(label[-2:]), 10).get_f_opt()
+            assert elahpc.problem(label, 10).optimum == (None, expected)
+    published = [*range(-1400, 0, 100), *range(100, 1500, 100)]
+    assert [elahpc.problem(label, 2).optimum.y for label, _ in members("cec2013")] == published
+    assert elahpc.problem("cec2013.f01", 2)(np.mgrid[-100:100, -100:100].reshape(2, -1).T).min() // 1 == -1400
+
+
 def test_the_study_of_lang_and_engelbrecht_has_340_problems():
     others = [len(members(suite)) for suite in ("cec2013", "cec2014", "cec2015", "cec2017", "classic")]
     assert others == [28, 30, 15, 29, 118]
@@ -50,9 +73,10 @@ def test_a_problem_survives_pickling_and_takes_any_number_of_points(suite):
     x.flags.writeable = False
     y = problem(x)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(problem))(x.tolist()), y)
-    assert isinstance(problem(x[1]), float)
+    each = (2,) if suite == "bbob-biobj" else ()
+    assert isinstance(problem(x[1]), np.ndarray if each else float)
     assert problem(x[1]) == pytest.approx(y[1], rel=1e-12)
-    assert [problem(x[:rows]).shape for rows in (0, 1)] == [(0,), (1,)]
+    assert [problem(x[:rows]).shape for rows in (0, 1)] == [(0, *each), (1, *each)]
 
 
 def test_functions_are_chosen_by_number_short_name_or_label():
@@ -86,7 +110,7 @@ def test_listing_suites_imports_no_heavy_package_and_a_missing_one_names_its_ext
     script = """
 import sys
 from elahpc.problems import catalogue
-print({"ioh", "pygmo", "minionpy", "numba"} & set(sys.modules))
+print({"ioh", "pygmo", "minionpy", "cocoex", "numba"} & set(sys.modules))
 sys.modules["minionpy"] = None
 catalogue.check_installed("cec2014.f01")
 """

@@ -201,7 +201,7 @@ def test_a_stale_worker_cannot_replace_y_that_is_stored(run, out):
     run(bbob(1, 1))
     stored, before = open_store(out), snapshot(out)
     x, y = stored.sample("bbob.f01", 1, 2, 30)
-    other = Evaluated((x + 5) / 10, y[None] * (1 + 1e-15), np.full((1, 2, 2), (-5.0, 5.0)))
+    other = Evaluated((x + 5) / 10, y.T * (1 + 1e-15), np.full((1, 2, 2), (-5.0, 5.0)))
     YChunk.of(stored.store, Draw(2, 30, 0), ("bbob.f01", 1)).save([("bbob.f01", 1)], other, [])
     assert snapshot(out) == before
 

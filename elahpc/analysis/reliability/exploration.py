@@ -12,7 +12,9 @@ from elahpc.analysis.results.sources import SAMPLE
 from elahpc.errors import InputError
 from elahpc.features.catalogue import FEATURES
 from elahpc.features.families.best_rows import DISPERSION_PERCENTS
+from elahpc.features.mixed_variables import target_codes
 from elahpc.features.one_sample import compute_features
+from elahpc.study.feature_choice import without_target
 
 _PICTURED_ROWS = 2000
 _DENSITY_POINTS = 128
@@ -32,17 +34,23 @@ def pictured_samples(results: Results, dim: int | None = None, n: int | None = N
 
 
 def _stored_points(results: Results, samples: pd.DataFrame) -> Iterator[tuple]:
-    """The coordinates, X, y and bounds of each sample, less the rows on which its function failed."""
+    """The coordinates, X, y and bounds of each sample as features see it, less the rows without a y.
+
+    Of several objectives, y is the first.
+    """
     for *sample, number in samples[[*SAMPLE, "source"]].itertuples(index=False):
         store = results.sources[number].store
         if store is None:
             raise Lacking("This needs the points of the samples, which only a store holds")
         try:
-            x, y = store.sample(*sample)
+            seen = store.as_features_see(*sample)
         except InputError as error:
             raise Lacking(f"The points of {sample[0]} are not available here: {error}") from error
-        if (valid := np.isfinite(y)).sum() > 1:
-            yield tuple(sample), x[valid], y[valid], store.bounds(*sample)
+        if (valid := np.isfinite(y := seen.y[0])).sum() > 1:
+            x, y = seen.x[valid], y[valid]
+            for column in seen.mixed.categorical if seen.mixed else ():
+                x[:, column] = target_codes(x[:, column], y, np.ones(len(y)))
+            yield tuple(sample), x, y, seen.bounds
 
 
 def _stacked(tables: dict[tuple, pd.DataFrame]) -> pd.DataFrame:
@@ -117,7 +125,7 @@ def instance_ranges(results: ResultsLike) -> pd.DataFrame:
 
 
 def classes_of(feature: str) -> tuple[tuple[str, float], ...]:
-    return FEATURES[feature].classes if feature in FEATURES else ()
+    return FEATURES[name].classes if (name := without_target(feature)) in FEATURES else ()
 
 
 def dispersion_levels(results: ResultsLike) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from elahpc.analysis.reliability.spread import summaries, variances
 from elahpc.analysis.reliability.thresholds import Thresholds
 from elahpc.analysis.results.opening import Lacking, Results, ResultsLike, open_results
 from elahpc.features.catalogue import FEATURES
+from elahpc.study.feature_choice import without_target
 
 QUESTIONS = ["low_variance", "differs_between_functions", "stable_across_instances", "stable_across_sizes"]
 
@@ -73,8 +74,9 @@ def verdict(results: ResultsLike, *, thresholds: Thresholds | None = None) -> pd
         )
     ranked = measured["function_share"][answers["reliable"]].sort_values(ascending=False, kind="stable")
     answers["selected"] = answers.index.isin(_uncorrelated(list(ranked.index), matrix, limits))
+    plain = map(without_target, answers.index)
     return answers.join(measured).assign(
-        misled_by=[FEATURES[name].misled_by if name in FEATURES else "" for name in answers.index]
+        misled_by=[FEATURES[name].misled_by if name in FEATURES else "" for name in plain]
     )
 
 

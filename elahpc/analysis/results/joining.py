@@ -9,6 +9,7 @@ import pandas as pd
 
 from elahpc.analysis.results.sources import SAMPLE, Source
 from elahpc.errors import InputError
+from elahpc.store.format.attributes import method_of
 from elahpc.store.format.origins import corrected_since, differing_features, differing_problems
 
 
@@ -42,7 +43,10 @@ def _refuse_overlaps(sources: Sequence[Source], inventory: pd.DataFrame) -> None
     clashes = shared.merge(shared, on=keys).query("source_x < source_y")
     for clash in clashes.drop_duplicates(["source_x", "source_y"]).itertuples():
         first, second = sources[clash.source_x], sources[clash.source_y]
-        scalings = {source.replicates.attrs.get("scale_y") for source in (first, second)}
+        scalings = {
+            tuple(method_of(source.replicates.attrs, key) for key in ("scale_x", "scale_y"))
+            for source in (first, second)
+        }
         if first.sampling is None or first.sampling != second.sampling or len(scalings) > 1:
             raise InputError(
                 f"{first.name} and {second.name} both hold {clash.feature} of {clash.function} at "
@@ -78,8 +82,10 @@ def check_origins(sources: Sequence[Source], features: Collection[str], function
 
 def origin_cautions(sources: Sequence[Source], features: Collection[str]) -> list[str]:
     found = []
-    for setting in ("scheme", "design", "scale_y"):
-        values = sorted({str(s.replicates.attrs[setting]) for s in sources if setting in s.replicates.attrs})
+    for setting in ("scheme", "design", "scale_x", "scale_y"):
+        values = sorted(
+            map(str, {method_of(source.replicates.attrs, setting) for source in sources} - {None})
+        )
         if len(values) > 1:
             found.append(
                 f"The stores differ in {setting} ({', '.join(values)}), which changes features by itself. "

@@ -14,9 +14,9 @@ from elahpc.analysis.results.reading import Readable, read_source
 from elahpc.analysis.results.slabs import Slab, apply_task, compute_tasks, slab_task
 from elahpc.analysis.results.sources import SAMPLE, Source, positions
 from elahpc.errors import InputError, unknown
-from elahpc.features.catalogue import expand
 from elahpc.problems.labels import labels_called
 from elahpc.settings import listed
+from elahpc.study.feature_choice import features_called
 
 Result = TypeVar("Result")
 
@@ -142,14 +142,15 @@ ResultsLike: TypeAlias = Results | Readable | Sequence[Readable]
 
 
 def _matches(axis: str, label: Any, present: list[Any]) -> list[Any]:
-    if label in present:
+    if label in present and axis != "feature":
         return [label]
     found = []
     if axis == "function":
         found = labels_called(label, present)
     elif axis == "feature":
         with suppress(InputError):
-            found = [name for name in expand(str(label)) if name in present]
+            found = features_called(str(label), present)
+        found = found or [name for name in present if name == label]  # a table's column may have any name
     else:
         shown = ", ".join(map(str, sorted(present)[:20])) + (", ..." if len(present) > 20 else "")
         raise InputError(f"there are no finished results with {axis} = {label}; there are some with {shown}")

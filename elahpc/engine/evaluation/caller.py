@@ -6,7 +6,6 @@ the journal. If the worker is gone, that answer fails, so no other call begins. 
 that hangs.
 """
 
-import math
 import os
 import pickle
 import signal
@@ -21,7 +20,7 @@ from typing import IO, Any
 import locket
 import numpy as np
 
-from elahpc.problems.custom import call
+from elahpc.problems.calling import Signature
 from elahpc.store.completion import journal
 from elahpc.store.disk import locked
 from elahpc.user_code import describe
@@ -30,18 +29,26 @@ BUSY = "busy"
 _LOCK_SECONDS = 3.0  # a lost worker's child is gone by then
 
 
-def _records(function: Callable[..., Any], batch: bool, rows: list[int], x: np.ndarray) -> list[journal.Call]:
+def _records(
+    function: Callable[..., Any], signature: Signature, rows: list[int], x: np.ndarray
+) -> list[journal.Call]:
     """The journal's records of one call. A failed batch gives none: its rows are then called one by one."""
     try:
-        values = call(function, x, batch).tolist()
+        values = signature.call(function, x)
     except (Exception, SystemExit) as error:
         frames = error.__traceback__.tb_next.tb_next  # type: ignore[union-attr]
         trace = "".join(traceback.format_exception(type(error), error, frames))
         return [] if len(rows) > 1 else [{"row": rows[0], "message": describe(error), "traceback": trace}]
     return [
-        {"row": row, "y": y} if math.isfinite(y) else {"row": row, "message": f"returned {y}"}
-        for row, y in zip(rows, values, strict=True)
+        journal.success(row, own) if is_usable else {"row": row, "message": _unusable(signature, own)}
+        for row, own, is_usable in zip(rows, values, signature.outputs.usable(values), strict=True)
     ]
+
+
+def _unusable(signature: Signature, values: np.ndarray) -> str:
+    column, outputs = np.flatnonzero(~np.isfinite(values))[-1], signature.outputs
+    where = " at a feasible point" if outputs.has_constraints and column < len(outputs.objectives) else ""
+    return f"returned {values[column]}" + f" for {outputs.names[column]}{where}" * (outputs.width > 1)
 
 
 def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
@@ -64,7 +71,7 @@ def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
                     if rows := [row for row in group if row not in done]:
                         answer(rows)
                         x, started = np.array([points[row] for row in rows]), time.perf_counter()
-                        records = _records(function, problem.batch, rows, x)
+                        records = _records(function, problem.signature, rows, x)
                         note = {"run": run, "seconds": (time.perf_counter() - started) / len(rows)}
                         journal.append(path, [record | note for record in records])
                         done |= {record["row"]: record for record in records}

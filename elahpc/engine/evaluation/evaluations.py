@@ -12,13 +12,12 @@ from elahpc.engine.evaluation.caller import BUSY
 from elahpc.engine.evaluation.child import Child
 from elahpc.errors import RunError, Waiting
 from elahpc.problems.custom import CustomProblem
-from elahpc.sampling.designs import to_bounds
 from elahpc.store.completion import journal
 from elahpc.store.completion.calls import journal_folder, journalled, y_chunk_of
 from elahpc.store.designs import load_design
 from elahpc.store.folder import Store
 from elahpc.study.inputs import Draw
-from elahpc.study.recipe import Evaluated, Recipe
+from elahpc.study.recipe import Recipe, points_of
 
 _OUTSIDE_SIGNALS = (-signal.SIGTERM, -getattr(signal, "SIGHUP", signal.SIGTERM))
 
@@ -30,7 +29,7 @@ _in_flight: dict[Child, tuple[Path, str]] = {}
 def row_ranges(store: Store, problem: CustomProblem, draw: Draw) -> list[range]:
     """The rows of each task. They do not depend on the workers, so that a resume meets the same journals."""
     rows = draw.dim * draw.n
-    step = max(32 if problem.batch else 1, -(-rows // (1024 if store.resamples else 32)))
+    step = max(32 if problem.signature.batch else 1, -(-rows // (1024 if store.resamples else 32)))
     return [range(start, min(rows, start + step)) for start in range(0, rows, step)]
 
 
@@ -53,8 +52,10 @@ def evaluate_rows(
         return []
     problem, token = recipe.custom_problems[label], f"{run}{label}"
     path = journal_folder(store, label, draw) / f"{row_range.start}.jsonl"
-    x = to_bounds(load_design(store, recipe, draw)[rows], problem.bounds_at(draw.dim))
-    together, excused = problem.batch, set()
+    x = points_of(
+        load_design(store, recipe, draw)[rows], problem.bounds_at(draw.dim), problem.signature.space
+    )
+    together, excused = problem.signature.batch, set()
     while True:
         child = Child.take(token, problem)
         request = (path, run, dict(zip(rows, x, strict=True)), together and len(rows) > 1)
@@ -110,14 +111,19 @@ def collect(store: Store, recipe: Recipe, label: str, draw: Draw) -> None:
     """Move a whole sample from its journals into the store."""
     if not (y_chunk := y_chunk_of(store, label, draw)).marker_path.exists():
         unit, bounds = load_design(store, recipe, draw), recipe.custom_problems[label].bounds_at(draw.dim)
-        records, x = journalled(store, label, draw), to_bounds(unit, bounds)
+        records, space = journalled(store, label, draw), recipe.space(label, draw.dim)
+        x = points_of(unit, bounds, space)
         if len(records) < len(x):
             raise RunError(f"saved evaluations of {label!r} have vanished from {store.progress}; run again")
-        y = np.array([[records[row].get("y", np.nan) for row in range(len(x))]])
+        outputs = np.empty((len(x), recipe.outputs(label, draw.dim).width))
+        for row in range(len(x)):
+            outputs[row] = np.array(records[row].get("y"), dtype=np.float64)  # None becomes NaN
+        failed = [row for row in range(len(x)) if "message" in records[row]]
+        points = x[failed].tolist() if space is None else space.points(x[failed])
         lost = [
-            {"row": row, "x": x[row].tolist(), "message": record["message"]}
-            for row, record in sorted(records.items())
-            if "message" in record
+            {"row": row, "x": point, "message": records[row]["message"]}
+            for row, point in zip(failed, points, strict=True)
         ]
-        y_chunk.save([(label, 1)], Evaluated(unit, y, bounds[None]), lost)
+        key = (label, 1)
+        y_chunk.save([key], recipe.evaluate([key], unit, {key: (outputs, bounds)}), lost)
     shutil.rmtree(journal_folder(store, label, draw), ignore_errors=True)

@@ -1,9 +1,11 @@
 """A store as plain tables: the samples, the resampled rows, the features and their summaries."""
 
+import json
 import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,8 @@ from elahpc.files.write.archive_description import write_description
 from elahpc.files.write.output_folder import output_folder
 from elahpc.files.write.stream import SUFFIXES, parquet_module, table_stream
 from elahpc.files.write.vectors import Gaps, Values, column_names, table_pieces, warn_if_unfinished
+from elahpc.problems.outputs import Outputs
+from elahpc.problems.space import Space
 from elahpc.progress import Progress
 from elahpc.sampling.schemes import replicate_counts
 from elahpc.store.reading import StoredStudy
@@ -118,29 +122,53 @@ def _write_cells(
 
 
 def _write_points(store: StoredStudy, cell: pd.DataFrame, folder: Path, format: str, shown: Progress) -> None:
-    """Problems with the same bounds have the same X, which is written once, as that of a numbered box."""
+    """Problems with the same bounds or variables have the same X, which is written once, as that of a box."""
     dim, n = int(cell["dim"].iloc[0]), int(cell["n"].iloc[0])
     variables, rows = [f"x{axis}" for axis in range(1, dim + 1)], np.arange(dim * n)
-    boxes: dict[bytes, int] = {}
-    written = set()
+    boxes: dict[tuple[bytes, Space | None], int] = {}
+    written, streams = set(), dict[str, Any]()
     with ExitStack() as stack:
-        append = {
-            name: stack.enter_context(table_stream(folder / name, format)) for name in ("bounds", "x", "y")
-        }
+
+        def append(name: str, piece: pd.DataFrame) -> None:
+            if name not in streams:
+                streams[name] = stack.enter_context(table_stream(folder / name, format))
+            streams[name](piece)
+
         for function, instance, designs in cell[[*PROBLEM, "designs"]].itertuples(index=False):
-            bounds = store.bounds(function, instance, dim, n)
-            if bounds.tobytes() not in boxes:
-                boxes[bounds.tobytes()] = len(boxes)
-                limits = {"variable": variables, "low": bounds[:, 0], "high": bounds[:, 1]}
-                append["bounds"](pd.DataFrame({"box": len(boxes) - 1, **limits}))
+            bounds, space = store.bounds(function, instance, dim, n), store.recipe.space(function, dim)
+            is_new = (bounds.tobytes(), space) not in boxes
+            box = boxes.setdefault((bounds.tobytes(), space), len(boxes))
+            if is_new:
+                listed = pd.DataFrame({"box": box, "variable": variables})
+                append("bounds", listed.assign(low=bounds[:, 0], high=bounds[:, 1]))
+                if space is not None:
+                    declarations = list(map(json.dumps, space.plain().values()))
+                    append("variables", listed.assign(name=space.names, declaration=declarations))
             for design in range(designs):
-                x, y = store.sample(function, instance, dim, n, design)
-                keys = {"box": boxes[bounds.tobytes()], "design": design, "row": rows}
-                if (keys["box"], design) not in written:
-                    written.add((keys["box"], design))
-                    append["x"](pd.DataFrame({**keys, **dict(zip(variables, x.T, strict=True))}))
-                append["y"](pd.DataFrame({"function": function, "instance": instance, **keys, "y": y}))
+                x, outputs = store.sample(function, instance, dim, n, design)
+                keys = pd.DataFrame({"box": box, "design": design, "row": rows})
+                if (box, design) not in written:
+                    written.add((box, design))
+                    append("x", keys.join(pd.DataFrame(x, columns=variables)))
+                    if space is not None:
+                        append(f"points_box{box}", keys.join(space.table(x), rsuffix="_variable"))
+                keys = pd.DataFrame({"function": function, "instance": instance, **keys})
+                append("y", keys.assign(y=outputs[:, 0]))
+                for piece in _output_pieces(store.recipe.outputs(function, dim), outputs):
+                    append("outputs", keys.assign(**piece))
                 shown.advance(len(rows))
+
+
+def _output_pieces(outputs: Outputs, values: np.ndarray) -> Iterator[dict[str, Any]]:
+    """None for a problem that gives y alone."""
+    kinds = {
+        "objective": outputs.objectives,
+        "inequality": outputs.inequalities,
+        "equality": outputs.equalities,
+    }
+    for kind, names in kinds.items() if outputs.width > 1 else ():
+        for name in names:
+            yield {"output": name, "kind": kind, "value": values[:, outputs.names.index(name)]}
 
 
 def _resamples(store: StoredStudy, dim: int, n: int, count: int, shown: Progress) -> Iterator[pd.DataFrame]:

@@ -1,5 +1,6 @@
 """What an export says about itself: a README, and a table of every column."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -8,6 +9,7 @@ from elahpc import __version__
 from elahpc.analysis.results.opening import Results
 from elahpc.files.write.csv_text import write_csv
 from elahpc.files.write.vectors import Gaps
+from elahpc.store.format.attributes import method_of
 
 _SAMPLE = {
     "function": "The function's label",
@@ -19,6 +21,7 @@ _REPLICATE = {"replicate": "The number of the resample or independent run, from 
 _BOX = {"box": "The number of a set of bounds; problems in one box have the same X"}
 _ROW = {"row": "The number of the point in its design, from 0"}
 _POINT = {**_BOX, "design": "The replicate under the independent scheme; otherwise 0", **_ROW}
+_EVALUATION = {**{name: _SAMPLE[name] for name in ("function", "instance")}, **_POINT}
 _STATISTICS = {
     "estimate": "The feature of the sample itself",
     "replicates": "The number of finished replicates",
@@ -47,13 +50,41 @@ _FILES = {
         "The bounds of each box",
         {**_BOX, "variable": "Its column in x", "low": "Its lower bound", "high": "Its upper bound"},
     ),
-    "x": ("The points", {**_POINT, "x1, x2, ...": "The point's coordinates"}),
+    "variables": (
+        "The variables of each box that declares them",
+        {
+            **_BOX,
+            "variable": "Its column in x",
+            "name": "Its name",
+            "declaration": "Its keys in the study, as JSON",
+        },
+    ),
+    "x": (
+        "The points",
+        {
+            **_POINT,
+            "x1, x2, ...": "The point's coordinates; for a label, its position among the choices, from 0",
+        },
+    ),
+    "points": (
+        "The points of a box with variables, as its functions received them",
+        {**_POINT, "each variable": "Its number or label; empty where it is inactive"},
+    ),
+    "outputs": (
+        "Every objective and constraint of the problems that give more than y",
+        {
+            **_EVALUATION,
+            "output": "Its name",
+            "kind": "objective; inequality, which holds if at most 0; or equality, within the tolerance",
+            "value": "Its value; an objective is negated if it is maximised; empty where there is none",
+        },
+    ),
     "y": (
         "The value of each problem at each point",
         {
-            **{name: _SAMPLE[name] for name in ("function", "instance")},
-            **_POINT,
-            "y": "The unscaled value, negated if the problem is maximised; empty where the function failed",
+            **_EVALUATION,
+            "y": "The unscaled value, or the first objective, negated if it is maximised; empty where "
+            "there is none",
         },
     ),
     "resamples": (
@@ -75,7 +106,8 @@ formula has an apostrophe before it. Numbers keep every digit.
 """
 _RECOMPUTING = """
 To recompute a replicate, repeat each row of x and y `count` times, in the order of `row`; drop the rows
-without a y; and pass them to `elahpc.compute_features` with the box's bounds, `scale_y` and `seed`.
+without a y; and pass them to `elahpc.compute_features` with the box's bounds or variables, the problem's
+objectives and constraints, `scale_x`, `scale_y` and `seed`.
 Features that draw random numbers agree exactly for the estimates of a resampling scheme, and within their
 noise otherwise.
 """
@@ -99,7 +131,7 @@ def write_description(
             {**_SAMPLE, **(_REPLICATE if kind == "replicates" else {}), **features},
         )
     present = {
-        ("" if path.parent == folder else "dimD_nN/") + path.name: known[path.name.partition(".")[0]]
+        ("" if path.parent == folder else "dimD_nN/") + path.name: known[re.split("[._]", path.name)[0]]
         for path in sorted(folder.rglob("*.*"))
     }
     rows = [(file, *column) for file, (_, columns) in present.items() for column in columns.items()]
@@ -113,9 +145,10 @@ def write_description(
         "design",
         "scheme",
         *(["fraction"] if attributes["scheme"] == "subsample" else []),
+        "scale_x",
         "scale_y",
     ]
-    settings = f"The study has {', '.join(f'{key} = {attributes[key]}' for key in keys)}."
+    settings = f"The study has {', '.join(f'{key} = {method_of(attributes, key)}' for key in keys)}."
     if results.finished_share < 1:
         settings += " It was unfinished; only finished results are here."
     files = "\n".join(f"| `{file}` | {holds} |" for file, (holds, _) in present.items())

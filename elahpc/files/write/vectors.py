@@ -13,6 +13,7 @@ from elahpc.analysis.results.slabs import sorted_quantile
 from elahpc.analysis.results.sources import SAMPLE
 from elahpc.errors import InputError, unknown
 from elahpc.features.catalogue import FEATURES
+from elahpc.study.feature_choice import without_target
 
 Values = Literal["replicates", "median", "estimates"]
 
@@ -104,9 +105,11 @@ def _finished_vectors(results: Results) -> pd.Series:
 
 
 def column_names(features: list[str], pflacco_names: bool) -> list[str]:
-    names = [
-        (FEATURES[name].pflacco or name) if pflacco_names and name in FEATURES else name for name in features
-    ]
+    renamed = {
+        name: feature.pflacco for name, feature in FEATURES.items() if pflacco_names and feature.pflacco
+    }
+    plain = map(without_target, features)
+    names = [name.replace(old, renamed.get(old, old), 1) for name, old in zip(features, plain, strict=True)]
     return [new if names.count(new) == 1 else old for old, new in zip(features, names, strict=True)]
 
 

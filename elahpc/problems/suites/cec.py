@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from elahpc.errors import import_extra
-from elahpc.problems.definition import Benchmark, in_short_calls, numbered_suite
+from elahpc.problems.definition import Benchmark, Optimum, in_short_calls, numbered_suite
 
 _DIMS_2013 = (2, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 100)
 _DIMS = (2, 10, 20, 30, 50, 100)
@@ -43,6 +43,11 @@ def _seconds(year: int, dim: int) -> float:
     return {2013: 14e-7, 2014: 11e-7, 2017: 7e-7}[year] * dim * (1 + dim / 100)
 
 
+def _optimum(year: int, number: int, *problem: object) -> Optimum:
+    """Neither package tells its shifts. CEC 2013 counts from -1400 to 1400, and skips 0."""
+    return Optimum(None, 100.0 * (number if year != 2013 else number - 15 + (number >= 15)))
+
+
 def _benchmark(year: int, number: int) -> Benchmark:
     dims = _DIMS_2013 if year == 2013 else tuple(d for d in _DIMS if number not in _GAPS.get((year, d), ()))
     return Benchmark(
@@ -51,6 +56,7 @@ def _benchmark(year: int, number: int) -> Benchmark:
         seconds=partial(_seconds, year),
         dims=dims,
         check=lambda data: _package(year),
+        optimum=partial(_optimum, year, number),
     )
 
 

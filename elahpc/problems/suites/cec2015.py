@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from elahpc.errors import InputError
-from elahpc.problems.definition import Benchmark, Evaluate, Folder, numbered_suite
+from elahpc.problems.definition import Benchmark, Evaluate, Folder, Optimum, numbered_suite
 from elahpc.problems.suites.cec2015_functions import HYBRIDS, TERMS, Placement, value
 from elahpc.problems.suites.formulas import by_chunks
 
@@ -83,6 +83,13 @@ def _seeded(number: int, dim: int, data: Folder) -> Placement:
     return Placement(random.uniform(-80, 80, (len(terms), dim)), matrices, shuffles, biases)
 
 
+def _optimum(
+    placement_of: Callable[[int, int, Folder], Placement], number: int, dim: int, instance: int, data: Folder
+) -> Optimum:
+    placement = placement_of(number, dim, data)
+    return Optimum(placement.shifts[placement.biases.argmin()], float(100 * number + placement.biases.min()))
+
+
 def _benchmark(placement_of: Callable[[int, int, Folder], Placement], number: int) -> Benchmark:
     def build(dim: int, instance: int, data: Folder) -> Evaluate:
         return partial(by_chunks, partial(value, number, placement_of(number, dim, data)))
@@ -93,6 +100,7 @@ def _benchmark(placement_of: Callable[[int, int, Folder], Placement], number: in
         seconds=lambda dim: 1e-7 * dim * len(TERMS[number]),
         dims=_DIMS,
         check=partial(_check_folder, number) if placement_of is _read else lambda data: None,
+        optimum=partial(_optimum, placement_of, number),
     )
 
 

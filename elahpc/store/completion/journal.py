@@ -1,17 +1,28 @@
 """The journal of a user's function: one line of JSON for each point, on disk before the next call."""
 
 import json
+import math
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from elahpc.store.disk import replacing
 from elahpc.store.records import sealed, unsealed
 
 Call = dict[str, Any]
-"""`row`, `run`, `seconds`, and either `y` or `message` (with `traceback`, if it raised)."""
+"""`row`, `run`, `seconds`, and either `y` or `message` (with `traceback`, if it raised).
+
+`y` is a number, or a list of all outputs if there are several, with null for an objective that has no value.
+"""
+
+
+def success(row: int, outputs: np.ndarray) -> Call:
+    values = [value if math.isfinite(value) else None for value in outputs.tolist()]
+    return {"row": row, "y": values if len(values) > 1 else values[0]}
 
 
 def _text(records: Iterable[Call]) -> str:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 from elahpc.errors import InputError
-from elahpc.features.catalogue import expand
 from elahpc.store.completion import ledger
 from elahpc.store.folder import FORMAT, cell_name, write_attributes
 from elahpc.store.format.metadata import write_metadata
@@ -14,6 +13,7 @@ from elahpc.store.format.origins import options_of
 from elahpc.store.locking import held
 from elahpc.store.reading import StoredStudy, open_store
 from elahpc.study.blocks import Block
+from elahpc.study.feature_choice import features_called
 
 
 def withdraw(
@@ -79,15 +79,18 @@ def _shrink(stored: StoredStudy) -> None:
 def _is_left(request: Any, features: list[str], attributes: dict[str, Any]) -> bool:
     """Whether any of the features that an item of a study's `features` stands for is left."""
     if isinstance(request, dict):
-        return any(options_of(attributes, name) == request for name in features)
+        stored = [options_of(attributes, name) for name in features]
+        return any(request in (keys, {key: keys[key] for key in keys.keys() - {"of"}}) for keys in stored)
     if ":" not in request:
         try:
-            return not set(expand(request)).isdisjoint(features)
+            return bool(features_called(request, features))
         except InputError:  # a later version of elahpc asked for it
             return True
+    plain, at, target = request.partition("@")
     return any(
-        attributes["custom_features"].get(name, {}).get("reference") == request.rpartition("=")[2].strip()
+        attributes["custom_features"].get(name, {}).get("reference") == plain.rpartition("=")[2].strip()
         for name in features
+        if name.endswith(at + target)
     )
 
 

@@ -1,5 +1,6 @@
 """A store's root attributes: those of a new store, and those after a run has asked for more."""
 
+from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -90,6 +91,11 @@ def grown_attributes(attributes: dict[str, Any], study: ResolvedStudy) -> dict[s
     }
 
 
+def method_of(attributes: Mapping[str, Any], key: str) -> Any:
+    """One of the `method_attributes`, or None if unknown. Format 1 has no `scale_x`, and left X as it was."""
+    return attributes.get(key, "none" if key == "scale_x" and "scale_y" in attributes else None)
+
+
 def method_attributes(study: ResolvedStudy) -> dict[str, Any]:
     """What fixes the values, besides their coordinates."""
     return {
@@ -97,5 +103,6 @@ def method_attributes(study: ResolvedStudy) -> dict[str, Any]:
         "design": study.recipe.design,
         "scheme": study.recipe.scheme,
         "fraction": study.recipe.fraction,
+        "scale_x": study.recipe.scale_x,
         "scale_y": study.recipe.scale_y,
     }

@@ -7,7 +7,7 @@ from typing import Any
 
 from elahpc.errors import InputError
 from elahpc.features.requests import RESERVED_NAMES
-from elahpc.store.format.attributes import method_attributes
+from elahpc.store.format.attributes import method_attributes, method_of
 from elahpc.store.format.origins import (
     differing_features,
     differing_problems,
@@ -20,8 +20,8 @@ from elahpc.study.resolved import ResolvedStudy
 
 def _differences(study: ResolvedStudy, attributes: dict[str, Any]) -> Iterator[str]:
     for key, value in method_attributes(study).items():
-        if value != attributes[key]:
-            yield f"its {key} is {attributes[key]!r}, and the study's {value!r}"
+        if value != (stored := method_of(attributes, key)):
+            yield f"its {key} is {stored!r}, and the study's {value!r}"
     for label, key, had, asked in differing_problems(attributes, {"study": study.keys}):
         yield f"its {label!r} has {key} {had}, and the study's {asked}"
 

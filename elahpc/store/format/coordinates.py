@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from elahpc.features.family import RANK, VIOLATION
 from elahpc.features.reasons import Reason
 from elahpc.features.selection import Selection
 from elahpc.study.chunking import Chunking
@@ -42,7 +43,10 @@ def coordinates(
 
 
 def feature_attributes(selection: Selection) -> dict[str, dict[str, str]]:
-    return {
-        name: {"long_name": feature.definition, "family": selection.family_of[name].name}
-        for name, feature in selection.features.items()
-    }
+    described = {}
+    for name, feature in selection.features.items():
+        family = selection.family_of[name]
+        target = {RANK: "dominance rank", VIOLATION: "violation"}.get(family.of, f"objective {family.of}")
+        definition = feature.definition + f"; y is the {target}" * bool(family.of)
+        described[name] = {"long_name": definition, "family": family.name}
+    return described

@@ -20,6 +20,7 @@ from elahpc.store.disk import TEMPORARY, write_json
 from elahpc.store.folder import Store, cell_name, describe_store, write_attributes
 from elahpc.store.format.attributes import first_attributes
 from elahpc.store.format.coordinates import DIMS, GROUPS, REASON_ATTRIBUTES, Coordinates, coordinates
+from elahpc.store.y_chunks import outputs_array
 from elahpc.study.chunking import Chunking
 from elahpc.study.resolved import ResolvedStudy, resolve_stored
 
@@ -95,6 +96,13 @@ def expected_nodes(
             "y": ArraySpec((*DIMS[:2], "draw", "row"), (*problems, draws, rows), (*y_chunk, 1, rows)),
             "bounds": ArraySpec((*DIMS[:2], "variable", "side"), (*problems, dim, 2), (*y_chunk, dim, 2)),
         }
+        labels_here = (label for label, group in study.problems.group_of.items() if group.allows(label, dim))
+        for width in sorted({study.recipe.outputs(label, dim).width for label in labels_here} - {1}):
+            groups[f"samples/{cell_name(dim, n)}"][outputs_array(width)] = ArraySpec(
+                (*DIMS[:2], "draw", "row", f"output_{width}"),
+                (*problems, draws, rows, width),
+                (1, 1, 1, rows, width),
+            )
     arrays = {
         f"{group}/{name}".lstrip("/"): array for group in groups for name, array in groups[group].items()
     }
@@ -150,5 +158,7 @@ def _remove_strays(path: Path, nodes: Mapping[str, Any]) -> None:
             if name not in nodes and b"exists sample_size" in metadata.read_bytes():
                 shutil.rmtree(metadata.parent)
     for folder in (path / "samples").glob("dim*_n*/"):
-        if f"samples/{folder.name}" not in nodes and not any(folder.glob("y/c.*")):
+        if f"samples/{folder.name}" not in nodes and not any(
+            [*folder.glob("y/c.*"), *folder.glob("outputs_*/c.*")]
+        ):
             shutil.rmtree(folder)

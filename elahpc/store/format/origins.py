@@ -6,6 +6,7 @@ from typing import Any
 from elahpc.features.catalogue import FAMILIES, FAMILY_OF, as_request
 from elahpc.features.custom import CustomFeature
 from elahpc.features.selection import Selection
+from elahpc.study.problem_groups import ProblemGroup
 
 Attributes = Mapping[str, Any]
 
@@ -68,18 +69,28 @@ def differing_problems(first: Attributes, second: Attributes) -> Iterator[tuple[
     ours, theirs = map(_own_problems, (first, second))
     for name in (name for name in ours if name in theirs):
         for key, value in ours[name].items():
-            if value != theirs[name][key]:
+            if value != theirs[name].get(key, value):
                 yield name, key, value, theirs[name][key]
 
 
 def _own_problems(attributes: Attributes) -> dict[str, dict[str, Any]]:
+    groups = attributes.get("study", {}).get("problems", ())
+    return {group["name"]: _identity(group) for group in groups if "suite" not in group}
+
+
+def _identity(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """What fixes the values of a user's problem, besides its code."""
+    group = ProblemGroup.model_construct(**keys)
+    outputs, variables = group.outputs, group.variables or {}
     return {
-        group["name"]: {
-            "kind": "factory" if "factory" in group else "callable",
-            "bounds": group.get("bounds"),
-            "maximize": group.get("maximize", False),
-            "version": group.get("version"),
-        }
-        for group in attributes.get("study", {}).get("problems", ())
-        if "suite" not in group
+        "kind": "factory" if "factory" in keys else "callable",
+        "bounds": group.bounds,
+        "variables": list(variables) or None,
+        **{f"the variable {name!r} as": declared for name, declared in variables.items()},
+        "objectives": list(outputs.objectives),
+        "constraints": group.constraints,
+        "equalities": group.equalities,
+        "tolerance": outputs.tolerance,
+        "maximize": group.maximized if outputs.has_several_objectives else bool(group.maximized),
+        "version": group.version,
     }

@@ -9,7 +9,7 @@ from elahpc.store import designs
 from elahpc.store.chunks import feature_chunks
 from elahpc.store.completion import calls, journal, ledger
 from elahpc.store.folder import Store
-from elahpc.store.integrity.repairs import Repair, reopened_sample, results_of
+from elahpc.store.integrity.repairs import Repair, reopened_sample, results_of, sample_files
 from elahpc.store.reading import StoredStudy
 from elahpc.store.records import Damaged
 from elahpc.store.samples import kept_y, marked_samples
@@ -109,6 +109,10 @@ def _in_y(
         marker = y_chunk.require_marker(used)
         if not (quick and y_chunk.path("y").exists() and y_chunk.path("bounds").exists()):
             y_chunk.read_samples(used, designs.design_checksum(stored.store, draw))
+        width = stored.recipe.outputs(label, draw.dim).width
+        for problem in marker.problems if width > 1 else ():
+            if not (quick and stored.store.has_chunk(*y_chunk.outputs_chunk(problem, width))):
+                y_chunk.read_outputs(problem, width, marker)
     except Damaged as damaged:
         if stored.recipe.is_expensive(label):
             yield reopened_sample(stored, label, draw, damaged)
@@ -116,14 +120,15 @@ def _in_y(
         # A factory may give another y the second time, and format 1 computed on y that was missing.
         is_suspect = label in stored.recipe.custom_problems or (marker and not marker.checksums)
         results = (results_of(stored, draw, problems),) if is_suspect else ()
-        yield Repair(damaged, (y_chunk.path("y"), y_chunk.marker_path), results)
+        yield Repair(damaged, (*sample_files(stored, y_chunk, problems), y_chunk.marker_path), results)
 
 
 def _in_open_sample(stored: StoredStudy, label: str, draw: Draw) -> Iterator[Repair]:
     """One that has no marker and no results, as while its calls are being made."""
     store, y_chunk = stored.store, calls.y_chunk_of(stored.store, label, draw)
     journalled = calls.journalled(store, label, draw)
-    if y_chunk.path("y").exists() and len(journalled) < draw.dim * draw.n:
+    is_saved = any(path.exists() for path in sample_files(stored, y_chunk, [(label, 1)]))
+    if is_saved and len(journalled) < draw.dim * draw.n:
         yield reopened_sample(stored, label, draw, Damaged(y_chunk.marker_path, "is missing"))
         return
     left = draw.dim * draw.n - len(journalled)

@@ -18,6 +18,7 @@ from elahpc.store.designs import design_checksum
 from elahpc.store.folder import Store
 from elahpc.store.reading import StoredStudy
 from elahpc.store.records import Damaged
+from elahpc.store.y_chunks import YChunk
 from elahpc.study.blocks import Block, Key
 from elahpc.study.chunking import Chunk
 from elahpc.study.inputs import Draw, expensive_draws
@@ -45,17 +46,28 @@ def results_of(stored: StoredStudy, draw: Draw, problems: Iterable[Key]) -> Bloc
     return Block(draw.dim, draw.n, tuple(stored.features), tuple(problems), *replicates)
 
 
-def saved_calls(store: Store, label: str, draw: Draw) -> dict[int, journal.Call]:
+def sample_files(stored: StoredStudy, y_chunk: YChunk, problems: list[Key]) -> list[Path]:
+    """Those that hold the evaluations of these problems of one chunk of y."""
+    width = stored.recipe.outputs(problems[0][0], y_chunk.draw.dim).width
+    chunks = [y_chunk.outputs_chunk(problem, width) for problem in problems if width > 1]
+    return [y_chunk.path("y"), *(stored.store.chunk_path(*chunk) for chunk in chunks)]
+
+
+def saved_calls(stored: StoredStudy, label: str, draw: Draw) -> dict[int, journal.Call]:
     """By row: the calls of an expensive function that are intact, in the store or in journals."""
+    store, outputs = stored.store, stored.recipe.outputs(label, draw.dim)
     y_chunk, marker, records = calls.y_chunk_of(store, label, draw), None, {}
     with suppress(Damaged):
         marker = y_chunk.read_marker()
     with suppress(Damaged):
         if marker:
             records = {call["row"]: {"row": call["row"], "message": call["message"]} for call in marker.lost}
-        own = y_chunk.read_y((label, 1), marker, design_checksum(store, draw))
+        if outputs.width > 1:
+            own = y_chunk.read_outputs((label, 1), outputs.width, marker, design_checksum(store, draw))
+        else:
+            own = y_chunk.read_y((label, 1), marker, design_checksum(store, draw))[:, None]
         records |= {
-            int(row): {"row": int(row), "y": float(own[row])} for row in np.flatnonzero(np.isfinite(own))
+            row: journal.success(row, own[row]) for row in np.flatnonzero(outputs.usable(own)).tolist()
         }
     return calls.journalled(store, label, draw) | records
 
@@ -63,11 +75,11 @@ def saved_calls(store: Store, label: str, draw: Draw) -> dict[int, journal.Call]
 def reopened_sample(stored: StoredStudy, label: str, draw: Draw, damaged: Damaged | None) -> Repair:
     """Moves an expensive function's sample back into a journal: after damage, or to retry its failures."""
     store, y_chunk = stored.store, calls.y_chunk_of(stored.store, label, draw)
-    records = saved_calls(store, label, draw)
+    records = saved_calls(stored, label, draw)
     lost = draw.dim * draw.n - len(records)
     return Repair(
         damaged,
-        files=(y_chunk.path("y"), y_chunk.marker_path),
+        files=(*sample_files(stored, y_chunk, [(label, 1)]), y_chunk.marker_path),
         # A call may give another y the second time, and results must be those of the y that is stored.
         results=(results_of(stored, draw, [(label, 1)]),) if lost or damaged is None else (),
         journals={calls.restored_journal(store, label, draw): list(records.values())},

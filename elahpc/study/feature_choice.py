@@ -1,0 +1,104 @@
+"""Which features a study measures, given that its problems may differ in their objectives and constraints."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from elahpc.errors import InputError
+from elahpc.features.catalogue import FEATURES, expand
+from elahpc.features.custom import Trials
+from elahpc.features.family import RANK, VIOLATION, Family, Need
+from elahpc.features.reasons import Reason
+from elahpc.features.requests import FeatureRequest, select_features
+from elahpc.features.selection import Selection
+from elahpc.problems.outputs import Outputs
+
+_REMEDIES: dict[Need, str] = {
+    "objectives": "several objectives, and no problem of the study has them. Declare `objectives` for your "
+    "own problem, or take the suite 'bbob-biobj'",
+    "constraints": "constraints, and no problem of the study has any. Declare `constraints` for your own "
+    "problem, or take the suite 'bbob-constrained'",
+}
+
+
+def offered(outputs: Outputs) -> set[Need]:
+    has: dict[Need, bool] = {
+        "objectives": outputs.has_several_objectives,
+        "constraints": outputs.has_constraints,
+    }
+    return {need for need, is_there in has.items() if is_there}
+
+
+def needed(family: Family) -> set[Need]:
+    of_target: dict[str, set[Need]] = {RANK: {"objectives"}, VIOLATION: {"constraints"}}
+    return of_target.get(family.of, set()) | family.needs
+
+
+def default_features(outputs: Collection[Outputs], has_discrete: bool) -> tuple[str, ...]:
+    """Those that describe what these problems have."""
+    constrained, of_constraints = [own for own in outputs if own.has_constraints], list[str]()
+    if any(own.has_several_objectives for own in constrained):
+        of_constraints = ["con"]
+    elif constrained:
+        of_constraints = [name for name in expand("con") if not FEATURES[name].needs_objectives]
+    has_several = any(own.has_several_objectives for own in outputs)
+    return (*["mo"] * has_several, *of_constraints, *["mixed"] * has_discrete, "munoz2021")
+
+
+def choose_features(
+    requests: Sequence[FeatureRequest],
+    outputs: Collection[Outputs],
+    dim: int,
+    folders: tuple[str, ...],
+    trials: Callable[[], Trials],
+) -> Selection:
+    """A feature of y stands for itself with one objective, and with several for each and for the rank."""
+    select = partial(select_features, dim=dim, folders=folders, real_samples=trials, available=_REMEDIES)
+    several = [own for own in outputs if own.has_several_objectives]
+    objectives = tuple(dict.fromkeys(name for own in several for name in own.objectives))
+    for request in requests:
+        if not several and _target(request) not in ("", VIOLATION):
+            raise InputError(f"{request!r} needs {_REMEDIES['objectives']}")
+    family_of = select(requests, objectives=objectives).family_of
+    plain = [request for request in requests if not _target(request)]
+    if plain and 0 < len(several) < len(outputs):
+        family_of = select(plain).family_of | family_of
+    available = set().union(*map(offered, outputs))
+    for name, family in family_of.items():
+        for need in sorted(needed(family) - available):
+            raise InputError(f"the feature {name!r} needs {_REMEDIES[need]}")
+    return Selection(tuple(family_of), tuple(family_of.values()), objectives)
+
+
+def _target(request: FeatureRequest) -> str:
+    if isinstance(request, Mapping):
+        return request.get("of", "")
+    return request.partition("@")[2] if isinstance(request, str) else ""
+
+
+def without_target(name: str) -> str:
+    """The feature behind a name in results: "r2_l" for "r2_l@rank"."""
+    return name.partition("@")[0]
+
+
+def features_called(request: str, names: Collection[str]) -> list[str]:
+    """Those of `names` that a set, a family or a feature stands for: of every target, unless it names one."""
+    plain, at, target = request.partition("@")
+    meant = (plain,) if plain in map(without_target, names) else expand(plain)
+    return [name for name in names if without_target(name) in meant and name.endswith(at + target)]
+
+
+def for_objectives(selection: Selection, objectives: tuple[str, ...]) -> tuple[Selection, np.ndarray]:
+    """The features of a problem with these objectives, and for each of `selection` why not, or 0."""
+
+    def reason(family: Family) -> Reason:
+        if family.of not in ("", RANK, VIOLATION, *objectives):
+            return Reason.NO_OBJECTIVES
+        has_no_y = len(objectives) > 1 and family.describes_y and not family.of
+        return Reason.UNDEFINED if has_no_y else Reason.NONE
+
+    reasons = np.array([reason(family) for family in selection.families], dtype=np.uint8)
+    names = [name for name, why_not in zip(selection.names, reasons, strict=True) if not why_not]
+    return replace(selection.only(names), objectives=objectives), reasons
