@@ -9,14 +9,17 @@ from pathlib import Path
 import numpy as np
 
 import elahpc
+from benchmarks.problem_kinds import PLAIN, Functions, Kind
 from elahpc.features.batch import Batch
 from elahpc.features.catalogue import FAMILIES
+from elahpc.features.family import RANK, VIOLATION
 from elahpc.features.requests import select_features
 from elahpc.features.sample import Sample
 from elahpc.features.selection import Selection
 from elahpc.problems.catalogue import allows, members
+from elahpc.profiling.calibration import MIXED
 from elahpc.profiling.error_bars import resampled_features, standard_errors
-from elahpc.sampling.designs import draw_design, to_bounds
+from elahpc.sampling.designs import draw_design
 from elahpc.sampling.halves import halves, three_quarters
 from elahpc.sampling.schemes import replicate_counts
 
@@ -37,6 +40,7 @@ class Group:
     resamples: int
     step: int
     """A cell takes every `step`-th function, from a start that moves on with the size and the dim."""
+    kind: Kind = PLAIN
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -44,7 +48,12 @@ class Group:
 
     @property
     def selection(self) -> Selection:
-        return select_features(self.families)
+        return select_features(self.families, available=("objectives", "constraints"))
+
+    @property
+    def labels(self) -> list[str]:
+        """Of its features' lines in the table of calibration."""
+        return [name + f"@{MIXED}" * self.kind.mixed for name in self.names]
 
     def functions(self, cell: "Cell") -> slice:
         start = sum(cell.n > n for n in SIZES) + DIMS.index(cell.dim)
@@ -52,10 +61,25 @@ class Group:
 
 
 # `ela_level` costs three times as much as all other families together.
-GROUPS = (
-    Group("most", tuple(family for family in FAMILIES if family != "ela_level"), 50, 2, 40, 1),
-    Group("level", ("ela_level",), 30, 1, 40, 3),
+_MOST = tuple(
+    name for name, family in FAMILIES.items() if family.describes_y and name not in ("ela_level", "scaled")
 )
+GROUPS = (
+    Group("most", _MOST, 50, 2, 40, 1),
+    Group("level", ("ela_level",), 30, 1, 40, 3),
+    Group("scaled", ("scaled",), 40, 1, 40, 1),
+    Group("con", ("con",), 50, 2, 40, 1, Kind(constraints=True, objectives=0.5)),
+    Group("mo", ("mo",), 40, 1, 40, 1, Kind(objectives=1)),
+)
+"""Each feature once. Rates and spreads come from these."""
+_OF_Y = (*_MOST, "scaled")
+SETTINGS = (
+    Group("mixed", _OF_Y, 30, 1, 40, 3, Kind(mixed=True)),
+    Group("mixed-con-mo", ("con", "mo"), 30, 1, 40, 3, Kind(mixed=True, constraints=True, objectives=1)),
+    Group("rank", tuple(f"{name}@{RANK}" for name in _OF_Y), 30, 1, 40, 3, Kind(objectives=1)),
+    Group("violation", tuple(f"{name}@{VIOLATION}" for name in _OF_Y), 30, 1, 40, 3, Kind(constraints=True)),
+)
+"""The same features on mixed variables, or with another target than y."""
 
 
 @dataclass(frozen=True)
@@ -88,19 +112,19 @@ def large_cells(suite: str) -> list[Cell]:
     return [Cell(suite, "uniform", 2, 1000), Cell(suite, "lhs", 5, 1000)]
 
 
+@lru_cache(maxsize=4)
+def _functions(cell: Cell) -> Functions:
+    return Functions([elahpc.problem(label, cell.dim, instance) for label, instance in cell.problems])
+
+
 @lru_cache(maxsize=64)
-def sample(cell: Cell, number: int) -> Sample:
-    """Each function's domain is mapped to [-5, 5], so that all share one X."""
-    unit = draw_design(cell.design, cell.rows, cell.dim, SEED, number)
-    problems = [elahpc.problem(label, cell.dim, instance) for label, instance in cell.problems]
-    y = np.array([problem(to_bounds(unit, problem.bounds)) for problem in problems])
-    bounds = np.full((cell.dim, 2), (-5.0, 5.0))
-    return Sample(to_bounds(unit, bounds), y, bounds)
+def sample(cell: Cell, number: int, kind: Kind = PLAIN) -> Sample:
+    return kind.sample(_functions(cell), draw_design(cell.design, cell.rows, cell.dim, SEED, number), cell.n)
 
 
 def _part(cell: Cell, group: Group, number: int) -> Sample:
-    whole = sample(cell, number)
-    return Sample(whole.x, np.ascontiguousarray(whole.y[group.functions(cell)]), whole.bounds)
+    whole = sample(cell, number, group.kind)
+    return whole.of_problems(np.arange(len(whole.y))[group.functions(cell)])
 
 
 def _kept(cache: Path, cell: Cell, name: str, compute: Callable[[], list]) -> np.ndarray:
@@ -117,7 +141,7 @@ def _whole(cell: Cell, group: Group, number: int) -> Batch:
 
 def fresh_values(cell: Cell, group: Group, cache: Path) -> np.ndarray:
     """(fresh samples, functions, features)."""
-    selection = select_features(group.families)
+    selection = group.selection
 
     def compute() -> list:
         return [
@@ -139,7 +163,7 @@ def resampled_values(
     cell: Cell, group: Group, cache: Path, scheme: str = "halves", names: Sequence[str] = ()
 ) -> np.ndarray:
     """(resamples, the first few fresh samples, functions, features), under any scheme of a study too."""
-    selection = select_features(names or group.families)
+    selection = group.selection.only(names or group.names)
 
     def vectors(number: int) -> np.ndarray:
         whole = _whole(cell, group, number)

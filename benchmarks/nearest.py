@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 import elahpc
 from benchmarks.fresh_samples import Cell
+from elahpc.features.user_input.user_sample import UserSample
 from elahpc.problems.catalogue import members
 from elahpc.profiling.nearest import FUNCTIONS, Benchmarks
 from elahpc.profiling.preparation import Treatment, prepare
@@ -30,7 +31,7 @@ def trial(design: str, dim: int, rows: int, number: int) -> list[float]:
     y = (y + random.normal(0, 100, (len(y), 1))) * 10 ** random.uniform(-4, 4, (len(y), 1))
     x = (unit + random.normal(0, 5, dim)) * 10 ** random.uniform(-3, 3, dim)
 
-    benchmarks = Benchmarks.on(prepare(x, y[0], Treatment()).unit)
+    benchmarks = Benchmarks.on(prepare(UserSample.of(x, y[0]), Treatment()).unit)
     distances = benchmarks.distances(y[np.ptp(y, axis=1) > 0])
     truth = [list(FUNCTIONS).index(label) for label, _ in unseen]
     places = distances.argsort(axis=1).argsort(axis=1)[range(len(unseen)), truth]

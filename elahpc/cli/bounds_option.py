@@ -16,7 +16,7 @@ def _pair(text: str, whole: str, option: str, form: str) -> tuple[float, float]:
     return low, high
 
 
-def named_bounds(texts: list[str], option: str) -> dict[str, tuple[float, float]]:
+def _named_bounds(texts: list[str], option: str) -> dict[str, tuple[float, float]]:
     bounds = {}
     for text in texts:
         name, _, pair = (part.strip() for part in text.rpartition("="))
@@ -30,5 +30,5 @@ def any_bounds(texts: list[str], option: str) -> dict[str, tuple[float, float]] 
     """Pairs by name, or one for all variables, or one for each in turn. Commas may part them."""
     texts = [part for text in texts for part in re.split(r"(?<=[\d.]),(?=[^,]*:)", text)]
     if any("=" in text for text in texts):
-        return named_bounds(texts, option)
+        return _named_bounds(texts, option)
     return [_pair(text, text, option, "LOW:HIGH or NAME=LOW:HIGH, such as -5:5") for text in texts]

@@ -1,16 +1,17 @@
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from elahpc.cli.bounds_option import named_bounds
+from elahpc.cli.variable_option import FORMS, declared_variables
 from elahpc.errors import InputError
 
 
 def command(
     var: Annotated[
-        list[str], typer.Option(metavar="NAME=LOW:HIGH", help="A variable and its bounds; once for each.")
+        list[str], typer.Option(metavar="NAME=LOW:HIGH", help=f"Once for each variable: {FORMS}.")
     ],
     rows: Annotated[int, typer.Option(metavar="N", help="The number of points, in all.")],
     design: Annotated[
@@ -25,7 +26,7 @@ def command(
     ] = None,
 ) -> None:
     """Write points to evaluate elsewhere, as CSV with an empty column for y."""
-    variables = named_bounds(var, "--var")
+    variables = declared_variables(var)
     if out is not None and out.exists():
         raise InputError(f"{out} exists and may hold results; name a new file")
     if out is not None and out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".npy", ".npz", ".tsv"):
@@ -37,4 +38,6 @@ def command(
     table = designs.design(variables, rows, design=design, seed=seed, extend=extend)
     write_csv(table, out or sys.stdout)
     if out is not None:
-        print(f"Wrote {rows:,} rows. Fill in y, then run: elahpc features {out}", file=sys.stderr)
+        plain = all(declared.keys() == {"low", "high"} for declared in variables.values())
+        again = "".join(f" --var {shlex.quote(text)}" for text in ([] if plain else var))
+        print(f"Wrote {rows:,} rows. Fill in y, then run: elahpc features {out}{again}", file=sys.stderr)

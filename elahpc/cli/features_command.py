@@ -1,23 +1,22 @@
 import sys
-from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from elahpc.cli.bounds_option import any_bounds
 from elahpc.cli.study_options import Workers
+from elahpc.cli.variable_option import FORMS, declared_variables
 from elahpc.errors import InputError, unknown
-
-if TYPE_CHECKING:
-    from elahpc.files.profile_batch import Batch, Named, SampleResult
-
-_NAMED_SAMPLES = 3
 
 
 def _reading(flag: str, metavar: str, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Reading the file")
+
+
+def _kind(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="The kind of problem")
 
 
 def _first(flag: str, metavar: str | None, text: str) -> Any:
@@ -27,7 +26,7 @@ def _first(flag: str, metavar: str | None, text: str) -> Any:
 def command(
     files: Annotated[
         list[str],
-        typer.Argument(metavar="FILE...", help="CSV, TSV, Excel, Parquet or NumPy files, a folder, or -."),
+        typer.Argument(metavar="FILE...", help="Tables, arrays or optimisers' logs; a folder; or -."),
     ],
     y: Annotated[
         list[str] | None, _reading("--y", "COLUMNS", "The result. Several give a sample each.")
@@ -40,7 +39,30 @@ def command(
     decimal: Annotated[
         str | None, _reading("--decimal", "MARK", "'.' or ',', if the file leaves doubt.")
     ] = None,
-    maximize: Annotated[bool, _first("--maximize", None, "Higher y is better.")] = False,
+    log: Annotated[list[str] | None, _kind("--log", "COLUMNS", "Variables on a log scale.")] = None,
+    integer: Annotated[
+        list[str] | None, _kind("--integer", "COLUMNS", "Variables that are whole numbers.")
+    ] = None,
+    categorical: Annotated[
+        list[str] | None, _kind("--categorical", "COLUMNS", "Variables that are labels.")
+    ] = None,
+    var: Annotated[list[str] | None, _kind("--var", "NAME=...", f"A variable in full: {FORMS}.")] = None,
+    constraint: Annotated[
+        list[str] | None,
+        _kind(
+            "--constraint",
+            "RULE",
+            "As 'stress<=300', 'h==0' or 'ok==yes'. Columns alone, as 'g*', must be at most 0.",
+        ),
+    ] = None,
+    tolerance: Annotated[float, _kind("--tolerance", "GAP", "Within which an equality holds.")] = 1e-4,
+    objectives: Annotated[
+        list[str] | None, _kind("--objectives", "COLUMNS", "Several objectives of one problem.")
+    ] = None,
+    maximize: Annotated[bool, _first("--maximize", None, "Higher y is better, in every objective.")] = False,
+    maximize_only: Annotated[
+        list[str] | None, _first("--maximize-only", "NAMES", "The objectives in which higher is better.")
+    ] = None,
     bounds: Annotated[
         list[str] | None, _first("--bounds", "[NAME=]LOW:HIGH", "By default the range of X.")
     ] = None,
@@ -52,8 +74,16 @@ def command(
         bool, _first("--thin", None, "Keep a spread-out subset of an optimiser's trace.")
     ] = False,
     features: Annotated[
-        str, typer.Option(metavar="LIST", help="Sets, families, names or module:function.")
-    ] = "munoz2021",
+        str | None,
+        typer.Option(
+            metavar="LIST",
+            help="Sets, families, names or module:function; each may end in @violation, @rank or @OBJECTIVE.",
+            show_default="munoz2021, and mo, con and mixed where they apply",
+        ),
+    ] = None,
+    window: Annotated[
+        int | None, typer.Option(metavar="ROWS", help="Take a run in successive windows, without error bars.")
+    ] = None,
     format: Annotated[str, typer.Option(metavar="table|csv|json", help="Of standard output.")] = "table",
     report: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write a page with pictures.")
@@ -68,9 +98,12 @@ def command(
     workers: Workers = None,
 ) -> None:
     """The features of your own samples, with error bars, the rows they need and the nearest benchmarks."""
+    from elahpc.cli import features_output as output
+    from elahpc.features.one_sample import DEFAULT_FEATURES
     from elahpc.features.requests import select_features
-    from elahpc.files.profile_batch import Batch, named_samples, pool_size, sources_in
+    from elahpc.files.profile_batch import Batch, named_samples, pool_size
     from elahpc.files.read.samples import Reading
+    from elahpc.files.read.sources import sources_in
     from elahpc.files.read.tables import STANDARD_INPUT
     from elahpc.files.write.profiles import WRITERS
     from elahpc.profiling.preparation import Treatment
@@ -80,12 +113,26 @@ def command(
         raise unknown("format", format, WRITERS)
     if workers is not None and workers < 1:
         raise InputError(f"--workers must be at least 1, not {workers}")
+    if window is not None and (window < 2 or thin or nearest):
+        raise InputError("--window needs at least 2 rows, and goes with neither --thin nor --nearest")
+    if maximize and maximize_only:
+        raise InputError("--maximize holds for every objective; give it or --maximize-only")
     box = any_bounds(bounds, "--bounds") if bounds else None
-    treatment = Treatment(maximize, box, scale_x, scale_y, penalty, merge_repeats, thin)
-    request = Request(tuple(filter(None, map(str.strip, features.split(",")))), treatment, resamples, seed)
-    with redirect_stdout(sys.stderr):
-        select_features(request.features)  # a wrong name is one error, not one for each file
-    reading, sources = Reading(y or (), x or (), by or (), sheet, decimal), sources_in(files)
+    higher = _items(",".join(maximize_only or ())) or maximize
+    treatment = Treatment(higher, box, scale_x, scale_y, penalty, merge_repeats, thin)
+    request = Request(DEFAULT_FEATURES if features is None else _items(features), treatment, resamples, seed)
+    if features is not None:
+        with redirect_stdout(sys.stderr):  # a wrong name is one error, not one for each file
+            names = [name.partition("@")[0] for name in _items(features)]
+            select_features(names, available=("objectives", "constraints"))
+    marks = (("log", log), ("integer", integer))
+    declared = [(columns, {key: True}) for key, marked in marks for columns in marked or ()]
+    reading = Reading(
+        *(y or (), x or (), by or (), sheet, decimal),
+        *(objectives or (), constraint or (), categorical or ()),
+        [*declared, *declared_variables(var or []).items()],
+    )
+    sources = sources_in(files)
 
     # Workers read the files themselves if there are more files than workers.
     plenty, tasks = len(sources) > pool_size(workers), list[Any]()
@@ -93,80 +140,20 @@ def command(
         here = not plenty or source == STANDARD_INPUT
         tasks += named_samples(source, reading, len(sources) == 1) if here else [source]
     single = len(tasks) == 1 and sources == files and not by
-    batch = Batch(reading, request, _as_flag, single if nearest is None else nearest)
-    if single:
-        _one_sample(tasks[0], batch, format, report)
+    batch = Batch(reading, request, _as_flag, single if nearest is None else nearest, tolerance, window)
+    if window:
+        output.windows(list(batch.run(tasks, workers)), batch, format, report, many=not single)
+    elif single:
+        output.one_sample(tasks[0], batch, format, report)
     elif report:
         raise InputError("--report draws one sample; name one file and one --y, without --by")
     else:
-        _many_samples(list(batch.run(tasks, workers)), batch, format)
+        output.many_samples(list(batch.run(tasks, workers)), batch, format)
+
+
+def _items(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, text.split(","))))
 
 
 def _as_flag(option: str, value: object) -> str:
     return f"--{option.replace('_', '-')}" + ("" if value is True else f" {value}")
-
-
-def _say(text: str) -> None:
-    from elahpc.files.write.profiles import printable
-
-    print(printable(text), file=sys.stderr)
-
-
-def _one_sample(named: "Named", batch: "Batch", format: str, report: Path | None) -> None:
-    from contextlib import nullcontext
-    from dataclasses import replace
-
-    from elahpc.files.profile_batch import examine_sample, result_of
-    from elahpc.files.write import profiles as output
-    from elahpc.files.write.output_folder import output_folder
-
-    name, sample = named
-    with output_folder(report, "features") if report else nullcontext() as folder:
-        try:
-            if isinstance(sample, InputError):
-                raise sample
-            profile = examine_sample(sample, batch.request, batch.spell, progress=True)
-        except InputError as error:
-            raise InputError(output.printable(f"{name}: {error}")) from None
-        result = result_of(name, sample, profile, None)
-        _say(f"{name}: {output.rows_in_words(result.record)}")
-        _say(" ".join(sample.remarks))
-        _say(output.settings_in_words(result.record, batch.request.treatment))
-        for warning in result.record["warnings"]:
-            _say(f"warning: {warning}")
-        if format != "json":  # before the benchmarks are evaluated
-            output.WRITERS[format]([result], batch.request, False, sys.stdout)
-        if batch.nearest:
-            result = replace(result, resemblance=(near := profile.resemblance()))
-            print(f"\n{near.verdict}", file=sys.stdout if format == "table" else sys.stderr)
-        if format == "json":
-            output.WRITERS[format]([result], batch.request, False, sys.stdout)
-        if folder:
-            from elahpc.report.sample_page import write_sample_page
-
-            write_sample_page(folder, result, profile)
-    if report:
-        _say(f"Written: {report / 'index.html'}")
-
-
-def _many_samples(results: Sequence["SampleResult"], batch: "Batch", format: str) -> None:
-    from elahpc.files.write import profiles as output
-
-    output.WRITERS[format](results, batch.request, True, sys.stdout)
-    good, said = [result for result in results if not result.error], dict[tuple[str, str], list[str]]()
-    for result in good:
-        record = result.record
-        lines = [("", output.rows_in_words(record)), ("", " ".join(record["remarks"]))]
-        lines.append(("", output.settings_in_words(record, batch.request.treatment)))
-        lines += [("", result.resemblance.verdict)] if result.resemblance else []
-        for line in (*lines, *(("warning: ", warning) for warning in record["warnings"])):
-            said.setdefault(line, []).append(result.name)
-    for (lead, text), names in sorted(said.items(), key=lambda item: item[0][0]):
-        more = f" and {len(names) - _NAMED_SAMPLES:,} more" * (len(names) > _NAMED_SAMPLES)
-        who = "Each sample" if len(names) == len(good) > 1 else "; ".join(names[:_NAMED_SAMPLES]) + more
-        _say(f"{lead}{who}: {text}")
-    for result in results:
-        if result.error:
-            _say(f"error: {result.name}: {result.error}")
-    if len(good) < len(results):
-        raise InputError(f"{len(results) - len(good):,} of {len(results):,} samples gave no features")

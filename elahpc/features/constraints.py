@@ -24,7 +24,7 @@ class Constraints(NamedTuple):
         return np.maximum(beyond, 0)
 
     def feasible(self) -> np.ndarray:
-        return ~self.excess().any(axis=1)
+        return np.count_nonzero(self.excess(), axis=1) == 0
 
     def violation(self) -> np.ndarray:
         """Each row's mean excess, in standard deviations of each constraint, so that no unit decides."""

@@ -52,6 +52,10 @@ class Feature:
     """The base, if it is the logarithm of a quantity with units."""
     divided_by_entropy: bool = False
     """If so, it means nothing where H(y) is negative or near 0."""
+    from_coefficients: bool = False
+    """Whether it is made of a model's coefficients, which nearly dependent variables leave undetermined."""
+    follows_neighbours: bool = False
+    """Whether it depends on which row is nearest, so that the order of the rows decides where several are."""
     design_only: bool = False
     """Whether it describes where the points lie, and nothing of the function."""
     needs_objectives: bool = False

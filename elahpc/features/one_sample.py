@@ -31,16 +31,12 @@ def features_for(
     given: UserSample, whole: Batch, features: FeatureRequest | Iterable[FeatureRequest]
 ) -> Selection:
     """By default, also the families for the variables, constraints and objectives that the sample has."""
-    if features is DEFAULT_FEATURES:
+    if isinstance(features, _Default):
         limits = [name for name in expand("con") if given.objectives or not FEATURES[name].needs_objectives]
         features = [
             *(["mo"] if given.objectives else []),
             *(limits if given.constraints else []),
-            *(
-                ["mixed"]
-                if given.on_unit_box and (whole.sample.has_discrete or not given.active.all())
-                else []
-            ),
+            *(["mixed"] if given.on_unit_box and given.is_mixed else []),
             str(DEFAULT_FEATURES),
         ]
     trials = whole.replicate(0).samples

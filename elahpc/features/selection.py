@@ -107,7 +107,7 @@ class Selection:
     ) -> list[Vectors]:
         """The same replicates of several samples. Those with one and the same `unit` share the work on it."""
         if all(is_ready(batch.sample) for batch in batches) and not any(f.of for f, _ in self._work):
-            return self._as_they_are(batches, advance)
+            return self.as_they_are(batches, advance)
         results = [self._through_views(batch) for batch in batches]
         advance(len(batches[0].counts))
         return results
@@ -115,7 +115,7 @@ class Selection:
     @cached_property
     def _by_target(self) -> dict[Target, tuple[list[int], "Selection"]]:
         """The rows in `Vectors` of each target's features, and their selection."""
-        found = defaultdict(list)
+        found: dict[Target, list[int]] = defaultdict(list)
         for family, rows in self._work:
             found[Target.for_family(family, self.objectives)] += rows.values()
         return {key: (rows, self.only([self.names[row] for row in rows])) for key, rows in found.items()}
@@ -125,17 +125,18 @@ class Selection:
         vectors = Vectors(np.full(shape, np.nan), np.zeros(shape, dtype=np.uint8), {})
         for target, (rows, part) in self._by_target.items():
             for view in views(batch, target):
-                at = np.ix_(rows, view.problems, view.replicates)
+                at = np.ix_(np.array(rows), view.problems, view.replicates)
                 if isinstance(view.batch, Reason):
                     vectors.reasons[at] = view.batch
                     continue
-                vectors.values[at], vectors.reasons[at], messages = part._as_they_are([view.batch])[0]
+                vectors.values[at], vectors.reasons[at], messages = part.as_they_are([view.batch])[0]
                 vectors.messages.update(messages)
         return vectors
 
-    def _as_they_are(
+    def as_they_are(
         self, batches: Sequence[Batch], advance: Callable[[int], None] = lambda replicates: None
     ) -> list[Vectors]:
+        """`compute_together` for samples that are `is_ready`, with their y whatever a family is `of`."""
         results = [self._in_batches(batch) for batch in batches]
         singly = [(family, rows) for family, rows in self._work if isinstance(family, ReplicateFamily)]
         between_replicates: dict[int, dict[Hashable, Any]] = defaultdict(dict)

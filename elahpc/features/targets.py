@@ -62,7 +62,7 @@ def views(batch: Batch, target: Target) -> Iterator[View]:
         if usable.all() and not sample.needs_encoding and target.of not in (RANK, VIOLATION):
             together[problem] = np.where(np.isfinite(y), y, sample.y[problem])  # in rows that count 0 times
             continue
-        for index in everywhere:
+        for index in everywhere.tolist():
             yield View(np.array([index]), np.array([problem]), _own(batch, index, problem, target, y, usable))
     if together:
         problems = np.array(list(together))

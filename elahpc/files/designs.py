@@ -14,16 +14,16 @@ from elahpc.files.read.header import spelled
 from elahpc.files.read.tables import read_table
 from elahpc.files.read.user_table import Column, UserTable, from_frame
 from elahpc.limits import check_sample_size
-from elahpc.problems.bounds import check_bounds
-from elahpc.sampling.designs import DESIGNS, draw_design, to_bounds
+from elahpc.problems.space import Space
+from elahpc.problems.variables import Variable
+from elahpc.sampling.designs import DESIGNS, draw_design
 from elahpc.sampling.seeds import stream
-from elahpc.settings import listed
 
 _ROUNDING = 0.005  # of a variable's range: a spreadsheet saves the digits that it shows
 
 
 def design(
-    variables: Mapping[str, Sequence[float]],
+    variables: Mapping[str, Sequence[float] | Mapping[str, Any]],
     rows: int,
     *,
     design: str | None = None,
@@ -35,7 +35,7 @@ def design(
     Parameters
     ----------
     variables
-        (low, high) by name.
+        By name: (low, high), or a declaration as in `compute_features`, with its bounds or choices.
     rows
         The number of points, in all.
     design
@@ -49,7 +49,8 @@ def design(
     Returns
     -------
     DataFrame
-        The columns `id`, one for each variable, and `y`, which is empty for new points.
+        The columns `id`, one for each variable, and `y`, which is empty for new points. Labels are pandas'
+        categories, and an inactive cell is empty.
 
     Examples
     --------
@@ -58,43 +59,34 @@ def design(
     >>> list(points.columns), len(points)
     (['id', 'span', 'sweep', 'y'], 100)
     """
-    names, bounds = _check_variables(variables)
+    space = _checked(variables)
     for name, number, least in (("rows", rows, 1), ("seed", seed, 0)):
         if isinstance(number, bool) or not isinstance(number, Integral) or number < least:
             raise InputError(f"{name} must be a whole number from {least} up, not {number!r}")
-    check_sample_size(rows, len(names))
+    check_sample_size(rows, space.dim)
     if design is not None and design not in DESIGNS:
         raise unknown("design", design, DESIGNS)
     if extend is None:
-        return _table(names, to_bounds(draw_design(design or "lhs", rows, len(names), seed), bounds))
+        return _table(space, draw_design(design or "lhs", rows, space.dim, seed))
     if design not in (None, "sobol"):
         raise InputError(f"only a Sobol design can be extended, not {design!r}")
     earlier = from_frame(extend) if isinstance(extend, pd.DataFrame) else _read(extend)
-    return _extended(earlier, names, bounds, rows, seed)
+    return _extended(earlier, space, rows, seed)
 
 
-def _check_variables(variables: Any) -> tuple[list[str], np.ndarray]:
-    if not isinstance(variables, Mapping) or not variables:
-        raise InputError("variables must give (low, high) by name, such as {'span': (8, 14)}")
-    taken = {"id", "y"}
-    for name in variables:
-        if not (isinstance(name, str) and name.strip() and name.isprintable()):
-            raise InputError(f"a variable's name must be one line of text, not {name!r}")
+def _checked(variables: Any) -> Space:
+    space, taken = Space.of(variables), {"id", "y"}
+    for name in space.names:
         if name.casefold() in taken:
             raise InputError(f"the name {name!r} is taken; the table has id, y and each variable once")
         taken.add(name.casefold())
-    return list(variables), np.vstack([_pair(name, pair) for name, pair in variables.items()])
+    return space
 
 
-def _pair(name: str, pair: Any) -> np.ndarray:
-    try:
-        return check_bounds(listed(pair), 1, ["it"])
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-
-
-def _table(names: list[str], x: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame({"id": np.arange(1, len(x) + 1), **dict(zip(names, x.T, strict=True)), "y": np.nan})
+def _table(space: Space, unit: np.ndarray) -> pd.DataFrame:
+    table = space.table(space.decode(unit)).assign(y=np.nan)
+    table.insert(0, "id", np.arange(1, len(unit) + 1))
+    return table
 
 
 def _read(path: str | os.PathLike[str]) -> UserTable:
@@ -109,16 +101,21 @@ def _sequence(first_rows: int, rows: int, dim: int, seed: int) -> np.ndarray:
     return DESIGNS["sobol"].draw(rows, dim, stream(seed, "design", dim, first_rows, 0))
 
 
-def _first_rows(ids: np.ndarray, unit: np.ndarray, seed: int) -> int:
+def _are_points(space: Space, numbers: np.ndarray, unit: np.ndarray) -> bool:
+    """Whether a table's numbers are those of a design, but for rounding and inactive cells."""
+    drawn, slack = space.decode(unit), [_ROUNDING * (not one.is_discrete) for one in space.variables]
+    with np.errstate(all="ignore"):
+        gaps = np.abs(space.encode(numbers) - space.encode(drawn))
+    return bool(np.all((gaps <= slack) | ~space.active(drawn)))
+
+
+def _first_rows(ids: np.ndarray, space: Space, numbers: np.ndarray, seed: int) -> int:
     """The size that a design began with, which keys its scrambling. It may have gained or lost rows since."""
     last, earliest = int(ids.max()), np.argsort(ids)[:4]
     for size in (last, *range(1, 2 * last)):
         if all(
-            np.allclose(
-                _sequence(size, int(ids[tried].max()), unit.shape[1], seed)[ids[tried] - 1],
-                unit[tried],
-                rtol=0,
-                atol=_ROUNDING,
+            _are_points(
+                space, numbers[tried], _sequence(size, int(ids[tried].max()), space.dim, seed)[ids[tried] - 1]
             )
             for tried in (earliest, slice(None))
         ):
@@ -142,7 +139,23 @@ def _fields(column: Column) -> pd.Series:
     return fields
 
 
-def _extended(earlier: UserTable, names: list[str], bounds: np.ndarray, rows: int, seed: int) -> pd.DataFrame:
+def _numbers(column: Column, variable: Variable) -> np.ndarray:
+    """A label's is its position. A spreadsheet may have written 16 as 16.0, or True as TRUE."""
+    if variable.choices is None:
+        return column.numbers
+    places = {label: place for place, label in enumerate(variable.choices)}
+    places |= {str(label).casefold(): place for label, place in places.items()}
+    texts = (column.text(row) for row in range(len(column.numbers)))
+    return np.array(
+        [
+            next((places[key] for key in (text, text.casefold(), number) if key in places), np.nan)
+            for text, number in zip(texts, column.numbers, strict=True)
+        ]
+    )
+
+
+def _extended(earlier: UserTable, space: Space, rows: int, seed: int) -> pd.DataFrame:
+    names = space.names
     id_column, *columns = named_columns(earlier.columns, ["id", *names], "in the table to extend,")
     ids = id_column.numbers
     if not np.all((ids >= 1) & (ids % 1 == 0)):
@@ -152,10 +165,14 @@ def _extended(earlier: UserTable, names: list[str], bounds: np.ndarray, rows: in
             f"the table has ids up to {ids.max():,.0f} already, and rows is the total; ask for more"
         )
     ids = ids.astype(np.int64)
-    unit = (np.column_stack([column.numbers for column in columns]) - bounds[:, 0]) / np.ptp(bounds, axis=1)
-    x = to_bounds(_sequence(_first_rows(ids, unit, seed), rows, len(names), seed), bounds)
+    numbers = np.column_stack(list(map(_numbers, columns, space.variables)))
+    unit = _sequence(_first_rows(ids, space, numbers, seed), rows, space.dim, seed)
     spelling = dict(zip(["id", *names], (column.name for column in (id_column, *columns)), strict=True))
-    added = _table(names, x).iloc[ids.max() :].drop(columns="y").rename(columns=spelling)
+    added = _table(space, unit).iloc[ids.max() :].drop(columns="y").rename(columns=spelling)
     kept = pd.DataFrame({column.name: _fields(column) for column in earlier.columns} | {id_column.name: ids})
+    declared = space.table(numbers, ~np.isnan(numbers)).rename(columns=spelling)
+    kept = kept.assign(
+        **{c.name: declared[c.name] for c, v in zip(columns, space.variables, strict=True) if v.is_discrete}
+    )
     kept = kept.sort_values(id_column.name, kind="stable")
     return pd.concat([kept, added], ignore_index=True)

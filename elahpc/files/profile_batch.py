@@ -1,7 +1,6 @@
 """The profiles of all samples in some files, in parallel. A bad one gives its reason, and the rest go on."""
 
 import multiprocessing
-import os
 import signal
 import sys
 import time
@@ -10,19 +9,23 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from elahpc.errors import InputError, RunError
+from elahpc.features.constraints import TOLERANCE
+from elahpc.features.user_input.user_sample import UserSample
 from elahpc.files.read.samples import FileSample, Reading, file_samples
-from elahpc.files.read.tables import STANDARD_INPUT, SUFFIXES
+from elahpc.files.read.tables import STANDARD_INPUT
 from elahpc.machine import workers_that_fit
 from elahpc.profiling.cautions import Spelling
 from elahpc.profiling.nearest import Resemblance
+from elahpc.profiling.preparation import prepare
 from elahpc.profiling.summary import Profile, Request, examine
+from elahpc.profiling.windows import windowed_features
 from elahpc.progress import Progress
 
 _WORKER_BYTES = 5e8
@@ -42,29 +45,27 @@ class SampleResult:
     resemblance: Resemblance | None = None
 
 
+def _record(sample: FileSample, own: dict[str, Any]) -> dict[str, Any]:
+    """How the file was read, with the preparation's `own` record."""
+    says_higher = np.any(own["maximize"])
+    hints = [hint for hint in sample.hints if not (says_higher and "--maximize" in hint)]
+    read = {
+        "y": sample.y.name,
+        "x": list(own["bounds"]),
+        "remarks": sample.remarks,
+        "failures": sample.failures,
+    }
+    return read | own | {"warnings": sample.doubts + hints + own["warnings"]}
+
+
 def result_of(
     name: str, sample: FileSample, profile: Profile, resemblance: Resemblance | None
 ) -> SampleResult:
-    record = {"y": sample.y.name, "x": list(sample.x), "remarks": sample.remarks, "failures": sample.failures}
-    record |= profile.record() | {"warnings": sample.doubts + profile.cautions}
     doubt = "the choice of variables is in doubt" if sample.doubts else ""
     notes = ["; ".join(filter(None, (doubt, note))) for note in profile.table["note"]]
-    return SampleResult(name, "", profile.table.assign(note=notes), record, resemblance)
-
-
-def sources_in(paths: Sequence[str]) -> list[str]:
-    """Files as they are named, and the tables in each folder, by name."""
-    sources = []
-    for path in paths:
-        if path == STANDARD_INPUT or not os.path.isdir(path):
-            sources.append(path)
-            continue
-        visible = (file for file in sorted(Path(path).iterdir()) if not file.name.startswith((".", "~$")))
-        tables = [str(file) for file in visible if file.suffix.lower() in SUFFIXES and file.is_file()]
-        if not tables:
-            raise InputError(f"the folder {path} holds no file that ends in {', '.join(SUFFIXES)}")
-        sources += tables
-    return list(dict.fromkeys(sources))
+    return SampleResult(
+        name, "", profile.table.assign(note=notes), _record(sample, profile.record()), resemblance
+    )
 
 
 def named_samples(source: str, reading: Reading, alone: bool) -> list[Named]:
@@ -77,17 +78,31 @@ def named_samples(source: str, reading: Reading, alone: bool) -> list[Named]:
     return [(", ".join(labels if alone and labels else [file, *labels]), sample) for labels, sample in found]
 
 
-def examine_sample(sample: FileSample, request: Request, spell: Spelling, progress: bool = False) -> Profile:
-    with redirect_stdout(sys.stderr):  # a user's own feature may print
-        return examine(sample.x, sample.y, request, spell, progress)
-
-
 @dataclass(frozen=True)
 class Batch:
     reading: Reading
     request: Request
     spell: Spelling
     nearest: bool
+    tolerance: float = TOLERANCE
+    window: int | None = None
+    """Its number of rows, if a sample is to be taken in windows."""
+
+    def _given(self, sample: FileSample) -> UserSample:
+        y = sample.y if sample.objectives is None else None
+        limits = sample.constraints, sample.equalities, self.tolerance
+        return UserSample.of(sample.x, y, sample.variables, sample.objectives, *limits)
+
+    def profile(self, sample: FileSample, progress: bool = False) -> Profile:
+        with redirect_stdout(sys.stderr):  # a user's own feature may print
+            return examine(self._given(sample), self.request, self.spell, progress)
+
+    def _windows(self, name: str, sample: FileSample, size: int) -> SampleResult:
+        prepared = prepare(self._given(sample), self.request.treatment, self.request.seed)
+        with redirect_stdout(sys.stderr):
+            table, warnings = windowed_features(prepared, self.request, size, self.spell)
+        record = prepared.record() | {"window": size, "warnings": warnings}
+        return SampleResult(name, "", table, _record(sample, record))
 
     def results(self, task: str | Named) -> list[SampleResult]:
         """A task is a file to read, or a sample that has been read."""
@@ -98,7 +113,9 @@ class Batch:
         if isinstance(sample, InputError):
             return SampleResult(name, str(sample))
         try:
-            profile = examine_sample(sample, self.request, self.spell)
+            if self.window:
+                return self._windows(name, sample, self.window)
+            profile = self.profile(sample)
         except InputError as error:
             return SampleResult(name, str(error))
         return result_of(name, sample, profile, profile.resemblance() if self.nearest else None)

@@ -27,7 +27,7 @@ def quantile(rising: np.ndarray, share: float) -> float:
 
 
 def average_ranks(values: np.ndarray, *weights: np.ndarray | None) -> list[np.ndarray]:
-    """The ranks, with ties at their mean and up to a shift, for each way to count how often a value occurs."""
+    """Ranks up to a shift, with ties at their mean, for each way to count how often a value occurs."""
     groups = np.unique(values, return_inverse=True)[1]
     sizes = (np.bincount(groups, counts) for counts in weights or [None])
     return [(size.cumsum() - size / 2)[groups] for size in sizes]

@@ -86,12 +86,11 @@ class Space:
             for row, flags in zip(zip(*columns, strict=True), self.active(numbers).tolist(), strict=True)
         ]
 
-    def table(self, numbers: np.ndarray) -> pd.DataFrame:
-        """The rows with labels as pandas' categories, and with inactive cells empty."""
+    def table(self, numbers: np.ndarray, shown: np.ndarray | None = None) -> pd.DataFrame:
+        """The rows with labels as pandas' categories, and the cells `shown`: by default the active."""
+        shown = self.active(numbers) if shown is None else shown
         columns: dict[str, Any] = {}
-        for name, one, x, used in zip(
-            self.names, self.variables, numbers.T, self.active(numbers).T, strict=True
-        ):
+        for name, one, x, used in zip(self.names, self.variables, numbers.T, shown.T, strict=True):
             if one.choices is not None:
                 codes = np.where(used, x, -1).astype(np.int64)
                 columns[name] = pd.Categorical.from_codes(codes, pd.Index(one.choices), one.ordered)

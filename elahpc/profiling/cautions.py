@@ -1,14 +1,18 @@
 """What in a sample can mislead: what it does to the result, and the option that deals with it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
+from elahpc.features.catalogue import FAMILY_OF
 from elahpc.features.family import Feature
 from elahpc.features.inputs import rounding_warning
-from elahpc.profiling.crowding import CROWDED, crowded_share
+from elahpc.features.user_input.input_warnings import Caution, input_warnings
+from elahpc.problems.variables import Variable
+from elahpc.profiling.crowding import CROWDED, crowded_share, tied_share
+from elahpc.profiling.odd_results import failure_code, penalty
 from elahpc.profiling.preparation import Prepared
 from elahpc.sampling.evenness import looks_logarithmic
 
@@ -18,29 +22,38 @@ Spelling = Callable[[str, object], str]
 _SCALE_GAP = 30
 _FEW_ROWS_PER_VARIABLE = 25
 _MANY_FAILED = 0.1
-_PENALTY_GAP = 1e4
-_REPEATED_PENALTY_GAP = 10
-
-
-class Caution(NamedTuple):
-    text: str
-    note: str
-    """Its short form, for the row of each feature that it concerns."""
-    concerns: Callable[[Feature], bool] = lambda feature: True
-    voids_error_bars: bool = False
+_MANY_TIES = 0.2
+_DEPENDENT = 1e-3  # the variance of a combination of standardised variables
 
 
 def as_keyword(option: str, value: object) -> str:
+    if option in ("log", "integer"):
+        return f"variables={ ({value: {option: True}}) }"
     return f"{option}={value!r}"
 
 
-def sample_cautions(prepared: Prepared, spell: Spelling) -> list[Caution]:
-    checks = (_failures, _rounding, _penalties, _repeats, _trace, _scales, _odd_variables, _few_rows)
-    return [caution for check in checks for caution in check(prepared, spell)]
+def sample_cautions(prepared: Prepared, features: Sequence[Feature], spell: Spelling) -> list[Caution]:
+    checks = (
+        *(_failures, _rounding, _penalties, _repeats, _trace, _scales, _odd_variables, _few_rows),
+        *(_dependence, _ties, _feasibility),
+    )
+    found = [caution for check in checks for caution in check(prepared, spell)]
+    found += input_warnings(prepared.given, prepared.dropped)
+    return [
+        caution for caution in found if not caution.voids_error_bars or any(map(caution.concerns, features))
+    ]
+
+
+def run_cautions(prepared: Prepared, spell: Spelling) -> list[Caution]:
+    """Those that hold for windows of a trace too, which is expected to crowd and to converge."""
+    found = [
+        caution for check in (_failures, _rounding, _penalties, _scales) for caution in check(prepared, spell)
+    ]
+    return [*found, *input_warnings(prepared.given, prepared.dropped)]
 
 
 def _failures(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
-    given = len(prepared.y) + sum(prepared.left_out.values())
+    given = len(prepared.given.x) + sum(prepared.left_out.values())
     if (failed := prepared.left_out.get("failed", 0)) > _MANY_FAILED * given:
         yield Caution(
             f"{failed:,} of {given:,} rows have no result. If runs fail in one region, the features describe "
@@ -50,39 +63,36 @@ def _failures(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
 
 
 def _rounding(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
-    for name, column in (*zip(prepared.variables, prepared.x.T, strict=True), ("y", prepared.y)):
+    for name, column in (
+        *zip(prepared.given.names, prepared.given.x.T, strict=True),
+        *prepared.finite_results().items(),
+    ):
         if text := rounding_warning(name, column):
             yield Caution(text, "the numbers are coarsely rounded")
 
 
-def _penalty(y: np.ndarray) -> float | None:
-    """The lowest of the top values, if a wide gap separates them from the rest."""
-    levels, counts = np.unique(y / 2, return_counts=True)  # halved, so that no difference overflows
-    below = np.cumsum(counts)[:-1]
-    with np.errstate(all="ignore"):
-        gaps = np.diff(levels) / (levels[:-1] - levels[0])
-    wide = gaps > _PENALTY_GAP
-    if len(gaps) and (counts[-1] > 1 or f"{abs(2 * levels[-1]):.0f}".strip("9") in ("", "1")):
-        wide[-1] |= gaps[-1] > _REPEATED_PENALTY_GAP
-    wide &= (np.arange(len(gaps)) >= 4) & (below >= np.where(below + counts[1:] == len(y), 0, len(y) / 2))
-    return float(2 * levels[np.argmax(wide) + 1]) if wide.any() else None
-
-
 def _penalties(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
-    for sign in (1, -1):
-        if (edge := _penalty(sign * prepared.y)) is not None:
-            count = int(np.count_nonzero(sign * prepared.y >= edge))
+    for (name, y), sign in product(prepared.finite_results().items(), (1, -1)):
+        if (edge := penalty(sign * y)) is not None:
             yield Caution(
-                f"y is {sign * edge:g} or beyond in {_rows(count)}, far from all other values, like a "
-                "penalty. Such rows alone then decide the R², slopes, moments, entropy and fdc. "
-                f"{spell('penalty', sign * edge)} leaves them out.",
+                f"{name} is {sign * edge:g} or beyond in {_rows(np.sum(sign * y >= edge))}, far from all "
+                "other values, like a penalty. Such rows alone then decide the R², slopes, moments, entropy "
+                f"and fdc. {spell('penalty', sign * edge)} leaves them out.",
                 "dominated by rows that look like a penalty",
                 attrgetter("uses_size_of_y"),
+            )
+        elif (edge := failure_code(sign * y)) is not None:
+            yield Caution(
+                f"{name} is exactly {sign * edge + 0.0:g} in {_rows(np.sum(sign * y == edge))}, apart from "
+                "all other values, like a code for a failed run. They count as the "
+                f"{'highest' if sign > 0 else 'lowest'} results. If they failed, "
+                f"{spell('penalty', sign * edge + 0.0)} leaves them out.",
+                "many rows have what looks like a code for failure",
             )
 
 
 def _repeats(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
-    if repeats := len(prepared.x) - len(np.unique(prepared.x, axis=0)):
+    if repeats := len(prepared.given.x) - len(np.unique(prepared.given.points_as_run(), axis=0)):
         yield Caution(
             f"An earlier point is repeated in {_rows(repeats)}. Distances of 0 bias dispersion, nbc, entropy "
             f"and ξ, and error bars come out too narrow. {spell('merge_repeats', True)} keeps each point "
@@ -92,7 +102,7 @@ def _repeats(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
 
 
 def _trace(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
-    if (share := crowded_share(prepared.x)) >= CROWDED:
+    if (share := crowded_share(prepared.unit if prepared.given.variables else prepared.given.x)) >= CROWDED:
         yield Caution(
             f"The rows are clustered, like an optimiser's trace: {share:.0%} lie as close to another as 5% "
             "of random rows would. The features then describe where it searched, not the whole box, and the "
@@ -103,12 +113,12 @@ def _trace(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
 
 
 def _scales(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
-    widths = np.ptp(prepared.sample().x, axis=0)
+    widths, names = np.ptp(prepared.sample.x, axis=0), prepared.given.names
     narrow, wide = np.argmin(np.where(widths > 0, widths, np.inf)), np.argmax(widths)
-    if prepared.treatment.scale_x == "none" and widths[wide] > _SCALE_GAP * widths[narrow]:
+    if not prepared.is_scaled and widths[wide] > _SCALE_GAP * widths[narrow]:
         yield Caution(
-            f"The variables differ in scale by orders of magnitude: {prepared.variables[wide]} spans "
-            f"{widths[wide]:.3g} and {prepared.variables[narrow]} {widths[narrow]:.3g}. The widest dominate "
+            f"The variables differ in scale by orders of magnitude: {names[wide]} spans "
+            f"{widths[wide]:.3g} and {names[narrow]} {widths[narrow]:.3g}. The widest dominate "
             "distances (fdc, dispersion, ic, nbc), and slopes and cn compare unlike units. "
             f"{spell('scale_x', 'minmax')} maps each to [0, 1].",
             "the variables differ in scale",
@@ -117,35 +127,87 @@ def _scales(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
 
 
 def _odd_variables(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
-    for name, column, unit in zip(prepared.variables, prepared.x.T, prepared.unit.T, strict=True):
+    given = prepared.given
+    declared = given.variables or [Variable()] * len(given.names)
+    for name, variable, column, (low, high) in zip(
+        given.names, declared, given.x.T, prepared.bounds, strict=True
+    ):
         if not np.ptp(column):
             yield Caution(
                 f"{name} is constant, which makes the models singular. Leave it out.",
                 "a variable is constant",
             )
-        elif unit.min() < -1e-6 or unit.max() > 1 + 1e-6:
+        elif max(low - column.min(), column.max() - high) > 1e-6 * (high - low):
             yield Caution(
                 f"{name} runs from {column.min():g} to {column.max():g}, outside its bounds. Dispersion and "
                 "the scaling of X rest on the bounds, so check them.",
                 "X lies outside its bounds",
                 attrgetter("mixes_units"),
             )
-        elif looks_logarithmic(column):
+        elif not variable.log and looks_logarithmic(column[given.active[:, given.names.index(name)]]):
             yield Caution(
                 f"{name} seems drawn on a log scale, so most rows lie at the low end of its range. The "
-                "features see it on a linear scale; give its logarithm if that is how it is searched.",
+                f"features see it on a linear scale; give {spell('log', name)} if it is searched that way.",
                 "a variable seems to be on a log scale",
             )
 
 
 def _few_rows(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
-    rows, dim = prepared.x.shape
+    rows, dim = prepared.given.x.shape
     if rows < _FEW_ROWS_PER_VARIABLE * dim:
         yield Caution(
             f"{rows:,} rows are few: {rows / dim:.3g} for each variable. Error bars and forecasts were "
             "checked from 50 for each variable up, so take these as rough.",
             "few rows",
         )
+
+
+def _dependence(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
+    """Exactly dependent variables make the slopes NaN, but rounded ones do not."""
+    varying = np.flatnonzero(np.ptp(prepared.unit, axis=0))
+    if len(varying) < 2 or len(prepared.unit) < 2 * len(varying) + 10:
+        return
+    sizes, directions = np.linalg.eigh(np.corrcoef(prepared.unit[:, varying], rowvar=False))
+    if sizes[0] < _DEPENDENT:
+        weights = np.abs(directions[:, 0])
+        names = [prepared.given.names[column] for column in varying[weights > 0.1 * weights.max()]]
+        yield Caution(
+            f"{', '.join(names):.200} all but determine one another, as the parts of a mixture do. Their "
+            "slopes and cn then come from rounding, or have no value. Leave one of them out.",
+            "not determined, as the variables depend on one another",
+            attrgetter("from_coefficients"),
+            voids_error_bars=True,
+        )
+
+
+def _ties(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
+    mixed = prepared.sample.mixed
+    if (mixed is None or mixed.has_real) and (share := tied_share(prepared.sample.x)) > _MANY_TIES:
+        yield Caution(
+            f"The rows lie on a grid: {share:.0%} have ties for their nearest row, and the earlier one "
+            "counts. nbc, ic and other features of neighbours then depend on the order of the rows, by more "
+            "than their error bars. Declare every variable as an integer or by its ordered choices, and the "
+            "rows are put in a random order that the given one does not change.",
+            "depends on the order of the rows, as distances tie",
+            attrgetter("follows_neighbours"),
+            voids_error_bars=True,
+        )
+
+
+def _feasibility(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
+    constraints, rows = prepared.given.constraints, len(prepared.given.x)
+    if constraints is None or 0 < (share := constraints.feasible().mean()) < 1:
+        return
+    part = f"under {min(1, 3 / rows):.2%} of the box"
+    yield Caution(
+        f"Every row is feasible, so {part} is not."
+        if share
+        else f"No row is feasible, so {part} is. Features of the violation, such as "
+        f"{spell('features', 'munoz2021@violation')}, show how hard it is to get there.",
+        f"{'every' if share else 'no'} row is feasible",
+        lambda feature: feature.name in FAMILY_OF and "constraints" in FAMILY_OF[feature.name].needs,
+        voids_error_bars=True,
+    )
 
 
 def _rows(count: int) -> str:

@@ -1,4 +1,4 @@
-"""Whether rows crowd together as an optimiser's do, and a subset that does not."""
+"""Whether rows crowd together as an optimiser's do or lie on a grid, and a subset that is spread out."""
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -47,6 +47,14 @@ def _crowded_share(points: np.ndarray) -> float:
 def crowded_share(x: np.ndarray) -> float:
     """The share of distinct rows that lie as close to another as only 5 % of random rows would."""
     return _crowded_share(_unit_points(x))
+
+
+def tied_share(x: np.ndarray) -> float:
+    """The share of distinct rows that have two nearest rows. 0 unless every variable repeats its values."""
+    if any(2 * len(np.unique(column)) > len(column) for column in x.T) or len(x := np.unique(x, axis=0)) < 3:
+        return 0.0
+    gaps = KDTree(x).query(x[:: -(-len(x) // _MOST_ROWS)], k=3)[0]
+    return float(np.mean(gaps[:, 2] - gaps[:, 1] < 1e-9 * gaps[:, 1]))
 
 
 def spread_out(x: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import compress, islice
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from elahpc.features.batch import Batch, batch_borders
 from elahpc.features.selection import Selection
@@ -57,13 +57,27 @@ def standard_errors(
 
 
 def intervals(
-    selection: Selection, values: np.ndarray, errors: np.ndarray, resamples: int
+    selection: Selection, values: np.ndarray, errors: np.ndarray, resamples: int, rows: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The ends of Student's 95 % interval, cut to the values that the feature can take."""
+    """The ends of Student's 95 % interval, cut to the values that the feature can take.
+
+    A share of the rows has Wilson's, which holds near 0 and 1 too.
+    """
     least, most = np.transpose([feature.range for feature in selection.features.values()])
     margins = stdtrit(max(1, resamples // 2), 0.975) * errors
     low, high = np.maximum(values - margins, least), np.minimum(values + margins, most)
+    if resamples and any(shares := [feature.share_of_rows for feature in selection.features.values()]):
+        low[..., shares], high[..., shares] = wilson_interval(values[..., shares], rows)
     return np.minimum(low, values), np.maximum(high, values)
+
+
+def wilson_interval(shares: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """At 95 %."""
+    pull = ndtri(0.975) ** 2 / rows
+    centre, margin = shares + pull / 2, np.sqrt(pull * shares * (1 - shares) + pull**2 / 4)
+    return np.clip((centre - margin) / (1 + pull), 0, shares), np.clip(
+        (centre + margin) / (1 + pull), shares, 1
+    )
 
 
 def resampled_features(

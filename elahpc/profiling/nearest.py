@@ -97,17 +97,20 @@ class Resemblance(NamedTuple):
     limit: float = np.nan
 
 
+def no_comparison(why: str) -> Resemblance:
+    empty = pd.DataFrame(columns=["function", "name", "distance", "near"])
+    return Resemblance(f"No comparison with the BBOB functions: {why}.", empty)
+
+
 def resemblance(unit: np.ndarray, y: np.ndarray) -> Resemblance:
     """Compare a sample whose X lies in the unit cube, and whose y is to be minimised."""
-    unit = unit[:, np.ptp(unit, axis=0) > 0]
+    unit = unit[:, (unit != unit[:1]).any(axis=0)]
     if len(y) > MOST_ROWS:
         rows = np.sort(stream(0, "nearest", unit.shape[1], len(y), 0).permutation(len(y))[:MOST_ROWS])
         unit, y = unit[rows], y[rows]
     if unit.shape[1] not in DIMS or len(np.unique(unit, axis=0)) < FEWEST_ROWS or y.min() == y.max():
-        return Resemblance(
-            f"No comparison with the BBOB functions: it needs {DIMS[0]} to {DIMS[-1]} variables, "
-            f"{FEWEST_ROWS} distinct rows and a y that varies.",
-            pd.DataFrame(columns=["function", "name", "distance", "near"]),
+        return no_comparison(
+            f"it needs {DIMS[0]} to {DIMS[-1]} variables, {FEWEST_ROWS} distinct rows and a y that varies"
         )
     benchmarks = Benchmarks.on(np.ascontiguousarray(unit))
     distances = benchmarks.distances(y[None])[0]

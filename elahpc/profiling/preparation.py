@@ -1,16 +1,19 @@
 """From a user's rows to the sample whose features are computed. Every step is one that they asked for."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from elahpc.errors import InputError, unknown
-from elahpc.features.inputs import SCALINGS, check_arrays, check_scaling
-from elahpc.features.sample import Sample, box_around
-from elahpc.problems.bounds import check_bounds, check_widths
+from elahpc.errors import InputError
+from elahpc.features.inputs import check_scaling
+from elahpc.features.sample import Sample
+from elahpc.features.user_input.user_sample import UserSample, maximized
+from elahpc.problems.space import Space
 from elahpc.profiling.crowding import spread_out
+from elahpc.profiling.feasibility import feasible_shares
 
 MAX_MAGNITUDE = 1e150
 """Squares of larger numbers overflow."""
@@ -20,7 +23,7 @@ MAX_MAGNITUDE = 1e150
 class Treatment:
     """What to do to a sample first. `profile` explains each field."""
 
-    maximize: bool = False
+    maximize: Any = False
     bounds: Any = None
     scale_x: str = "none"
     scale_y: str = "none"
@@ -30,87 +33,110 @@ class Treatment:
 
     def __post_init__(self) -> None:
         check_scaling(self.scale_y)
-        if self.scale_x not in SCALINGS:
-            raise unknown("scale_x", self.scale_x, SCALINGS)
+        check_scaling(self.scale_x, "scale_x")
         if self.penalty is not None and not (np.isreal(self.penalty) and np.isfinite(self.penalty)):
             raise InputError(f"penalty must be a finite number, not {self.penalty!r}")
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """The rows that are used, in the user's units and with y's own sign."""
+    """The rows that are used."""
 
-    x: np.ndarray
-    y: np.ndarray
+    given: UserSample
     bounds: np.ndarray
-    variables: list[str]
     treatment: Treatment
+    positions: np.ndarray
+    """Of the rows among those that the user gave."""
     left_out: dict[str, int]
     """The number of rows, by cause."""
+    dropped: list[str]
+    """The variables that have one value."""
 
-    @property
+    @cached_property
     def unit(self) -> np.ndarray:
-        """X with its bounds mapped to [0, 1]."""
-        widths = self.bounds[:, 1] - self.bounds[:, 0]
-        return (self.x - self.bounds[:, 0]) / np.where(widths > 0, widths, 1.0)
+        return self.given.unit(self.bounds)
+
+    @cached_property
+    def sample(self) -> Sample:
+        return self.given.sample(self.bounds, self.treatment.scale_x, self.treatment.maximize)
 
     @property
-    def cost(self) -> np.ndarray:
-        """y, turned so that lower is better."""
-        return -self.y if self.treatment.maximize else self.y
+    def is_scaled(self) -> bool:
+        """Whether features see X on the unit box."""
+        return self.given.on_unit_box or self.treatment.scale_x == "minmax"
 
-    def sample(self) -> Sample:
-        if self.treatment.scale_x == "minmax":
-            return Sample(self.unit, self.cost[None], np.full(self.bounds.shape, (0.0, 1.0)))
-        return Sample(self.x, self.cost[None], self.bounds)
+    def finite_results(self) -> dict[str, np.ndarray]:
+        """y, or each objective, by name, in the rows that have a result."""
+        complete = self.given.results[~np.isnan(self.sample.y[0])]
+        return dict(zip(self.given.objectives or ("y",), complete.T, strict=True))
+
+    def record(self) -> dict[str, Any]:
+        """The rows and settings that the values rest on, as plain data."""
+        given = self.given
+        bounds = dict(zip(given.names, self.bounds.tolist(), strict=True))
+        record = {"rows": len(given.x), "left_out": self.left_out, **asdict(self.treatment), "bounds": bounds}
+        if self.is_scaled:
+            record["scale_x"] = "minmax"
+        if given.variables:
+            record["variables"] = Space(tuple(given.names), tuple(given.variables)).plain()
+        if given.objectives:
+            record["objectives"] = list(given.objectives)
+            record["maximize"] = maximized(self.treatment.maximize, given.objectives)
+        if given.constraints:
+            record["feasible"] = feasible_shares(given).to_dict("records")
+        return record
 
 
-def prepare(X: Any, y: Any, treatment: Treatment) -> Prepared:
-    x, results = check_arrays(X, y)
-    if results.shape[1] > 1:
-        raise InputError(f"y must be one column, not {results.shape[1]}; compute_features takes several")
-    values, given = results[:, 0], len(x)
-    variables = list(map(str, getattr(X, "columns", (f"x{index + 1}" for index in range(x.shape[1])))))
+def prepare(given: UserSample, treatment: Treatment, seed: int = 1) -> Prepared:
+    if (columns := given.results.shape[1]) > 1 and not given.objectives:
+        raise InputError(
+            f"y must be one column, not {columns}; compute_features takes several problems, and `objectives` "
+            "several objectives"
+        )
+    positions, left_out, total = np.arange(len(given.x)), dict[str, int](), len(given.x)
 
-    counts = {}
-    usable = np.isfinite(values) & np.isfinite(x).all(axis=1)
-    counts["failed"], x, values = given - usable.sum(), x[usable], values[usable]
+    def only(given: UserSample, rows: np.ndarray, cause: str) -> UserSample:
+        nonlocal positions
+        if lost := len(positions) - len(positions := positions[rows]):
+            left_out[cause] = left_out.get(cause, 0) + lost
+        return given.take(rows)
+
+    def usable(given: UserSample, cause: str) -> UserSample:
+        return only(given, ~np.any(list(given.faults().values()), axis=0), cause)
+
+    given = usable(given, "failed")
     if treatment.penalty is not None:
-        usable = ~_penalised(values, treatment.penalty)
-        counts["penalty"], x, values = len(x) - usable.sum(), x[usable], values[usable]
-    if len(x) < 2:
-        raise InputError(f"features need at least 2 rows with a result, but {len(x)} of {given:,} have one")
-    if np.abs(x).max() > MAX_MAGNITUDE:
+        given = usable(replace(given, results=_without_penalty(given.results, treatment.penalty)), "penalty")
+    if (rows := len(given.x)) < 2:
+        raise InputError(f"features need at least 2 rows with a result, but {rows} of {total:,} have one")
+    if (np.abs(given.x) > MAX_MAGNITUDE).any():
         raise InputError(f"X holds numbers over {MAX_MAGNITUDE:g}, which are too large to square")
-    bounds = _box(x, treatment.bounds, variables)
+    given, bounds, dropped = given.within(treatment.bounds, seed)
     if treatment.merge_repeats:
-        _, first, groups = np.unique(x, axis=0, return_index=True, return_inverse=True)
-        means = pd.Series(values).groupby(first[groups.ravel()]).mean()
-        counts["merged"], x, values = len(x) - len(means), x[means.index], means.to_numpy()
+        given, first = _averaged(given)
+        given = usable(only(given, first, "merged"), "failed")
     if treatment.thin:
-        kept = spread_out(x)
-        counts["thinned"], x, values = len(x) - len(kept), x[kept], values[kept]
-    left_out = {cause: int(count) for cause, count in counts.items() if count}
-    return Prepared(np.array(x, order="C"), np.array(values), bounds, variables, treatment, left_out)
+        given = only(given, spread_out(given.unit(bounds) if given.variables else given.x), "thinned")
+    return Prepared(given, bounds, treatment, positions, left_out, dropped)
 
 
-def _penalised(y: np.ndarray, penalty: float) -> np.ndarray:
-    """The rows at the penalty or beyond it, as seen from the others."""
-    others = y[y != penalty]
-    return y <= penalty if len(others) and np.median(others) > penalty else y >= penalty
+def _without_penalty(results: np.ndarray, penalty: float) -> np.ndarray:
+    """NaN at the penalty or beyond it, as seen from the other values."""
+    columns = []
+    for y in results.T:
+        others = y[(y != penalty) & np.isfinite(y)]
+        beyond = y <= penalty if len(others) and np.median(others) > penalty else y >= penalty
+        columns.append(np.where(beyond, np.nan, y))
+    return np.column_stack(columns)
 
 
-def _box(x: np.ndarray, bounds: Any, variables: list[str]) -> np.ndarray:
-    box = box_around(x)
-    check_widths(box, variables)
-    if bounds is None:
-        return box
-    if hasattr(bounds, "keys") and not isinstance(bounds, pd.DataFrame):
-        known = {name.casefold(): name for name in variables} | {name: name for name in variables}
-        named = {}
-        for name, pair in bounds.items():
-            if (variable := known.get(str(name)) or known.get(str(name).casefold())) is None:
-                raise unknown("variable", name, variables)
-            named[variable] = pair
-        bounds = [named.get(name, own) for name, own in zip(variables, box, strict=True)]
-    return check_bounds(bounds, len(variables), variables)
+def _averaged(given: UserSample) -> tuple[UserSample, np.ndarray]:
+    """The sample with each point's mean results and constraints in all its rows, and its first rows."""
+    _, first, groups = np.unique(given.points_as_run(), axis=0, return_index=True, return_inverse=True)
+
+    def means(values: np.ndarray) -> np.ndarray:
+        table = pd.DataFrame(np.where(np.isfinite(values), values, np.nan))
+        return table.groupby(groups.ravel()).transform("mean").to_numpy()
+
+    limits = given.constraints and given.constraints._replace(values=means(given.constraints.values))
+    return replace(given, results=means(given.results), constraints=limits), np.sort(first)

@@ -1,58 +1,101 @@
 """Pictures of one sample."""
 
 from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from elahpc.features.mixed_variables import target_codes
+from elahpc.problems.variables import Variable
 from elahpc.profiling.nearest import Resemblance
 from elahpc.profiling.preparation import Prepared
 from elahpc.report.drawing import BLUE, GREY, ORANGE, SKY, label, legend, listing, logarithmic, panels
 
+INFEASIBLE: dict[str, Any] = {"marker": ".", "color": "#c4c4c4", "label": "infeasible"}
+
 _MOST_POINTS = 3_000
+_MOST_LABELS = 12
 _BEST = 0.1
 
 
-def _shown(prepared: Prepared) -> tuple[np.ndarray, np.ndarray]:
-    """The rows to draw, and which of them are among the best."""
-    rows = np.unique(np.linspace(0, len(prepared.y) - 1, _MOST_POINTS).astype(int))
-    return rows, prepared.cost[rows] <= np.quantile(prepared.cost, _BEST)
+def thinned(rows: np.ndarray) -> np.ndarray:
+    """As many of the rows as are drawn."""
+    return rows[np.unique(np.linspace(0, len(rows) - 1, min(len(rows), _MOST_POINTS)).astype(int))]
 
 
-def _scatters(prepared: Prepared, result: str, across: dict[str, np.ndarray]) -> Figure:
-    figure, axes = panels(len(across), 3 if len(across) in (5, 6, 9) else 4, 1.7, sharey=True)
-    rows, best = _shown(prepared)
-    low, middle, high = np.quantile(prepared.y, [0, 0.5, 1])
-    for axis, (name, values) in zip(axes, across.items(), strict=True):
-        for part, colour, marker, words in (
-            (rows[~best], SKY, ".", "other rows"),
-            (rows[best], ORANGE, "^", "best tenth"),
-        ):
-            axis.plot(values[part], prepared.y[part], marker, color=colour, markersize=2.5, label=words)
-        axis.set_xlabel(label(name, 28))
+def fit_results(axis: Axes, which: Literal["x", "y"], results: np.ndarray) -> None:
+    """A logarithmic axis, if a few high results would squeeze the rest."""
+    low, middle, high = np.quantile(results[np.isfinite(results)], [0, 0.5, 1])
     if low > 0 and high > 30 * middle:
-        logarithmic(axes[0], "y")
+        logarithmic(axis, which)
+
+
+def _groups(prepared: Prepared, cost: np.ndarray) -> list[tuple[np.ndarray, dict[str, Any]]]:
+    """The rows to draw, and how. The best are taken among the feasible."""
+    rows, limits = thinned(np.flatnonzero(~np.isnan(cost))), prepared.given.constraints
+    feasible = limits.feasible() if limits else np.ones(len(cost), dtype=bool)
+    best = feasible & (cost <= (np.quantile(cost[feasible], _BEST) if feasible.any() else 0))
+    return [
+        (rows[~feasible[rows]], INFEASIBLE),
+        (rows[(feasible & ~best)[rows]], {"marker": ".", "color": SKY, "label": "other rows"}),
+        (
+            rows[best[rows]],
+            {"marker": "^", "color": ORANGE, "label": "best tenth" + " of the feasible" * bool(limits)},
+        ),
+    ]
+
+
+def against_variables(prepared: Prepared, result: str, column: int, variables: Sequence[int]) -> Figure:
+    """One `column` of the results, in the rows where each variable is active."""
+    given = prepared.given
+    figure, axes = panels(len(variables), 3 if len(variables) in (5, 6, 9) else 4, 1.7, sharey=True)
+    y, groups = (
+        given.results[:, column],
+        _groups(prepared, given.costs(prepared.treatment.maximize)[:, column]),
+    )
+    for axis, at in zip(axes, variables, strict=True):
+        variable, x = given.variables[at] if given.variables else Variable(), given.x[:, at]
+        if variable.choices is not None:
+            x = x + np.random.default_rng(0).uniform(-0.25, 0.25, len(x))  # so that the points show
+        for rows, looks in groups:
+            if len(rows := rows[given.active[rows, at]]):
+                axis.plot(x[rows], y[rows], linestyle="", markersize=2.5, **looks)
+        axis.set_xlabel(label(given.names[at], 28))
+        _mark(axis, variable)
+    fit_results(axes[0], "y", y)
     figure.supylabel(label(result))
     legend(figure)
     return figure
 
 
-def against_variables(prepared: Prepared, result: str, variables: Sequence[int]) -> Figure:
-    return _scatters(prepared, result, {prepared.variables[at]: prepared.x[:, at] for at in variables})
+def _mark(axis: Axes, variable: Variable) -> None:
+    if variable.log:
+        logarithmic(axis, "x")
+        axis.xaxis.get_major_locator().set_params(numticks=3)  # type: ignore[call-arg]
+    elif variable.choices is not None:
+        places = range(0, len(variable.choices), -(-len(variable.choices) // _MOST_LABELS))
+        names = [label(variable.choices[place], 12) for place in places]
+        axis.set_xticks(places, names, rotation=90 * (len(names) * max(map(len, names)) > 22))
+    elif variable.integer:
+        axis.locator_params(axis="x", integer=True)
 
 
 def around_the_best(prepared: Prepared, result: str) -> Figure:
     figure, (left, right) = panels(2, 2, 2.2, sharey=True)
-    rows, x = _shown(prepared)[0], prepared.sample().x
-    distances = np.linalg.norm(x - x[np.argmin(prepared.cost)], axis=1)
-    left.plot(distances[rows], prepared.y[rows], ".", color=BLUE, markersize=2.5)
+    known = np.flatnonzero(~np.isnan(cost := prepared.sample.y[0]))
+    x, y, cost = prepared.sample.x[known], prepared.given.results[known, 0], cost[known]
+    if prepared.sample.mixed is not None:
+        for column in prepared.sample.mixed.categorical:
+            x[:, column] = target_codes(x[:, column], cost, np.ones(len(cost)))
+    rows, distances = thinned(np.arange(len(y))), np.linalg.norm(x - x[np.argmin(cost)], axis=1)
+    left.plot(distances[rows], y[rows], ".", color=BLUE, markersize=2.5)
     left.set(xlabel="distance to the best row", ylabel=label(result))
-    right.plot(np.linspace(0, 100, len(rows)), prepared.y[np.argsort(prepared.cost)][rows], color=BLUE)
+    right.plot(np.linspace(0, 100, len(rows)), y[np.argsort(cost)][rows], color=BLUE)
     right.set_xlabel("% of rows that are better")
-    low, middle, high = np.quantile(prepared.y, [0, 0.5, 1])
-    if low > 0 and high > 30 * middle:
-        logarithmic(left, "y")
+    fit_results(left, "y", y)
     return figure
 
 

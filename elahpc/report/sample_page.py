@@ -5,13 +5,18 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from elahpc.features.catalogue import FEATURES
 from elahpc.files.profile_batch import SampleResult
 from elahpc.files.write.profiles import readable_table, rows_in_words, settings_in_words
+from elahpc.profiling.feasibility import feasibility_in_words
 from elahpc.profiling.nearest import INSTANCES, LISTED, Resemblance
+from elahpc.profiling.preparation import Prepared
 from elahpc.profiling.summary import Profile
+from elahpc.report import constraint_figures
 from elahpc.report import sample_figures as figures
+from elahpc.report.constraint_figures import MOST_OBJECTIVES
 from elahpc.report.drawing import LISTED as MOST_LINES
 from elahpc.report.drawing import pages
 from elahpc.report.page import Note, Part, Picture, Table, section, write_page
@@ -20,9 +25,13 @@ _MOST_VARIABLES = 48
 
 
 def write_sample_page(folder: Path, result: SampleResult, profile: Profile) -> None:
+    prepared = profile.prepared
+    has_results = np.sum(~np.isnan(prepared.sample.y)) > 1
     sections = [
+        section("Constraints", _constraints(result) if prepared.given.constraints else ()),
+        section("The front", _front(prepared) if prepared.given.objectives and has_results else ()),
         section("Features", _features(result, profile)),
-        section("The sample", _sample(result, profile)),
+        section("The sample", _sample(result, prepared) if has_results else ()),
     ]
     if profile.table["standard_error"].notna().any():
         sections.append(section("How sure they are", _certainty(profile)))
@@ -37,26 +46,67 @@ def _features(result: SampleResult, profile: Profile) -> Iterator[Part]:
     yield from map(Note, result.record["warnings"])
     shown = readable_table(table.reset_index(), len(profile.halves) > 0)
     yield Table("features", "The features of this sample.", table, shown, len(table), folded=False)
-    if built_in := [name for name in table.index if name in FEATURES]:
-        meanings = table.loc[built_in, []].assign(definition=[FEATURES[name].definition for name in built_in])
+    if built_in := [name for name in dict.fromkeys(table.index.str.split("@").str[0]) if name in FEATURES]:
+        meanings = pd.DataFrame(
+            {"feature": built_in, "definition": [FEATURES[name].definition for name in built_in]}
+        )
         yield Table("definitions", "What each feature measures", meanings, rows=len(meanings))
 
 
-def _sample(result: SampleResult, profile: Profile) -> Iterator[Part]:
-    prepared, y_name = profile.prepared, result.record["y"]
-    variables = range(min(len(prepared.variables), _MOST_VARIABLES))
-    which = "each variable" if len(variables) == len(prepared.variables) else f"the first {len(variables)}"
+def _constraints(result: SampleResult) -> Iterator[Part]:
+    shares = pd.DataFrame(result.record["feasible"])
+    shown = shares.drop(shares.index[MOST_LINES - 1 : -1])
+    yield feasibility_in_words(result.record["feasible"])
     yield Picture(
-        "variables",
-        f"{y_name} against {which}. A trend or a bowl shows in the R² of the linear and quadratic models.",
-        [partial(figures.against_variables, prepared, y_name, some) for some in pages(variables, 12)],
+        "feasible",
+        "The share of rows that meet each constraint, the tightest first. It is the share of the box only if "
+        "the rows are spread over it.",
+        [partial(constraint_figures.feasible_bars, shown)],
     )
+    yield Table("feasible", "The shares, with Wilson's intervals", shares)
+
+
+def _front(prepared: Prepared) -> Iterator[Part]:
+    given, (undominated, best) = prepared.given, constraint_figures.fronts(prepared)
+    among = "feasible rows" if given.constraints else "rows"
+    pairs = f" Each panel has two of the first {min(len(given.objectives), MOST_OBJECTIVES)} objectives."
     yield Picture(
-        "best_row",
-        "Left: if rows get steadily worse away from the best one, the landscape is one funnel and fdc is "
-        "high. Right: the results from best to worst, whose shape gives skewness, kurtosis and entropy.",
-        [partial(figures.around_the_best, prepared, y_name)],
+        "front",
+        f"The front has {len(best):,} of the {len(given.x):,} rows: the {among} that no other of them beats "
+        f"in one objective without losing in another.{pairs * (len(given.objectives) > 2)}",
+        [partial(constraint_figures.front, prepared, undominated, best)],
     )
+    best = best[np.argsort(given.results[best, 0], kind="stable")]
+    table = pd.concat(
+        [given.take(best).table(), pd.DataFrame(given.results[best], columns=given.objectives)], axis=1
+    )
+    yield Table(
+        "front", "The rows of the front", table.set_axis(pd.Index(prepared.positions[best] + 1, name="row"))
+    )
+
+
+def _sample(result: SampleResult, prepared: Prepared) -> Iterator[Part]:
+    given = prepared.given
+    variables = range(min(len(given.names), _MOST_VARIABLES))
+    which = "each variable" if len(variables) == len(given.names) else f"the first {len(variables)}"
+    for column, name in enumerate(given.objectives[:MOST_OBJECTIVES] or [result.record["y"]]):
+        yield Picture(
+            f"objective{column + 1}" if given.objectives else "variables",
+            f"{name} against {which}. A trend or a bowl shows in the R² of the linear and quadratic models.",
+            [
+                partial(figures.against_variables, prepared, name, column, some)
+                for some in pages(variables, 12)
+            ],
+        )
+    if not given.objectives:
+        yield Picture(
+            "best_row",
+            "Left: if rows get steadily worse away from the best one, the landscape is one funnel and fdc is "
+            "high. Right: the results from best to worst, whose shape gives skewness, kurtosis and entropy."
+            + " Both ignore the constraints, as those features do."
+            * bool(given.constraints),
+            [partial(figures.around_the_best, prepared, result.record["y"])],
+        )
 
 
 def _certainty(profile: Profile) -> Iterator[Part]:
@@ -72,7 +122,7 @@ def _certainty(profile: Profile) -> Iterator[Part]:
         "Roughly the rows at which each feature settles: its standard error is then a tenth of its spread "
         "between the BBOB functions or, for a feature with units, a tenth of its value.",
         [
-            partial(figures.forecasts, table.iloc[some], len(profile.prepared.y))
+            partial(figures.forecasts, table.iloc[some], len(profile.prepared.given.x))
             for some in pages(known, MOST_LINES)
         ],
     )

@@ -101,7 +101,7 @@ def _measures(replicate: Replicate, problem: int, names: Collection[str]) -> Mea
     constraints, objectives = constraints.take(replicate.rows), replicate.sample.objectives_of(problem)
     results = (replicate.sample.y[problem, :, None] if objectives is None else objectives)[replicate.rows]
     violated, violation = constraints.excess() > 0, constraints.violation()
-    feasible = ~violated.any(axis=1)
+    feasible = constraints.feasible()
     found: dict[str, float | Reason] = dict.fromkeys(names, Reason.TOO_MANY_ROWS)
     found |= {"fsr": feasible.mean(), "fsr_min": (~violated).mean(axis=0).min(), "violated": violated.mean()}
     if replicate.size > MAX_PAIRWISE_ROWS:
@@ -135,6 +135,7 @@ class Con(ReplicateFamily):
     def features(self) -> list[Feature]:
         feature = partial(Feature, range=(0, 1), noise="rows", uses_size_of_y=False)
         front = partial(feature, needs_objectives=True)
+        crossing = partial(feature, noise="pairs", follows_neighbours=True)
         order = "y, or the dominance rank,"
         zone = f"Share of rows in which both {order} and the violation are at most their"
         return [
@@ -143,23 +144,22 @@ class Con(ReplicateFamily):
             feature("con.violated", "Share of all pairs of a row and a constraint that are violated"),
             feature(
                 "con.fvc",
-                f"Spearman's correlation of {order} with the violation; positive where they pull the same way",
+                f"Spearman's correlation of {order} with the violation; positive if they pull one way",
                 range=(-1, 1),
             ),
             feature("con.iz_25", f"{zone} median"),
             feature("con.iz_4", f"{zone} 20 % quantile"),
-            feature("con.rfbx", "Share of pairs of neighbours of which one alone is feasible", noise="pairs"),
-            feature(
+            crossing("con.rfbx", "Share of pairs of neighbours of which one alone is feasible"),
+            crossing(
                 "con.rfbx_ratio",
                 "rfbx over its value for feasibility scattered at random; near 0 for one solid region",
                 range=(0, inf),
-                noise="pairs",
             ),
             feature("con.cv_mdl_r2", "Adjusted R² of the linear model of the violation", range=(-inf, 1)),
             feature(
                 "con.dist_c_corr",
-                "Correlation of the violation with the distance to the nearest best row. The best rows are the "
-                "feasible ones that no feasible row dominates, or else those of least violation",
+                "Correlation of the violation with the distance to the nearest best row. The best rows are "
+                "the feasible ones that no feasible row dominates, or else those of least violation",
                 range=(-1, 1),
             ),
             feature("con.price", "Share of rows that are better than a best feasible row, or dominate it"),
@@ -169,7 +169,7 @@ class Con(ReplicateFamily):
             front("con.upo_feasible", "Share of the undominated rows that are feasible"),
             front(
                 "con.gd_cpo_upo",
-                "Mean distance, in scaled objectives, from a best feasible row to the nearest undominated row",
+                "Mean distance in scaled objectives from a best feasible row to the nearest undominated one",
                 range=(0, inf),
                 uses_size_of_y=True,
             ),

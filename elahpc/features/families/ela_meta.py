@@ -65,6 +65,7 @@ def _feature(
         range=range,
         noise="rows",
         mixes_units=".coef." in name or name.endswith(".cond"),
+        from_coefficients=not name.endswith("adj_r2"),
         sets=lang2021_sets(selected),
         pflacco=f"ela_meta.{name}",
         **declared,

@@ -83,6 +83,7 @@ def _feature(
         pflacco=f"ic.{name.replace('.', '_')}",
         differences=differences,
         mixes_units=True,
+        follows_neighbours=True,
         uses_size_of_y=name != "m0",
     )
 

@@ -30,8 +30,8 @@ class MixedVariables(ReplicateFamily):
             feature("mixed.active", "Share of the cells of X that are active"),
             feature(
                 "mixed.leak",
-                "Σ(L − 1)/(n − 1) over the categorical variables, with L levels each: about the R² that their "
-                "codes make from noise",
+                "Σ(L − 1)/(n − 1) over the categorical variables, with L levels each: about the R² that "
+                "their codes make from noise",
                 range=(0, inf),
             ),
         ]

@@ -108,6 +108,7 @@ class Mo(ReplicateFamily):
                 range=limits,
                 noise="rows" if name in _GLOBAL or name == "hv_avg_neig" else "pairs",
                 uses_size_of_y=name.startswith(_OF_SIZES),
+                follows_neighbours=name not in _GLOBAL,
                 design_only=name in _OF_THE_DESIGN,
             )
             for name, (definition, limits) in _definitions().items()

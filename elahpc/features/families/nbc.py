@@ -93,6 +93,7 @@ def _feature(name: str, definition: str) -> Feature:
         pflacco=f"nbc.{name}",
         differences=differences,
         mixes_units=True,
+        follows_neighbours=True,
         uses_size_of_y=name == "nb_fitness.cor",
     )
 

@@ -40,7 +40,7 @@ class Regression(BatchFamily):
     def features(self) -> list[Feature]:
         feature = partial(Feature, noise="rows", sets=("munoz2021",))
         r2 = partial(feature, range=(-inf, 1), in_signature=True, sets=("munoz2021", "unitless"))
-        slope = partial(feature, range=(0, inf), units="xy", mixes_units=True)
+        slope = partial(feature, range=(0, inf), units="xy", mixes_units=True, from_coefficients=True)
         return [
             r2("r2_l", "Adjusted R² of the linear model", misled_by="shifts"),
             r2(
@@ -57,6 +57,7 @@ class Regression(BatchFamily):
                 "Smallest over largest absolute coefficient of the squares in the model of r2_q",
                 range=(0, 1),
                 mixes_units=True,
+                from_coefficients=True,
                 in_signature=True,
             ),
         ]

@@ -57,6 +57,8 @@ def _feature(name: str, original: Feature) -> Feature:
         range=(-inf, inf) if original.divided_by_entropy else original.range,
         noise=original.noise,
         uses_size_of_y=original.uses_size_of_y,
+        from_coefficients=original.from_coefficients,
+        follows_neighbours=original.follows_neighbours,
         sets=("unitless",),
     )
 

@@ -1,4 +1,4 @@
-"""A user's X with its declared variables: labels become positions, and inactive cells are told from missing."""
+"""A user's X with its declarations: labels become positions, and inactive cells are told from missing."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -117,8 +117,8 @@ def _positions(name: str, cells: pd.Series, choices: Sequence[Label]) -> np.ndar
     if None in found:
         stray = found.index(None)
         raise InputError(
-            f"{name} is {str(labels[stray])!r} in row {np.argmax(codes == stray)} (counted from 0), which is not "
-            f"among its choices: {', '.join(map(str, choices)):.200}"
+            f"{name} is {str(labels[stray])!r} in row {np.argmax(codes == stray)} (counted from 0), "
+            f"which is not among its choices: {', '.join(map(str, choices)):.200}"
         )
     return np.array([*found, np.nan], dtype=np.float64)[codes]
 

@@ -19,6 +19,7 @@ class Caution(NamedTuple):
     """Its short form, for the row of each feature that it concerns."""
     concerns: Callable[[Feature], bool] = lambda feature: True
     voids_error_bars: bool = False
+    """For the features that it concerns. It is shown only if one of those is computed."""
 
 
 def input_warnings(given: UserSample, dropped: list[str]) -> Iterator[Caution]:
@@ -26,9 +27,9 @@ def input_warnings(given: UserSample, dropped: list[str]) -> Iterator[Caution]:
         yield Caution(f"{name} has one value in all rows, and is left out.")
     if (made := leak(Mixed(tuple(given.variables), given.x, given.active))) > MOST_LEAK:
         yield Caution(
-            f"The categorical variables have many labels for {len(given.x):,} rows. Their codes are fitted to y, "
-            f"and make an R² of about {made:.2f} from noise alone, so the problem looks smoother than it is. "
-            "Merge rare labels, or add rows.",
+            f"The categorical variables have many labels for {len(given.x):,} rows. Their codes are fitted "
+            f"to y, and make an R² of about {made:.2f} from noise alone, so the problem looks smoother than "
+            "it is. Merge rare labels, or add rows.",
             "flattered by the codes of many labels",
             lambda feature: not (feature.design_only or feature.share_of_rows),
         )
@@ -40,6 +41,6 @@ def input_warnings(given: UserSample, dropped: list[str]) -> Iterator[Caution]:
             )
     if lacking := len(given.x) - len(complete):
         yield Caution(
-            f"{lacking:,} of {len(given.x):,} rows are infeasible and have no result. They count for the features "
-            "of the violation; those of the results describe the other rows alone."
+            f"{lacking:,} of {len(given.x):,} rows are infeasible and have no result. They count for "
+            "the features of the violation; the rest describe the other rows alone."
         )

@@ -73,6 +73,11 @@ class UserSample:
         has: dict[Need, bool] = {"objectives": bool(self.objectives), "constraints": bool(self.constraints)}
         return [need for need, there in has.items() if there]
 
+    @property
+    def is_mixed(self) -> bool:
+        """Whether a variable is discrete, or inactive in some rows."""
+        return any(variable.is_discrete for variable in self.variables) or not self.active.all()
+
     def faults(self) -> dict[str, np.ndarray]:
         """The rows that cannot be used, by what is not finite in them. An infeasible row needs no result."""
         lacking = ~np.isfinite(self.results).all(axis=1)
@@ -104,8 +109,8 @@ class UserSample:
             name, variable = self.names[column], self.variables[column]
             if variable.is_categorical and len(seen[column]) > len(self.x) / 2:
                 raise InputError(
-                    f"{name} has {len(seen[column]):,} labels in {len(self.x):,} rows, so it is an identifier "
-                    "rather than a categorical variable; leave it out"
+                    f"{name} has {len(seen[column]):,} labels in {len(self.x):,} rows, so it is an "
+                    "identifier rather than a categorical variable; leave it out"
                 )
             ends = {} if variable.is_complete else {"low": box[column, 0], "high": box[column, 1]}
             variables.append(Variable.of(name, variable.model_dump(exclude_defaults=True) | ends))
@@ -119,6 +124,16 @@ class UserSample:
             active=self.active[:, kept],
         )
         return filled, space.bounds, [name for column, name in enumerate(self.names) if column not in kept]
+
+    def table(self) -> pd.DataFrame:
+        """X with its labels, and with inactive cells empty. Only after `within`."""
+        if self.variables:
+            return Space(tuple(self.names), tuple(self.variables)).table(self.x, self.active)
+        return pd.DataFrame(self.x, columns=self.names)
+
+    def points_as_run(self) -> np.ndarray:
+        """X with the same number in every inactive cell, so that repeated points are equal rows."""
+        return np.where(self.active, self.x, np.inf)
 
     def unit(self, box: np.ndarray) -> np.ndarray:
         """X on the unit box, with labels evenly spaced. Only after `within`."""
@@ -159,8 +174,8 @@ def maximized(maximize: Any, objectives: Sequence[str]) -> list[bool]:
         return [name in items for name in objectives]
     if len(items) != len(objectives) or not all(isinstance(item, (bool, np.bool_)) for item in items):
         raise InputError(
-            f"maximize must be True or False or, with several objectives, their names or a flag for each; not "
-            f"{maximize!r:.60}"
+            f"maximize must be True or False or, with several objectives, their names or a flag for each; "
+            f"not {maximize!r:.60}"
         )
     return [bool(item) for item in items] or [False]
 
@@ -180,8 +195,8 @@ def _constraints(
     for name, column in zip(names, values.T, strict=True):
         if _SAYS_FEASIBLE.fullmatch(name) and np.isin(column, (0, 1)).all():
             warnings.warn(
-                f"the constraint {name!r} counts as violated where it is True; if True means feasible, give its "
-                "opposite",
+                f"the constraint {name!r} counts as violated where it is True; if True means "
+                "feasible, give its opposite",
                 stacklevel=4,
             )
     return Constraints(values, 0 if equalities is None else parts[-1].shape[1], tolerance), tuple(names)

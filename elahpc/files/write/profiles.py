@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import IO, Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from elahpc import __version__
 from elahpc.files.profile_batch import SampleResult
 from elahpc.files.write.csv_text import write_csv
+from elahpc.profiling.feasibility import feasibility_in_words
 from elahpc.profiling.preparation import Treatment
 from elahpc.profiling.summary import Request
 
@@ -29,29 +31,62 @@ def rows_in_words(record: dict[str, Any]) -> str:
         kinds = [f"{cause}: {count:,}" for cause, count in causes.items() if count]
         left_out = {f"failed ({', '.join(kinds[:6] + ['...'] * (len(kinds) > 6))})": failed} | left_out
     dropped = f" Left out: {'; '.join(f'{count:,} {cause}' for cause, count in left_out.items())}."
+    objectives = ", ".join(record.get("objectives", ()))
+    results = f"objectives are {objectives}" if objectives else f"result is {record['y']}"
     return (
-        f"{record['rows']:,} rows. The result is {record['y']}, and the variables are {', '.join(names)}."
+        f"{record['rows']:,} rows. The {results}, and the variables are {', '.join(names)}."
         + dropped * bool(left_out)
+        + (f" {feasibility_in_words(record['feasible'])}" if "feasible" in record else "")
     )
 
 
 def _bounds_in_words(record: dict[str, Any]) -> str:
-    pairs = [f"{low:g}:{high:g}" for low, high in record["bounds"].values()]
-    return pairs[0] if len(set(pairs)) == 1 else " ".join(map("=".join, zip(record["x"], pairs, strict=True)))
+    labelled = [name for name, keys in record.get("variables", {}).items() if "choices" in keys]
+    pairs = {
+        name: f"{low:g}:{high:g}" for name, (low, high) in record["bounds"].items() if name not in labelled
+    }
+    if len(set(pairs.values())) == 1:
+        return next(iter(pairs.values()))
+    return " ".join(map("=".join, pairs.items())) or "the labels"
+
+
+def _direction_in_words(record: dict[str, Any]) -> str:
+    if "objectives" not in record:
+        return "Higher y is better, so features are of -y. " if record["maximize"] else "Lower y is better. "
+    higher = ", ".join(compress(record["objectives"], record["maximize"]))
+    if not higher or all(record["maximize"]):
+        return f"{'Higher' if higher else 'Lower'} is better in every objective. "
+    return f"Higher is better in {higher}, and lower in the rest. "
+
+
+def _kinds_in_words(variables: dict[str, dict[str, Any]]) -> str:
+    kinds: dict[str, list[str]] = {}
+    for name, keys in variables.items():
+        kind = "Ordinal" if "ordered" in keys else "Categorical"
+        marks = {"choices": kind, "integer": "Integer", "log": "Logarithmic"}
+        marks |= dict.fromkeys(("when", "conditional"), "Conditional")
+        for mark in dict.fromkeys(marks[key] for key in keys if key in marks):
+            kinds.setdefault(mark, []).append(name)
+    return "".join(f"{kind}: {', '.join(names)}. " for kind, names in kinds.items())
 
 
 def settings_in_words(record: dict[str, Any], treatment: Treatment) -> str:
+    declared = record.get("variables", {})
+    is_bounded = treatment.bounds is not None or declared
     return (
-        ("Higher y is better, so features are of -y. " if treatment.maximize else "Lower y is better. ")
-        + f"X is {'raw' if treatment.scale_x == 'none' else 'scaled to [0, 1]'}, and y is "
+        _direction_in_words(record)
+        + _kinds_in_words(declared)
+        + f"X is {'raw' if record['scale_x'] == 'none' else 'scaled to [0, 1]'}, and y is "
         + ("raw. " if treatment.scale_y == "none" else "scaled to [0, 1] but for entropy and ξ. ")
-        + f"Bounds: {'the range of X' if treatment.bounds is None else _bounds_in_words(record)}."
+        + f"Bounds: {_bounds_in_words(record) if is_bounded else 'the range of X'}."
     )
 
 
 def joined_table(results: Sequence[SampleResult], treatment: Treatment, many: bool) -> pd.DataFrame:
     """One row for each sample and feature, with a column for each setting that is not the default."""
     changed = {key: value for key, value in vars(treatment).items() if value != getattr(Treatment(), key)}
+    if isinstance(treatment.maximize, tuple):
+        changed["maximize"] = " ".join(treatment.maximize)
     tables = []
     for result in (result for result in results if not result.error):
         bounds = {"bounds": _bounds_in_words(result.record)} if "bounds" in changed else {}
@@ -73,16 +108,17 @@ def _plain(value: Any) -> Any:
 
 
 def write_as_json(results: Sequence[SampleResult], request: Request, many: bool, target: IO[str]) -> None:
-    features = [
-        {key: _plain(value) for key, value in row.items()}
-        for row in joined_table(results, Treatment(), many).to_dict("records")
-    ]
+    write_json(joined_table(results, Treatment(), many), results, request.seed, target)
+
+
+def write_json(table: pd.DataFrame, results: Sequence[SampleResult], seed: int, target: IO[str]) -> None:
+    features = [{key: _plain(value) for key, value in row.items()} for row in table.to_dict("records")]
     samples = []
     for result in results:
         samples.append({"sample": result.name, "error": result.error or None, **result.record})
         if near := result.resemblance:
             samples[-1] |= {"resembles": near.verdict, "nearest": near.table.to_dict("records")}
-    document = {"elahpc": __version__, "seed": request.seed, "features": features, "samples": samples}
+    document = {"elahpc": __version__, "seed": seed, "features": features, "samples": samples}
     json.dump(document, target, indent=1, allow_nan=False)
     target.write("\n")
 

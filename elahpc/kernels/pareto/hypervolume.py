@@ -1,8 +1,8 @@
 """The volume of the union of the boxes from some points in the unit cube to (1, …, 1).
 
-Taken by rising last objective, a point adds a slab: its depth there, times its own box in the other objectives,
-less what the earlier points cover of that box. The last is a hypervolume with one objective fewer, of points of
-which few are undominated (While, Bradstreet and Barone 2012). Two objectives need one sweep.
+Taken by rising last objective, a point adds a slab: its depth there, times its own box in the other
+objectives, less what the earlier points cover of that box. The last is a hypervolume with one objective
+fewer, of points of which few are undominated (While, Bradstreet and Barone 2012). Two need one sweep.
 """
 
 from typing import NamedTuple

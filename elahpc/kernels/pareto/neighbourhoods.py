@@ -1,6 +1,6 @@
 """Dominance, support and hypervolume among each row's neighbours.
 
-`values` are the objectives (rows, objectives), `scaled` the same in the unit cube, and `neighbours` (rows, k).
+`values` are the objectives (rows, objectives), `scaled` those in the unit cube, and `neighbours` (rows, k).
 """
 
 import numpy as np
@@ -31,7 +31,7 @@ def compare_neighbours(values: np.ndarray, scaled: np.ndarray, neighbours: np.nd
 
 @kernel()
 def local_fronts(values: np.ndarray, scaled: np.ndarray, neighbours: np.ndarray, support: bool) -> np.ndarray:
-    """(2, rows): how many neighbours are undominated among them and the row, and, with `support`, supported."""
+    """(2, rows): how many neighbours are undominated among them and the row; with `support`, supported."""
     rows, k = neighbours.shape
     found, group, front = np.zeros((2, rows)), np.empty(k + 1, np.int64), np.empty((k + 1, values.shape[1]))
     for row in range(rows):

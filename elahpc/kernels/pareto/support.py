@@ -38,8 +38,8 @@ def _has_weights(points: np.ndarray, row: int, room: np.ndarray) -> bool:
     """Whether weights of 1 or more, with a sum under 1 / `_LEAST_WEIGHT`, make this row the least.
 
     The dual simplex method starts from equal weights. Each step mends the worst violation, along the edge of
-    the present corner that adds least to the sum. `room` holds the edges, the weights, the violated inequality
-    and its slope along each edge.
+    the present corner that adds least to the sum. `room` holds the edges, the weights, the violated
+    inequality and its slope along each edge.
     """
     size = points.shape[1]
     weights, gap, slope = size, size + 1, size + 2
