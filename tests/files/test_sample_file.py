@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.io import savemat
 
 import elahpc
 from elahpc.errors import InputError
-from elahpc.files.read.samples import Reading, file_samples
 
 ROWS = 40
 FRAME = elahpc.design({"span": (-5, 5), "load": (1000, 9000), "gap": (0, 1)}, ROWS).drop(columns="id")
@@ -21,22 +21,6 @@ VARIABLES = ["span", "load", "gap"]
 CSV = FRAME.to_csv(index=False)
 HEADER, *LINES = CSV.splitlines()
 RANDOM = np.random.default_rng(0)
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    path = tmp_path_factory.mktemp("samples") / "sample"
-
-    def sample(content, **reading):
-        if isinstance(content, pd.DataFrame):
-            content = content.to_csv(index=False)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        ((_, found),) = file_samples(str(path), Reading(**reading))
-        if isinstance(found, InputError):
-            raise found
-        return found
-
-    return sample
 
 
 def assert_is_the_sample(found):
@@ -103,6 +87,8 @@ FORMS = {
     "settings above": lambda: text("seed,1", "rows,40", "", HEADER, *LINES),
     "a row of units": lambda: text(HEADER, "[m],[kN],[mm],[EUR]", *LINES),
     "a header of two rows": lambda: text("Inputs,,,Output", HEADER, *LINES),
+    "labels that begin with #": lambda: FRAME.set_axis([f"#{10 + row}" for row in range(ROWS)]).to_csv(),
+    "a note on some rows": lambda: FRAME.assign(note=["odd", ""] * 20).to_csv(index=False, sep=" "),
     "comments": lambda: text("# made by run.py, version 2", HEADER, *LINES[:5], "# restarted", *LINES[5:]),
     "two files joined": lambda: text(HEADER, *LINES[:20], HEADER, *LINES[20:]),
     "a footer": lambda: text(HEADER, *LINES, "", "Exported on 3 March"),
@@ -127,6 +113,8 @@ FORMS = {
     "Parquet": lambda: saved(FRAME.to_parquet),
     "npy": lambda: saved(lambda file: np.save(file, FRAME.to_numpy())),
     "npy of records": lambda: saved(lambda file: np.save(file, FRAME.to_records(index=False))),
+    "MATLAB": lambda: saved(lambda file: savemat(file, {"runs": FRAME.to_numpy(), "seed": 3})),
+    "MATLAB vectors": lambda: saved(lambda file: savemat(file, FRAME.to_dict("list"), do_compression=True)),
     "npz": lambda: saved(lambda file: np.savez(file, X=FRAME[VARIABLES], y=FRAME["y"], seed=3)),
     "npz without names": lambda: saved(lambda file: np.savez(file, FRAME[VARIABLES], FRAME["y"])),
 }
@@ -220,6 +208,37 @@ def test_a_failed_run_is_counted(read, cell, row, header):
     found = read(with_cell("y", row, cell).to_csv(index=False, header=header))
     np.testing.assert_array_equal(found.y, FRAME["y"].where(FRAME.index != row))
     assert found.failures == {cell or "empty": 1}
+
+
+@pytest.mark.parametrize(
+    ("status", "failed"),
+    [
+        *(
+            (text, False)
+            for text in ("NoError", "no_error", "error-free", "0 errors", "errors: 0", "not failed")
+        ),
+        *((text, True) for text in ("error", "10 errors", "error: 0.5 m off", "no mesh, aborted", "queued")),
+    ],
+)
+def test_a_status_that_denies_a_failure_is_none(read, status, failed):
+    found = read(FRAME.assign(status=[status, *["done"] * (ROWS - 1)]))
+    assert found.y.count() == ROWS - failed
+
+
+@pytest.mark.parametrize("separator", " ,\t")
+@pytest.mark.parametrize("lost", range(4))
+def test_a_row_that_lost_a_field_is_left_out(read, separator, lost):
+    rows = [[*line.split(","), "7.5", "fine"] for line in LINES]
+    del rows[6][lost]
+    lines = [separator.join(row) for row in [[*FRAME, "secs", "note"], *rows]]
+    found = read(text(*lines), x=VARIABLES)
+    np.testing.assert_array_equal(found.y, FRAME["y"].where(FRAME.index != 6))
+    assert "so left out: line 8" in " ".join(found.remarks)
+
+
+def test_rows_that_are_struck_out_stay_comments_however_many(read):
+    found = read(text(HEADER, *(f"#{line}" for line in LINES[:30]), *LINES[30:]))
+    np.testing.assert_array_equal(found.y, FRAME["y"][30:])
 
 
 def test_a_result_that_is_mostly_missing_is_still_the_result(read):

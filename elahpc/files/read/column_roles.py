@@ -84,8 +84,8 @@ class Assignment:
         found: dict[Column, Declaration] = {}
         for selector, declaration in self.reading.declarations:
             if when := declaration.get("when"):
-                parents = {name: named_columns(variables, [name], "the condition's")[0].name for name in when}
-                declaration = declaration | {"when": {parents[name]: value for name, value in when.items()}}
+                parents = {_parent(selector, name, variables): value for name, value in when.items()}
+                declaration = declaration | {"when": parents}
             named = named_columns(self.table.columns, [selector], _option(declaration))
             if not (fitting := [column for column in named if column in variables]) and "*" in selector:
                 raise InputError(f"{selector!r} fits none of the variables, {listing(variables)}")
@@ -124,6 +124,15 @@ def assign_roles(table: UserTable, reading: Reading) -> Assignment:
     used = {*by, *offered, *(column for columns in results for column in columns)}
     others = [column for column in table.columns if column not in used]
     return Assignment(table, reading, results, by, x, declared, designed, constraints, others)
+
+
+def _parent(selector: str, name: str, variables: list[Column]) -> str:
+    if len(found := matching(variables, name)) != 1:
+        raise InputError(
+            f"{selector} depends on {name!r}, which is not one of the variables, {listing(variables)}; "
+            "--categorical makes a variable of text"
+        )
+    return found[0].name
 
 
 def _option(declaration: Declaration) -> str:
@@ -168,7 +177,9 @@ def _offered_results(
         return [results]
     if results and len(results) == max(1, files):
         return [[column] for column in results]
+    cut = len(results) == 2 and not roles and all(np.all(column.numbers % 1 == 0) for column in results)
     raise InputError(
         "which column is the result? Name it with --y, or several with --objectives. "
+        + "If the two are one column with decimal commas, give --decimal , instead. " * cut
         + (f"The results are {listing(results)}" if results else f"The columns are {listing(table.columns)}")
     )

@@ -15,6 +15,7 @@ _SUMMARY = re.compile(
     r"|summe|gesamt|mittelwert|moyenne|somme|media|suma|\d\d%)\.?:?",
     re.IGNORECASE,
 )
+_NO_RESULT = re.compile(r"[-+]?(nan?|inf)|failed|#N/A", re.IGNORECASE)  # which cannot head a lone column
 _UNIT = re.compile(r"[\[(].*[\])]|[-–%°]\w?|[kMGmµμnc]?(m|g|s|N|Pa|W|J|V|A|K|Hz)([/^²³].*)?|deg|rad|bar|rpm|")
 
 
@@ -80,6 +81,8 @@ def _at(row: list[Field], indices: list[int]) -> list[Field]:
 def _is_data(row: list[Field], numeric: list[int]) -> bool:
     fields = _at(row, numeric)
     numbers = sum(bool(read_number(field)) for field in fields)
+    if len(row) == 1 and numeric == [0] and _NO_RESULT.fullmatch(spelled(row[0])):
+        return True
     return not _is_comment(row) and (
         2 * numbers > len(fields) or (numbers > 0 and not any(map(_is_word, fields)))
     )
@@ -190,18 +193,18 @@ def find_table(sheet: Sheet) -> FoundTable:
     found.remarks.extend(f"{why}, and skipped: {lines_in_words(at)}." for why, at in skipped.items() if at)
     if not found.rows:
         raise InputError(f"found no rows of numbers in {sheet.form}")
-    short = _short_rows(found, sheet, numeric)
+    shifted = _shifted_rows(found, sheet, numeric)
     _fit_header(found, sheet.separator)
-    for index in short:
+    for index in shifted:
         found.rows[index] = [""] * len(found.names)
-    if short:
-        where = lines_in_words([found.lines[index] for index in short])
-        found.remarks.append(f"A field is missing, and the others may have moved, so left out: {where}.")
+    if shifted:
+        where = lines_in_words([found.lines[index] for index in shifted])
+        found.remarks.append(f"A field too few or too many, so left out: {where}.")
     return found
 
 
-def _short_rows(found: FoundTable, sheet: Sheet, numeric: list[int]) -> list[int]:
-    """The rows of text that have lost a field with its separator, so that no number's column is certain.
+def _shifted_rows(found: FoundTable, sheet: Sheet, numeric: list[int]) -> list[int]:
+    """The rows of text that have lost or gained a field, so that no number's column is certain.
 
     Between spaces an empty field always vanishes. Otherwise, many short rows are the writer's habit of
     leaving off empty fields at the end.
@@ -212,13 +215,14 @@ def _short_rows(found: FoundTable, sheet: Sheet, numeric: list[int]) -> list[int
     widths = [
         len(row) if spaces else written[line] for row, line in zip(found.rows, found.lines, strict=True)
     ]
-    full = sorted(widths)[9 * (len(widths) - 1) // 10]
-    short = [
-        index
-        for index, row in enumerate(found.rows)
-        if widths[index] < full and (len(row) <= numeric[-1] or _is_word(row[numeric[-1]]))
-    ]
-    return short if spaces or 10 * len(short) <= max(10, len(widths)) else []
+    full, last = sorted(widths)[9 * (len(widths) - 1) // 10], numeric[-1]
+    short, long = [], []
+    for index, row in enumerate(found.rows):
+        if widths[index] < full and (len(row) <= last or _is_word(row[last])):
+            short.append(index)
+        elif len(row) > max(full, len(found.names), last + 1) and read_number(row[last + 1]):
+            long.append(index)
+    return sorted(long + short) if spaces or 10 * len(short) <= max(10, len(widths)) else long
 
 
 def _fit_header(found: FoundTable, separator: str) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from elahpc.errors import InputError
+from elahpc.features.constraints import TOLERANCE
 from elahpc.files.read.column_roles import Assignment, Reading, assign_roles
 from elahpc.files.read.columns.failures import check_numbers, failed_runs, is_status
 from elahpc.files.read.columns.names import plain
@@ -22,7 +23,6 @@ from elahpc.files.read.user_table import Column, UserTable
 TOOLS = (optuna, scikit_learn, ray_tune, iohprofiler)
 """Each has `recognised(table, source)`, which gives the table with its `roles`, or None."""
 
-_EQUALITY_TOLERANCE = 1e-4
 _TO_MAXIMIZE = re.compile(
     r"maximi[sz]|(higher|larger|bigger|more) is better|[(\[]max[)\]]|↑"
     r"|(\b|_)(accuracy|acc|auc|r2|reward|profit|yield|efficiency|throughput)(\b|_)(?!.*(loss|error|stress))",
@@ -80,18 +80,19 @@ def _sample(assigned: Assignment, rows: np.ndarray, results: list[Column]) -> Fi
     table, constraints = assigned.table, assigned.constraints
     tool = f", holding {table.roles.tool}" if table.roles else ""
     remarks = [f"Read as {table.form}{tool}.", *table.remarks]
+    named = assigned.x + assigned.declared
+    rows = _in_order_of_id([column for column in assigned.others if column not in named], rows, remarks)
     x, left_out, doubts = assigned.variables(rows, results[0])
     remarks += _left_out_in_words(left_out)
     if not x:
         raise InputError(" ".join([f"found no variables beside the result, {results[0].name}.", *remarks]))
     for column in results + [constraint.values for constraint in constraints]:
         check_numbers(column, rows, table.lines, is_variable=False)
-    if _is_total(rows, [*x, *results]):
-        remarks.append(f"The sum or mean of the others, and skipped: line {table.lines[rows[-1]]}.")
-        rows = rows[:-1]
+    if _is_total(np.sort(rows), [*x, *results]):
+        remarks.append(f"The sum or mean of the others, and skipped: line {table.lines[rows.max()]}.")
+        rows = rows[rows < rows.max()]
     used = {*x, *(constraint.source for constraint in constraints)}
     unused = [column for column in assigned.others if column not in used]
-    rows = _in_order_of_id(unused, rows, remarks)
 
     failures = failed_runs(rows, results, [column for column in unused if is_status(column)])
     values = pd.DataFrame({column.name: column.numbers[rows] for column in results})
@@ -105,7 +106,7 @@ def _sample(assigned: Assignment, rows: np.ndarray, results: list[Column]) -> Fi
         )
         for kind in (False, True)
     )
-    infeasible = (inequalities > 0).any(axis=1) | (equalities.abs() > _EQUALITY_TOLERANCE).any(axis=1)
+    infeasible = (inequalities > 0).any(axis=1) | (equalities.abs() > TOLERANCE).any(axis=1)
     required = [name for name in points if not {"conditional", "when"} & set(variables.get(name, ()))]
     for what, cells in (("variable", points[required]), ("constraint", inequalities.join(equalities))):
         if gaps := table.lines[rows[finished & cells.isna().any(axis=1)]].tolist():

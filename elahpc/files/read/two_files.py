@@ -27,6 +27,10 @@ def joined(table: UserTable, path: str, decimal: str | None) -> tuple[UserTable,
     columns, rows = other.columns, len(table.lines)
     if len(other.lines) == 1 and len(columns) == rows:  # a row vector
         columns = [column_of("y", [column.numbers[0].item() for column in columns], table.lines)]
+    elif len(other.lines) == rows + 1 and _is_headed_by_zero(columns):
+        columns = [
+            replace(column, numbers=column.numbers[1:], fields=column.fields[1:]) for column in columns
+        ]
     elif len(other.lines) != rows:
         raise InputError(
             " ".join([f"it has {rows:,} rows, but {path} has {len(other.lines):,}.", *other.remarks])
@@ -44,6 +48,13 @@ def joined(table: UserTable, path: str, decimal: str | None) -> tuple[UserTable,
         results[index] = replace(column, name=f"{name} ({os.path.basename(path)})" if name in taken else name)
     remarks = [*table.remarks, f"The results come from {path}, row by row.", *other.remarks]
     return replace(table, columns=table.columns + results, remarks=remarks), results
+
+
+def _is_headed_by_zero(columns: list[Column]) -> bool:
+    """pandas writes 0 above a Series without a name, and would write the value as 0.0."""
+    *index, values = columns
+    are_floats = all("." in values.text(row) for row in np.flatnonzero(values.numbers % 1 == 0)[1:].tolist())
+    return not values.named and values.fields[0] == "0" and are_floats and not any(c.text(0) for c in index)
 
 
 def _check_order(label: Column, table: UserTable, path: str) -> None:

@@ -105,8 +105,16 @@ def _names(headings: list[str]) -> list[str]:
     return names
 
 
+def _as_one_column(sheet: Sheet) -> Sheet:
+    """A lone column with decimal commas has been cut in two at them."""
+    if any(len(row) > 2 or any("," in spelled(field) for field in row) for row in sheet.rows):
+        return sheet
+    rows: list[list[Field]] = [[",".join(map(spelled, row))] for row in sheet.rows]
+    return Sheet(rows, sheet.lines, [1] * len(rows), "text")
+
+
 def from_sheet(sheet: Sheet, decimal: str | None) -> UserTable:
-    found = find_table(sheet)
+    found = find_table(_as_one_column(sheet) if decimal == sheet.separator == "," else sheet)
     lines, fields = np.array(found.lines), list(zip(*found.rows, strict=True))
     shown = {mark for column in fields for mark, _ in marks_shown(list(map(read_number, column[:1000])))}
     usual = shown.pop() if len(shown) == 1 else "." if sheet.separator == "," else None

@@ -158,28 +158,28 @@ def _doubt_about(y: Column, others: list[Column], declared: Sequence[Column], na
     rivals = [column for column in others if not is_called_variable(column)]
     if not rivals:
         return ""
-    every = [*declared, *others]
+    every, is_y = [*declared, *others], plain(y.name) == "y"
     spreads = {column: spread(column.numbers) for column in [y, *every]}
-    even = [column for column in every if spreads[column] or column not in rivals]
-    if spreads[y] and not explained(y.numbers, _numbers(_without_results(even, spreads, y)), _SOME_EVIDENCE):
-        if y not in named and spreads[y] >= Spread.UNIFORM:
-            return f"{y.name} is spread like a variable, and the others do not predict it. "
-        for rival in (column for column in rivals if spreads[column] < spreads[y]):
-            design = _numbers([column for column in [y, *even] if column is not rival])
-            if explained(rival.numbers, design) > 0.5 + explained(rival.numbers, design[1:]) / 2:
+    # A column that is less even than y may be the true result, so it cannot vouch for y.
+    least = Spread.LOG_UNIFORM if spreads[y] == Spread.UNIFORM else spreads[y]
+    design = [column for column in every if spreads[column] >= least or column not in rivals]
+    if not explained(y.numbers, _numbers(design), _SOME_EVIDENCE):
+        if y not in named and spreads[y] >= min(spreads[column] for column in every):
+            return f"{y.name} is spread like the other columns, and they do not predict it. "
+        for rival in rivals if spreads[y] >= (Spread.STRATIFIED if is_y else Spread.UNIFORM) else ():
+            if rival not in design and _needs(rival, y, design):
                 return f"{y.name} is spread like a variable, and helps to predict {rival.name}. "
     if y in named:
-        rivals = [] if plain(y.name) == "y" else [column for column in rivals if column in named]
+        rivals = [] if is_y else [column for column in rivals if column in named]
     found = dependent_columns(_numbers(every), y.numbers, [column not in rivals for column in every])
     results = [every[at].name for at, kind in found.items() if kind == Dependence.ON_DESIGN]
-    return f"{', '.join([*results, y.name])} all behave like one. " if results else ""
+    return f"Each of {', '.join([*results, y.name])} behaves like one. " if results else ""
 
 
-def _without_results(even: list[Column], spreads: dict[Column, Spread], y: Column) -> list[Column]:
-    """Beside a stratified y, a column that is less even may be the true result, and must not vouch for it."""
-    if spreads[y] < Spread.STRATIFIED or not any(spreads[column] == Spread.STRATIFIED for column in even):
-        return even
-    return [column for column in even if spreads[column] == Spread.STRATIFIED]
+def _needs(result: Column, variable: Column, design: list[Column]) -> bool:
+    """Whether `variable` predicts most of what the design leaves of `result`."""
+    left = 1 - explained(result.numbers, _numbers(design))
+    return 1 - explained(result.numbers, _numbers([variable, *design])) < left / 2
 
 
 def _numbers(columns: Sequence[Column], rows: np.ndarray | slice = slice(None)) -> list[np.ndarray]:

@@ -35,7 +35,7 @@ def read(data: bytes, sheet_name: str | None) -> UserTable:
     if "indicator value" in header[0]:
         raise InputError(f"this log holds no points. {_WITHOUT_POINTS}")
     names, results = _leading_columns(header)
-    runs = [_without_summary(run, len(names), bool(header["objectives"])) for run in _runs(text)]
+    runs = [run if header["objectives"] else _without_summary(run, len(names)) for run in _runs(text)]
     rows = [row for run in runs for row in run]
     if not rows:
         raise InputError("this COCO log holds no evaluations")
@@ -88,15 +88,16 @@ def _runs(text: str) -> list[Run]:
     return runs
 
 
-def _without_summary(run: Run, leading: int, is_archive: bool) -> Run:
-    """COCO closes a run by writing its best point once more."""
-    points = [(fields[leading - 2 : leading - 1], fields[leading:]) for _, fields in run]
-    return run[:-1] if run and not is_archive and points[-1] in points[:-1] else run
+def _without_summary(run: Run, leading: int) -> Run:
+    """COCO closes a run with its best point once more. With constraints, that line's value has a penalty."""
+    points = [fields[leading - 2 : leading - 1] + fields[leading:] for _, fields in run]
+    has_digits = ["".join(fields[leading - 1 : leading]).isdecimal() for _, fields in run]
+    return run[:-1] if run and (points[-1] in points[:-1] or has_digits[0] > has_digits[-1]) else run
 
 
 def _constraint_digits(fields: tuple[str, ...]) -> list[list[str]]:
-    """The fields of each constraint. A run's closing line has a value of f in their place."""
-    count = max((len(field) for field in fields if field.isdecimal()), default=0)
+    """The fields of each constraint, if the column holds a digit for each."""
+    count = len(fields[0]) if fields[0].isdecimal() else 0
     check_size(len(fields), count)
     known = [field if field.isdecimal() and len(field) == count else "" for field in fields]
     return [[field[index : index + 1] for field in known] for index in range(count)]
