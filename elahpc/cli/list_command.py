@@ -41,7 +41,8 @@ def _problems() -> None:
             else dict(members(name))
         )
         print(f"{name}: {suite.description}")
-        print(textwrap.fill(" ".join(labels), 110, initial_indent="  ", subsequent_indent="  "), end="\n\n")
+        lines = textwrap.wrap(" ".join(labels), 108, break_on_hyphens=False)
+        print(*(f"  {line}" for line in lines), sep="\n", end="\n\n")
 
 
 def _studies() -> None:

@@ -34,12 +34,19 @@ def _where(samples: pd.DataFrame) -> str:
     return "; ".join(f"D = {dim} with {dim * n:,} points" for dim, n in cells)
 
 
+def _which_y(results: Results) -> str:
+    stores = (source.store for source in results.sources if source.store)
+    has_more = any(outputs.width > 1 for store in stores for outputs in store.study.problems.outputs)
+    return " Of several objectives this shows the first, and it includes infeasible points." * has_more
+
+
 def _clouds(results: Results) -> Iterator[Part]:
     points = fitness_distances(results)
     yield Picture(
         "fitness_distance",
         "Each point's y (up) against its distance to the best point (across), both over their range, for "
-        f"the first instance of each function ({_where(points)}). A narrow rising cloud is a single funnel.",
+        f"the first instance of each function ({_where(points)}). A narrow rising cloud is a single funnel."
+        + _which_y(results),
         [partial(figures.clouds, points, page) for page in pages(list(points["function"].unique()), 42)],
     )
 

@@ -10,13 +10,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from elahpc.features.batch import batch_borders
-from elahpc.features.family import Cost
+from elahpc.features.family import VIOLATION, Cost
 from elahpc.problems import catalogue
 from elahpc.problems.outputs import Outputs
 from elahpc.sampling.designs import DESIGNS
 from elahpc.sampling.schemes import replicate_rows
 from elahpc.study.blocks import Block, Key
-from elahpc.study.feature_choice import for_objectives, needed, offered
+from elahpc.study.feature_choice import applies
 from elahpc.study.inputs import evaluated_ahead
 from elahpc.study.recipe import Recipe
 
@@ -105,12 +105,11 @@ def _feature_cost(
     recipe: Recipe, features: tuple[str, ...], rows: int, dim: int, together: int, kind: _Kind
 ) -> Cost:
     size, outputs = replicate_rows(recipe.scheme, rows, recipe.fraction), kind.outputs
-    selection = for_objectives(recipe.selection.only(features), outputs.objectives)[0]
-    needs = {name: needed(family) for name, family in selection.family_of.items()}
-    if not (names := [name for name in needs if needs[name] <= offered(outputs)]):
+    if not (names := [name for name in features if applies(recipe.selection.family_of[name], outputs)]):
         return Cost(0.0)
-    cost = selection.only(names).cost(size, dim, together, kind.by_replicate)
-    if any("constraints" in needs[name] for name in names):
+    selection = recipe.selection.only(names)
+    cost = selection.cost(size, dim, together, kind.by_replicate)
+    if any("constraints" in family.needs or family.of == VIOLATION for family in selection.families):
         per_y = cost.per_y + _CONSTRAINT_SECONDS * size * outputs.width
         return cost._replace(per_y=per_y, memory=cost.memory + _BYTES_PER_CONSTRAINT * size * outputs.width)
     return cost

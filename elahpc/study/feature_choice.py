@@ -23,7 +23,7 @@ _REMEDIES: dict[Need, str] = {
 }
 
 
-def offered(outputs: Outputs) -> set[Need]:
+def _offered(outputs: Outputs) -> set[Need]:
     has: dict[Need, bool] = {
         "objectives": outputs.has_several_objectives,
         "constraints": outputs.has_constraints,
@@ -31,7 +31,7 @@ def offered(outputs: Outputs) -> set[Need]:
     return {need for need, is_there in has.items() if is_there}
 
 
-def needed(family: Family) -> set[Need]:
+def _needed(family: Family) -> set[Need]:
     of_target: dict[str, set[Need]] = {RANK: {"objectives"}, VIOLATION: {"constraints"}}
     return of_target.get(family.of, set()) | family.needs
 
@@ -65,9 +65,9 @@ def choose_features(
     plain = [request for request in requests if not _target(request)]
     if plain and 0 < len(several) < len(outputs):
         family_of = select(plain).family_of | family_of
-    available = set().union(*map(offered, outputs))
+    available = set().union(*map(_offered, outputs))
     for name, family in family_of.items():
-        for need in sorted(needed(family) - available):
+        for need in sorted(_needed(family) - available):
             raise InputError(f"the feature {name!r} needs {_REMEDIES[need]}")
     return Selection(tuple(family_of), tuple(family_of.values()), objectives)
 
@@ -90,15 +90,20 @@ def features_called(request: str, names: Collection[str]) -> list[str]:
     return [name for name in names if without_target(name) in meant and name.endswith(at + target)]
 
 
+def _why_not(family: Family, objectives: tuple[str, ...]) -> Reason:
+    if family.of not in ("", RANK, VIOLATION, *objectives):
+        return Reason.NO_OBJECTIVES
+    has_no_y = len(objectives) > 1 and family.describes_y and not family.of
+    return Reason.UNDEFINED if has_no_y else Reason.NONE
+
+
+def applies(family: Family, outputs: Outputs) -> bool:
+    """Whether a problem with these outputs has the family's features."""
+    return not _why_not(family, outputs.objectives) and _needed(family) <= _offered(outputs)
+
+
 def for_objectives(selection: Selection, objectives: tuple[str, ...]) -> tuple[Selection, np.ndarray]:
-    """The features of a problem with these objectives, and for each of `selection` why not, or 0."""
-
-    def reason(family: Family) -> Reason:
-        if family.of not in ("", RANK, VIOLATION, *objectives):
-            return Reason.NO_OBJECTIVES
-        has_no_y = len(objectives) > 1 and family.describes_y and not family.of
-        return Reason.UNDEFINED if has_no_y else Reason.NONE
-
-    reasons = np.array([reason(family) for family in selection.families], dtype=np.uint8)
+    """The features to compute with these objectives, and for each of `selection` a `Reason` why not, or 0."""
+    reasons = np.array([_why_not(family, objectives) for family in selection.families], dtype=np.uint8)
     names = [name for name, why_not in zip(selection.names, reasons, strict=True) if not why_not]
     return replace(selection.only(names), objectives=objectives), reasons

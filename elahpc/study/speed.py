@@ -26,7 +26,7 @@ from elahpc.sampling.designs import DESIGNS
 from elahpc.sampling.schemes import batch_counts, replicate_rows
 from elahpc.study.blocks import Block
 from elahpc.study.costs import PROBLEM_SECONDS, batch_length, evaluation_seconds
-from elahpc.study.feature_choice import for_objectives, needed, offered
+from elahpc.study.feature_choice import applies
 from elahpc.study.recipe import Recipe
 
 _PROBE_SECONDS = 0.4
@@ -89,14 +89,11 @@ def _made_up_sample(cell: Block, outputs: Outputs) -> Sample:
 
 
 def _probe_family(recipe: Recipe, family: Selection, whole: Block) -> float:
-    for label in dict.fromkeys(label for label, _ in whole.problems):  # the first that has these features
-        outputs = recipe.outputs(label, whole.dim)
-        own = for_objectives(family, outputs.objectives)[0]
-        if own.names and needed(own.families[0]) <= offered(outputs):
-            family = own
-            break
-    else:
+    kinds = (recipe.outputs(label, whole.dim) for label, _ in whole.problems)
+    if not (having := [outputs for outputs in kinds if applies(family.families[0], outputs)]):
         return 1.0
+    outputs = sorted(having, key=lambda own: own.width)[len(having) // 2]
+    family = replace(family, objectives=outputs.objectives)
     whole = replace(whole, start=0, stop=batch_length(recipe, whole))
     for cell in chain([whole], _smaller(whole)):
         if _family_seconds(recipe, family, cell) <= _PROBE_SECONDS:

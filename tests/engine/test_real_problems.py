@@ -206,7 +206,7 @@ def test_a_selection_of_features_takes_every_target_unless_it_names_one(finished
     def chosen(*names):
         return elahpc.analysis.open_results(finished, features=names).features
 
-    assert chosen("fdc") == ["fdc", "fdc@score", "fdc@seconds", "fdc@rank"]
+    assert chosen("best_rows") == ["fdc", "fdc@score", "fdc@seconds", "fdc@rank"] and chosen("fdc") == ["fdc"]
     assert set(chosen("munoz2021@rank", "con.fsr")) == {"r2_q@rank", "fdc@rank", "con.fsr"}
 
 
@@ -226,6 +226,8 @@ def test_unlike_problems_in_one_study_each_have_the_features_of_their_own_sample
     elahpc.run(study.select(instances=2), tmp_path / "out.zarr", client, progress=False)
     stored = elahpc.run(study, tmp_path / "out.zarr", client, progress=False).compute()
     assert_same(elahpc.dataset(study).sel(function=stored.function), stored)
+    finite = elahpc.analysis.verdict(stored)["finite_share"]
+    assert (finite[["fdc", "fdc@f3", "fdc@rank", "con.fsr", "mo.hv"]] == 1).all()
     unit, plain = rows_of(5, 10, scheme, 1), ["r2_q", "fdc", "mixed"]
 
     def check(label, instance, x, y, features, bounds=(-5, 5), **keys):

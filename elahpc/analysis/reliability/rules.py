@@ -10,6 +10,7 @@ from elahpc.analysis.reliability.separation import separation
 from elahpc.analysis.reliability.shares import SOURCES_OF_VARIANCE, typical_noise_shares, variance_shares
 from elahpc.analysis.reliability.spread import summaries, variances
 from elahpc.analysis.reliability.thresholds import Thresholds
+from elahpc.analysis.results.applicability import applicable
 from elahpc.analysis.results.opening import Lacking, Results, ResultsLike, open_results
 from elahpc.features.catalogue import FEATURES
 from elahpc.study.feature_choice import without_target
@@ -105,7 +106,9 @@ def _measurements(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
         except Lacking:
             return pd.Series(np.nan, features)
 
-    counts = summaries(results).groupby("feature")[["finite", "replicates"]].sum()
+    counts = summaries(results)
+    counts = counts[(counts["finite"] > 0) | applicable(results)]
+    counts = counts.groupby("feature")[["finite", "replicates"]].sum()
     shares = variance_shares(results).groupby("feature")[SOURCES_OF_VARIANCE].mean().reindex(features)
     shares = shares.where(shares.count(axis=1) > 1)  # a lone source of variance always has all of it
     table = (

@@ -142,7 +142,7 @@ ResultsLike: TypeAlias = Results | Readable | Sequence[Readable]
 
 
 def _matches(axis: str, label: Any, present: list[Any]) -> list[Any]:
-    if label in present and axis != "feature":
+    if label in present:
         return [label]
     found = []
     if axis == "function":
@@ -150,7 +150,6 @@ def _matches(axis: str, label: Any, present: list[Any]) -> list[Any]:
     elif axis == "feature":
         with suppress(InputError):
             found = features_called(str(label), present)
-        found = found or [name for name in present if name == label]  # a table's column may have any name
     else:
         shown = ", ".join(map(str, sorted(present)[:20])) + (", ..." if len(present) > 20 else "")
         raise InputError(f"there are no finished results with {axis} = {label}; there are some with {shown}")
