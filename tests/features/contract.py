@@ -10,6 +10,7 @@ import numpy as np
 import elahpc
 from elahpc.features.batch import Batch
 from elahpc.features.catalogue import FAMILIES, SET_SOURCES
+from elahpc.features.constraints import Constraints
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Sample
 from elahpc.features.selection import Selection, Vectors
@@ -34,6 +35,20 @@ def selection_of(family):
     return Selection(names := tuple(feature.name for feature in family.features()), (family,) * len(names))
 
 
+def with_inputs(sample, selection):
+    """With objectives and a constraint, if they are needed, which no power of two on a variable changes."""
+    if not any(family.needs for family in selection.families):
+        return sample
+    digits = np.frexp(sample.x)[0]
+    others = [digits[:, 0] - digits[:, -1] ** 2, digits[:, -1]][: 2 if digits.shape[1] == 4 else 1]
+    return replace(
+        sample,
+        objectives=tuple(np.column_stack([y, *others]) for y in sample.y),
+        constraints=(Constraints(np.column_stack([digits[:, 0] - 0.6, -0.8 - digits[:, -1]])),)
+        * len(sample.y),
+    )
+
+
 def computed(selection, x, y, counts=None, action="error", **settings):
     """Values and reasons, (features, problems), and by replicate if `counts` has several.
 
@@ -41,7 +56,7 @@ def computed(selection, x, y, counts=None, action="error", **settings):
     sample = Sample(
         np.array(x, float), np.array(y, float, ndmin=2), np.column_stack([x.min(0), x.max(0)]) * 1.0
     )
-    sample = replace(sample, **settings.pop("sample", {}))
+    sample = with_inputs(replace(sample, **settings.pop("sample", {})), selection)
     kept = sample.x.copy(), sample.y.copy()
     with warnings.catch_warnings(action=action):
         counts = np.array(np.ones(len(x)) if counts is None else counts, np.uint8)
@@ -119,7 +134,7 @@ def check_problems_on_one_design_share_work_and_keep_their_values(family):
     for low, high in ((-5.0, 5.0), (0.0, 300.0)):
         x = low + unit * (high - low)
         sample = Sample(x, np.sum(x**2 + np.sin(x), axis=1)[None], np.array([[low, high]] * 3), unit)
-        batches.append(Batch(sample, counts, range(3)))
+        batches.append(Batch(with_inputs(sample, selection), counts, range(3)))
     for batch, together in zip(batches, selection.compute_together(batches), strict=True):
         alone = selection.compute(batch).values[:, 0]
         assert_none(selection, differ(together.values[:, 0], alone, 1e-10), "depends on the other boxes")
@@ -223,7 +238,14 @@ def check_values_are_in_range_or_nan_with_a_reason(family):
 def fresh_sample(number):
     x = 10 * draw_design("lhs", 300, 4, 1, number) - 5
     y = np.array([elahpc.problem(f"bbob.f{function:02}", 4, 2)(x) for function in range(1, 25, 2)])
-    return Batch.whole(Sample(x, y, np.full((4, 2), (-5.0, 5.0))), number)
+    objectives, constraints = tuple(np.stack([y, np.roll(y, 1, axis=0)], axis=2)), []
+    for shift in np.linspace(-2, 2, len(y)):
+        constraints.append(
+            Constraints(np.column_stack([x[:, 0] * x[:, 1] - 2, np.sin(x.sum(axis=1) / 2 + shift)]))
+        )
+    return Batch.whole(
+        Sample(x, y, np.full((4, 2), (-5.0, 5.0)), None, None, objectives, tuple(constraints)), number
+    )
 
 
 @cache
@@ -233,20 +255,19 @@ def measured_error_bars(family):
     The truth comes from 40 fresh samples of 12 functions, of which four get error bars.
     """
     selection, ratios, covered = selection_of(family), [], []
-    fresh = np.ma.masked_invalid(
-        [selection.compute(fresh_sample(number)).values.T[0] for number in range(40)]
-    )
+    wholes = list(map(fresh_sample, range(40)))
+    fresh = np.ma.masked_invalid([selection.compute(whole).values.T[0] for whole in wholes])
     mean, spread = fresh.mean(axis=0), fresh.std(axis=0, ddof=1)
     spread = np.ma.masked_less_equal(spread, 1e-9 * np.abs(mean))
     for number in range(4):
-        whole, values = fresh_sample(number), fresh[number].filled(np.nan)
+        whole, values = wholes[number], fresh[number].filled(np.nan)
 
         def resampled(names, subsamples=three_quarters, whole=whole):
             counts = subsamples(whole.sample.x, 20, whole.seed)
             return resampled_features(whole, selection.only(names), counts, 20)
 
         errors = standard_errors(selection, values, resampled(selection.names, halves), resampled)
-        low, high = intervals(selection, values, errors, 20)
+        low, high = intervals(selection, values, errors, 20, len(whole.sample.x))
         ratios.append(np.ma.masked_invalid(errors / spread))
         covered.append(np.ma.array((low <= mean) & (mean <= high), mask=spread.mask))
     return np.ma.median(np.ma.vstack(ratios), axis=0), np.ma.vstack(covered).mean(axis=0)
@@ -255,5 +276,7 @@ def measured_error_bars(family):
 def check_error_bars_match_fresh_samples(family):
     """Noise from pairs that is declared as from rows gives a ratio of 1.2 or more."""
     ratios, coverage = measured_error_bars(family)
+    if all(feature.design_only for feature in family.features()) and not ratios.count():
+        return  # on real variables they are constants
     assert 0.8 <= np.ma.median(ratios) <= 1.15, f"wrong noise: error bars are {ratios} times the true spread"
     assert coverage.mean() >= 0.85, f"intervals cover {coverage}"

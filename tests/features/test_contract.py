@@ -25,7 +25,8 @@ def test_every_family_keeps_the_contract(family, check):
 
 def test_each_family_has_a_file_of_its_name_and_features_of_its_own():
     assert all(
-        type(family).__module__.endswith(f".{name}") and family.name == name
+        type(family).__module__.endswith(f".{name}" if name != "con" else ".constrained")
+        and family.name == name
         for name, family in FAMILIES.items()
     )
     assert len(FEATURES) == sum(len(family.features()) for family in FAMILIES.values())

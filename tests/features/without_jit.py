@@ -20,7 +20,7 @@ def values_by_family():
 
     x, y = landscapes(261, 4)
     counts = np.bincount(np.random.default_rng(0).integers(261, size=261), minlength=261)
-    samples = [(x, y[[1, 4]], counts), (x[:37], y[[1, 3], :37])]
+    samples = [(x, y[[1, 4]], counts), (x[:37], y[[1, 3], :37]), (x[:40, :3], y[:1, :40])]
     values = {
         repr(family): np.hstack(
             [computed(selection_of(family), *sample, action="ignore").values for sample in samples]

@@ -20,7 +20,7 @@ from elahpc.features.sample import Replicate
 from elahpc.features.selection import Selection
 from elahpc.features.shared import PAIRWISE_LIMIT
 
-_GRAIN = 2.0**-36  # X is rounded to this, so that other units do not break ties between distances otherwise
+_GRAIN = 2.0**-36
 _TAKEN: tuple[tuple[Family, tuple[str, ...]], ...] = (
     (BestRows(), ("fdc", "dispersion_01")),
     (Regression(), ("beta_min", "beta_max", "cn")),
@@ -45,6 +45,20 @@ def _selection(names: tuple[str, ...]) -> Selection:
         wanted.append(_ORIGINALS[f"scaled.{ENTROPY}"])
     families = {feature.name: family for family, feature in wanted}
     return Selection(tuple(families), tuple(families.values()))
+
+
+def _rounded(unit: np.ndarray) -> np.ndarray:
+    """Without the last digits, which differ between units and would decide ties between distances.
+
+    Values on a grid stay evenly spaced.
+    """
+    levels = np.unique(np.round(unit / _GRAIN))
+    if len(levels) > 2 and (least := np.diff(levels).min()) > _GRAIN**-0.5:
+        step = np.ptp(levels) / np.round(np.ptp(levels) / least)
+        places = np.round((unit / _GRAIN - levels[0]) / step)
+        if np.abs(levels[0] + places * step - unit / _GRAIN).max() < 2:
+            return (levels[0] + places * np.round(step)) * _GRAIN
+    return np.round(unit / _GRAIN) * _GRAIN
 
 
 def _feature(name: str, original: Feature) -> Feature:
@@ -77,7 +91,7 @@ class Scaled(ReplicateFamily):
         deviations = y.repeat(counts, axis=1).std(axis=1, keepdims=True)
         scaled = replace(
             sample,
-            x=np.round(sample.unit_x / _GRAIN) * _GRAIN,
+            x=np.column_stack([_rounded(column) for column in sample.unit_x.T]),
             y=y / np.where(deviations > 0, deviations, 1.0),
             bounds=np.full(sample.bounds.shape, (0.0, 1.0)),
             unit=None,
