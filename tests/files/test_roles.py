@@ -100,6 +100,12 @@ def test_text_is_a_variable_only_when_declared(read):
         assert found.x["solver"].dtype == "category" and found.x["solver"].tolist() == SOLVERS.tolist()
 
 
+def test_labels_that_may_be_one_are_pointed_out(read):
+    found = read(BEAMS.assign(solver=["Adam", "adam", "8", "8.0"] * 15), categorical=["solver"])
+    assert found.variables["solver"]["choices"] == ["8", "Adam", "adam"]
+    assert found.hints[0].startswith("'Adam' and 'adam' count as two labels of solver")
+
+
 def test_declared_choices_keep_their_type_and_order(read):
     declared = {"choices": [32, 8, "auto"], "ordered": True, "conditional": True}
     found = read(BEAMS.assign(batch=["8.0", "AUTO", "32", ""] * 15), variables=[("batch", declared)])
@@ -141,6 +147,7 @@ def test_declarations_add_up_and_overrule_guesses(read):
             {"variables": [("solver", {"choices": ["adam", "sgd"]})]},
             "'none' on line .* not among its choices",
         ),
+        ({"variables": [("solver", {"choices": ["sgd", "sgd"]})]}, "solver: .*'sgd' twice"),
         ({"variables": [("gap", {"when": {"solver": "sgd"}})]}, "gap depends on 'solver'.*--categorical"),
     ],
 )

@@ -102,6 +102,7 @@ FORMS = {
     "result by another name": lambda: CSV.replace(",y", ",Objective Value"),
     "result without a telling name": lambda: CSV.replace(",y", ",drag"),
     "x, y, z and height": lambda: text("x,y,z,height", *LINES),
+    "an index without a heading, last": lambda: FRAME.assign(**{"": FRAME.index}),
     "pandas' index": lambda: FRAME.to_csv(),
     "pandas' numbered header": lambda: pd.DataFrame(FRAME.to_numpy()).to_csv(),
     "R's row names": lambda: FRAME.set_axis(range(1, ROWS + 1)).to_csv(sep=" ", index_label=False),

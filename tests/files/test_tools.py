@@ -90,6 +90,11 @@ def test_a_parameter_is_declared_by_its_own_name(read, study):
     assert found.x["params_layers"].dtype == "category"
 
 
+def test_a_column_that_a_user_added_is_no_second_objective(read, study):
+    found = read(study.trials_dataframe().assign(value_best=lambda trials: trials["value"].cummin()))
+    assert (found.y.name, found.objectives, found.x.shape[1]) == ("value", None, 5)
+
+
 def test_a_mistyped_parameter_is_an_error_and_no_category(read, study):
     trials = study.trials_dataframe().astype({"params_layers": object})
     trials.loc[7, "params_layers"] = "1O"

@@ -28,6 +28,8 @@ class FoundTable(NamedTuple):
     has_header: bool
     header_lines: list[int]
     """Where the header stands again."""
+    shifted: list[int]
+    """The rows that have lost or gained a field, so that no number's column is certain."""
 
 
 class _Label(str):
@@ -168,7 +170,7 @@ def find_table(sheet: Sheet) -> FoundTable:
     names = [] if header is None else _uncommented(rows[header], sheet.separator, numeric[-1] + 1)
 
     skipped = {"Above the table": [line for at, line in enumerate(sheet.lines[:first]) if at != header]}
-    found = FoundTable([spelled(name) for name in names], [], [], [], header is not None, [])
+    found = FoundTable([spelled(name) for name in names], [], [], [], header is not None, [], [])
     for index in range(first, len(rows)):
         row, why = rows[index], ""
         if header is not None and row == rows[header]:
@@ -193,29 +195,25 @@ def find_table(sheet: Sheet) -> FoundTable:
     found.remarks.extend(f"{why}, and skipped: {lines_in_words(at)}." for why, at in skipped.items() if at)
     if not found.rows:
         raise InputError(f"found no rows of numbers in {sheet.form}")
-    shifted = _shifted_rows(found, sheet, numeric)
+    written = dict(zip(sheet.lines, sheet.widths, strict=True))
+    widths = [written[line] for line in found.lines]
+    if sheet.separator == " ":
+        widths = list(map(len, found.rows))
+    elif header is not None and sheet.widths[header] == Counter(widths).most_common(1)[0][0]:
+        usual = Counter(map(len, found.rows)).most_common(1)[0][0]
+        found.names.extend([""] * (usual - len(found.names)))  # last columns without a heading
+    if sheet.separator:
+        found.shifted.extend(_shifted_rows(found, widths, numeric[-1], sheet.separator == " "))
     _fit_header(found, sheet.separator)
-    for index in shifted:
-        found.rows[index] = [""] * len(found.names)
-    if shifted:
-        where = lines_in_words([found.lines[index] for index in shifted])
-        found.remarks.append(f"A field too few or too many, so left out: {where}.")
     return found
 
 
-def _shifted_rows(found: FoundTable, sheet: Sheet, numeric: list[int]) -> list[int]:
-    """The rows of text that have lost or gained a field, so that no number's column is certain.
+def _shifted_rows(found: FoundTable, widths: list[int], last: int, spaces: bool) -> list[int]:
+    """`last` is the last column of numbers. Between spaces, an empty field always vanishes.
 
-    Between spaces an empty field always vanishes. Otherwise, many short rows are the writer's habit of
-    leaving off empty fields at the end.
+    With another separator, many short rows are the writer's habit of leaving off empty fields at the end.
     """
-    if not sheet.separator:
-        return []
-    spaces, written = sheet.separator == " ", dict(zip(sheet.lines, sheet.widths, strict=True))
-    widths = [
-        len(row) if spaces else written[line] for row, line in zip(found.rows, found.lines, strict=True)
-    ]
-    full, last = sorted(widths)[9 * (len(widths) - 1) // 10], numeric[-1]
+    full = sorted(widths)[9 * (len(widths) - 1) // 10]
     short, long = [], []
     for index, row in enumerate(found.rows):
         if widths[index] < full and (len(row) <= last or _is_word(row[last])):

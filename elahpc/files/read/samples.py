@@ -14,11 +14,16 @@ from elahpc.features.constraints import TOLERANCE
 from elahpc.files.read.column_roles import Assignment, Reading, assign_roles
 from elahpc.files.read.columns.failures import check_numbers, failed_runs, is_status
 from elahpc.files.read.columns.names import plain
-from elahpc.files.read.columns.variables import Declaration, parameter_declaration, variable_values
+from elahpc.files.read.columns.variables import (
+    Declaration,
+    parameter_declaration,
+    similar_labels,
+    variable_values,
+)
 from elahpc.files.read.header import lines_in_words
 from elahpc.files.read.tables import read_table
 from elahpc.files.read.tools import iohprofiler, optuna, ray_tune, scikit_learn
-from elahpc.files.read.user_table import Column, UserTable
+from elahpc.files.read.user_table import Column, UserTable, without_shifted_rows
 
 TOOLS = (optuna, scikit_learn, ray_tune, iohprofiler)
 """Each has `recognised(table, source)`, which gives the table with its `roles`, or None."""
@@ -52,7 +57,7 @@ class FileSample:
 
 def file_samples(source: str, reading: Reading) -> Iterator[tuple[list[str], FileSample | InputError]]:
     """For each group of rows and each y: what tells it from the file's other samples, and it or its fault."""
-    table = read_table(source, sheet=reading.sheet, decimal=reading.decimal)
+    table = without_shifted_rows(read_table(source, sheet=reading.sheet, decimal=reading.decimal))
     table = next(filter(None, (tool.recognised(table, source) for tool in TOOLS)), table)
     assigned = assign_roles(table, reading)
     for keys, rows in _groups(assigned.table, assigned.by):
@@ -88,7 +93,7 @@ def _sample(assigned: Assignment, rows: np.ndarray, results: list[Column]) -> Fi
         raise InputError(" ".join([f"found no variables beside the result, {results[0].name}.", *remarks]))
     for column in results + [constraint.values for constraint in constraints]:
         check_numbers(column, rows, table.lines, is_variable=False)
-    if _is_total(np.sort(rows), [*x, *results]):
+    if _is_total(np.sort(rows), [column for column in x + results if not column.is_text]):
         remarks.append(f"The sum or mean of the others, and skipped: line {table.lines[rows.max()]}.")
         rows = rows[rows < rows.max()]
     used = {*x, *(constraint.source for constraint in constraints)}
@@ -121,7 +126,7 @@ def _sample(assigned: Assignment, rows: np.ndarray, results: list[Column]) -> Fi
         values if len(results) > 1 else None,
         None if inequalities.empty else inequalities,
         None if equalities.empty else equalities,
-        list(_hints(table, rows, results)),
+        [*_hints(table, rows, results), *similar_labels(variables)],
     )
 
 

@@ -10,7 +10,7 @@ from elahpc.errors import InputError
 from elahpc.files.read.columns.guesses import is_row_label
 from elahpc.files.read.columns.names import matching
 from elahpc.files.read.tables import read_table
-from elahpc.files.read.user_table import Column, UserTable, column_of
+from elahpc.files.read.user_table import Column, UserTable, column_of, without_shifted_rows
 
 
 def result_files(table: UserTable, selectors: Sequence[str]) -> list[str]:
@@ -21,7 +21,7 @@ def result_files(table: UserTable, selectors: Sequence[str]) -> list[str]:
 def joined(table: UserTable, path: str, decimal: str | None) -> tuple[UserTable, list[Column]]:
     """The table with the results in the file at `path`, and those results."""
     try:
-        other = read_table(path, decimal=decimal)
+        other = without_shifted_rows(read_table(path, decimal=decimal))
     except InputError as error:
         raise InputError(f"--y {path}: {error}") from None
     columns, rows = other.columns, len(table.lines)

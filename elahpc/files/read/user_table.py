@@ -1,14 +1,14 @@
 """A user's table as named columns of numbers, made from a `Sheet` or a DataFrame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from elahpc.errors import InputError
-from elahpc.files.read.header import find_table, spelled
+from elahpc.files.read.header import find_table, lines_in_words, spelled
 from elahpc.files.read.number_text import MARKS, NO_VALUE, Field, marks_shown, read_number
 from elahpc.files.read.sheet import Sheet
 
@@ -73,7 +73,24 @@ class UserTable:
     remarks: list[str]
     header_lines: Sequence[int] = ()
     """Where the header stands again."""
+    shifted: Sequence[int] = ()
+    """The rows that have lost or gained a field."""
     roles: Roles | None = None
+
+
+def without_shifted_rows(table: UserTable) -> UserTable:
+    """Such rows are emptied, and so count as failed runs."""
+    if not table.shifted:
+        return table
+    columns = []
+    for column in table.columns:
+        numbers, fields = column.numbers.copy(), list(column.fields)
+        for row in table.shifted:
+            numbers[row], fields[row] = np.nan, ""
+        columns.append(replace(column, numbers=numbers, fields=fields))
+    where = lines_in_words([table.lines[row] for row in table.shifted])
+    remarks = [*table.remarks, f"A field too few or too many, so left out: {where}."]
+    return replace(table, columns=columns, remarks=remarks, shifted=())
 
 
 def from_frame(frame: pd.DataFrame, form: str = "a DataFrame") -> UserTable:
@@ -125,7 +142,7 @@ def from_sheet(sheet: Sheet, decimal: str | None) -> UserTable:
     ]
     commas = " with decimal commas" if (decimal or usual) == "," else ""
     form = sheet.form + commas + ("" if found.has_header else ", no header")
-    return UserTable(columns, lines, form, found.remarks, found.header_lines)
+    return UserTable(columns, lines, form, found.remarks, found.header_lines, found.shifted)
 
 
 def column_of(

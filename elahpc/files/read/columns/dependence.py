@@ -13,6 +13,7 @@ _UNIFORM = 2.8  # the imbalance that uniform points pass in 1 variable of 250
 _MOST_ROWS = 2_000
 _MOST_TERMS = 200
 _FALSE_ALARMS = 1e-3  # the share of independent designs in which some column may seem to be predicted
+_SOME_EVIDENCE = 0.01  # the same for one column, where a miss is the greater harm
 _STRONG, _WEAK = 0.5, 0.2  # adjusted R² between ranks
 _FOLLOWS = 0.9  # rank correlation
 
@@ -35,8 +36,10 @@ class Dependence(IntEnum):
 def looks_drawn(values: np.ndarray) -> bool:
     """Whether values lie evenly over their range, or on a few levels, as a design's do and results do not."""
     counts = np.unique(values, return_counts=True)[1]
-    on_levels = 3 * len(counts) <= len(values) and counts.max(initial=0) < 3 * np.median(counts)
-    return len(counts) > 1 and bool(on_levels or imbalance(values) < _UNIFORM)
+    if len(counts) < 2:
+        return False
+    on_levels = 3 * len(counts) <= len(values) and counts.max() < 3 * np.median(counts)
+    return bool(on_levels or imbalance(values) < _UNIFORM)
 
 
 def _is_stratified(values: np.ndarray) -> bool:
@@ -108,10 +111,23 @@ class _Predictors:
         return best
 
 
-def explained(target: np.ndarray, by: Sequence[np.ndarray], level: float = _FALSE_ALARMS) -> float:
-    """The share of `target` that the columns `by` predict, or 0 if chance could do as much."""
+def is_predicted(target: np.ndarray, by: Sequence[np.ndarray]) -> bool:
+    """Whether the columns `by` predict any more of `target` than chance would."""
     first, *others = _ranks([target, *by])
-    return _Predictors(len(first), others).explained(first, level)
+    return _Predictors(len(first), others).explained(first, _SOME_EVIDENCE) > 0
+
+
+def needing(variable: np.ndarray, design: Sequence[np.ndarray], results: Sequence[np.ndarray]) -> list[int]:
+    """The positions of the `results` in which `variable` predicts most of what the `design` leaves."""
+    ranks = _ranks([variable, *design, *results])
+    known, targets = ranks[: 1 + len(design)], ranks[1 + len(design) :]
+    with_it, without = (_Predictors(ranks.shape[1], columns) for columns in (known, known[1:]))
+    level = _FALSE_ALARMS / len(results)
+    return [
+        at
+        for at, target in enumerate(targets)
+        if 1 - with_it.explained(target, level) < (1 - without.explained(target, level)) / 2
+    ]
 
 
 def dependent_columns(
@@ -137,11 +153,11 @@ def dependent_columns(
             found[at] = Dependence.ON_DESIGN
         else:
             admitted.add(ranks[at])
-    mostly_even = len(admitted.columns)
+    even = len(admitted.columns)
     found |= {at: Dependence.ON_DESIGN for at in uneven if admitted.explained(ranks[at], level) >= _WEAK}
     rest = [at for at in uneven if at not in found]
-    following = [at for at in rest if mostly_even and _follows(columns[at], y)]
-    if len(rest) - len(following) < mostly_even:
+    following = [at for at in rest if even and _follows(columns[at], y)]
+    if len(rest) - len(following) < even:
         found |= dict.fromkeys(following, Dependence.ON_Y)
     for at in (at for at in rest if at not in found):
         if admitted.explained(ranks[at], level) >= _STRONG:

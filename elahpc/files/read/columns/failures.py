@@ -39,6 +39,7 @@ def check_numbers(column: Column, rows: np.ndarray, lines: np.ndarray, is_variab
         if is_variable or re.search(r"\d", words[row]):
             raise InputError(
                 f"in the column {column.name}, {where} is not a number; correct it or leave it empty"
+                + ", or declare labels with --categorical" * is_variable
             )
 
 

@@ -11,8 +11,9 @@ from elahpc.files.read.columns.dependence import (
     Dependence,
     Spread,
     dependent_columns,
-    explained,
+    is_predicted,
     looks_drawn,
+    needing,
     spread,
 )
 from elahpc.files.read.columns.failures import is_status
@@ -38,7 +39,6 @@ _CLOCK = re.compile(
 )
 _PERHAPS_CLOCK = re.compile(r"(time|duration|seconds)( (s|sec|ms|min|h))?")
 _ROW_NUMBER, _TIME = "a row number or id", "a time stamp or running time"
-_SOME_EVIDENCE = 0.01  # the level of the test that a column without a telling name must pass to be y
 
 
 class Variables(NamedTuple):
@@ -77,6 +77,8 @@ def _bookkeeping(column: Column, values: np.ndarray, designed: bool = False) -> 
         sample = next(iter(column.words().values()))
         if re.search(r"\d[-/.]\d+[-/.]\d|\d:\d\d", sample):
             return "a time stamp"
+        if sample.lower() in ("yes", "no", "true", "false"):
+            return "yes or no; --constraint or --categorical takes it in"
         return f"text, such as {sample[:30]!r}; --categorical makes it a variable, --by splits the rows by it"
     if not len(values):
         return "empty"
@@ -163,23 +165,18 @@ def _doubt_about(y: Column, others: list[Column], declared: Sequence[Column], na
     # A column that is less even than y may be the true result, so it cannot vouch for y.
     least = Spread.LOG_UNIFORM if spreads[y] == Spread.UNIFORM else spreads[y]
     design = [column for column in every if spreads[column] >= least or column not in rivals]
-    if not explained(y.numbers, _numbers(design), _SOME_EVIDENCE):
+    if not is_predicted(y.numbers, _numbers(design)):
         if y not in named and spreads[y] >= min(spreads[column] for column in every):
             return f"{y.name} is spread like the other columns, and they do not predict it. "
-        for rival in rivals if spreads[y] >= (Spread.STRATIFIED if is_y else Spread.UNIFORM) else ():
-            if rival not in design and _needs(rival, y, design):
-                return f"{y.name} is spread like a variable, and helps to predict {rival.name}. "
+        uneven = [column for column in rivals if column not in design]
+        if uneven and spreads[y] >= (Spread.STRATIFIED if is_y else Spread.UNIFORM):
+            for at in needing(y.numbers, _numbers(design), _numbers(uneven)):
+                return f"{y.name} is spread like a variable, and helps to predict {uneven[at].name}. "
     if y in named:
         rivals = [] if is_y else [column for column in rivals if column in named]
     found = dependent_columns(_numbers(every), y.numbers, [column not in rivals for column in every])
     results = [every[at].name for at, kind in found.items() if kind == Dependence.ON_DESIGN]
     return f"Each of {', '.join([*results, y.name])} behaves like one. " if results else ""
-
-
-def _needs(result: Column, variable: Column, design: list[Column]) -> bool:
-    """Whether `variable` predicts most of what the design leaves of `result`."""
-    left = 1 - explained(result.numbers, _numbers(design))
-    return 1 - explained(result.numbers, _numbers([variable, *design])) < left / 2
 
 
 def _numbers(columns: Sequence[Column], rows: np.ndarray | slice = slice(None)) -> list[np.ndarray]:
@@ -228,7 +225,7 @@ def _left_out_though(column: Column, values: np.ndarray, reason: str, rows: int)
         yield f"{column.name} is left out as text, though it holds {len(values):,} numbers."
     by_name = not column.named or _is_called(_COUNTER, column) or _is_called(_CLOCK, column)
     if reason in (_TIME, _ROW_NUMBER) and not by_name and _in_no_order(values) and looks_drawn(values):
-        yield f"{column.name} is left out as {reason}, though it is spread like a variable; --x names them"
+        yield f"{column.name} is left out as {reason}, though it is spread like a variable; --x takes it in"
 
 
 def _kept_though(columns: list[Column], doubt: str) -> str:

@@ -1,6 +1,8 @@
 """The values of a variable, as numbers or labels, by what the user or the layout declares."""
 
 import re
+import unicodedata
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import pandas as pd
 from elahpc.errors import InputError
 from elahpc.files.read.columns.failures import check_numbers
 from elahpc.files.read.user_table import Column
+from elahpc.problems.variables import Variable
 
 Declaration = dict[str, Any]
 
@@ -17,8 +20,26 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 
 
 def label_of(column: Column, row: int) -> str:
-    """The cell as text, or "" if it is empty."""
-    return "" if (text := column.text(row)) in _EMPTY else text
+    """The cell as text, or "" if it is empty. pandas writes 8 as 8.0 in a column with gaps."""
+    text = unicodedata.normalize("NFC", column.text(row))
+    return "" if text in _EMPTY else re.sub(r"^(-?\d+)[.,]0$", r"\1", text)
+
+
+def _is_boolean(column: Column) -> bool:
+    words = column.words().values()
+    return bool(words) and np.isnan(column.numbers).all().item() and all(w.lower() in _TRUTH for w in words)
+
+
+def similar_labels(variables: dict[str, Declaration]) -> Iterator[str]:
+    """A warning for each variable with labels that may be one, typed in two ways."""
+    for name, declaration in variables.items():
+        seen: dict[str, Any] = {}
+        for label in declaration.get("choices", ()):
+            if (
+                first := seen.setdefault(" ".join(str(label).casefold().split()).rstrip("."), label)
+            ) != label:
+                yield f"{first!r} and {label!r} count as two labels of {name}; spell them alike if one."
+                break
 
 
 def _labels(column: Column, rows: np.ndarray) -> list[str]:
@@ -37,7 +58,7 @@ def parameter_declaration(column: Column, finished: np.ndarray, by_user: Declara
     declaration: Declaration = {"conditional": True} if "" in gaps and "when" not in by_user else {}
     words = [text for text in gaps if text]
     is_number = any(key in by_user for key in ("low", "high", "log", "integer"))
-    if words and not is_number and not all(word.lower() in _TRUTH for word in words):
+    if words and not is_number and not _is_boolean(column):
         numbers = column.numbers[finished][~np.isnan(column.numbers[finished])]
         mistyped = len(numbers) > len(words) and any(re.match(r"[-+.]?\d", word) for word in words)
         if not mistyped and 2 * len(np.unique(numbers)) <= len(finished):
@@ -49,10 +70,10 @@ def variable_values(
     column: Column, rows: np.ndarray, lines: np.ndarray, declaration: Declaration
 ) -> tuple[np.ndarray | pd.Categorical, Declaration]:
     """The column of X and its full declaration. `"choices": None` stands for the labels that it holds."""
-    if "choices" in declaration or declaration.get("ordered"):
+    if "choices" in declaration:
         return _categories(column, rows, lines, declaration)
-    if column.is_text and all(word.lower() in _TRUTH for word in column.words().values()):
-        truth = [_TRUTH.get(column.text(row).lower(), column.numbers[row]) for row in rows.tolist()]
+    if _is_boolean(column):
+        truth = [_TRUTH.get(column.text(row).lower(), np.nan) for row in rows.tolist()]
         return np.array(truth), {"integer": True} | declaration
     check_numbers(column, rows, lines, is_variable=True)
     values = column.numbers[rows]
@@ -71,17 +92,15 @@ def _categories(
     column: Column, rows: np.ndarray, lines: np.ndarray, declaration: Declaration
 ) -> tuple[pd.Categorical, Declaration]:
     labels = _labels(column, rows)
-    if (choices := declaration.get("choices")) is None:
-        if declaration.get("ordered"):
-            raise InputError(f"{column.name} is declared ordered; list its choices in their order")
+    if (choices := declaration["choices"]) is None:
         choices = sorted(set(labels) - {""})
-    if len(set(choices)) < len(choices):
-        raise InputError(f"the choices of {column.name} hold a value twice")
+    else:
+        Variable.of(column.name, declaration)  # refuses a choice that is listed twice
     positions = {key: at for at, choice in enumerate(choices) for key in _spellings(choice)}
     positions |= {str(choice): at for at, choice in enumerate(choices)}
     codes = []
     for row, label in zip(rows.tolist(), labels, strict=True):
-        spellings = (column.text(row), column.numbers[row], label.casefold())
+        spellings = (column.text(row), label, column.numbers[row], label.casefold())
         code = next((positions[key] for key in spellings if key in positions), -1)
         if label and code < 0:
             raise InputError(

@@ -25,13 +25,15 @@ Run = list[tuple[int, list[str]]]
 
 
 def recognises(data: bytes) -> bool:
-    return bool(_HEADER.search(decoded(data[:2000])))
+    start = data[:4000].replace(b"\0", b"").decode("ascii", errors="ignore")  # also if it is UTF-16
+    return bool(_HEADER.search(start))
 
 
 def read(data: bytes, sheet_name: str | None) -> UserTable:
     text = decoded(data)
     check_size(text.count("\n"), 1)
-    header = next(_HEADER.finditer(text))
+    if not (header := _HEADER.search(text)):
+        raise InputError("the header of this COCO log has stray characters; remove them")
     if "indicator value" in header[0]:
         raise InputError(f"this log holds no points. {_WITHOUT_POINTS}")
     names, results = _leading_columns(header)

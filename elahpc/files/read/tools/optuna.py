@@ -19,9 +19,10 @@ _CONSTRAINTS = "system_attrs_constraints"
 def with_one_header(sheet: Sheet) -> Sheet:
     """`multi_index=True` writes `params` above each name. Join the two rows as the plain table has them."""
     for at, (upper, lower) in enumerate(zip(sheet.rows[:10], sheet.rows[1:11], strict=False)):
-        if "params" not in upper or not {"value", "values"} & set(upper):
+        headings = [spelled(field).lower() for field in upper]
+        if "params" not in headings or not {"value", "values"} & set(headings):
             continue
-        pairs = list(zip_longest(map(spelled, upper), map(spelled, lower), fillvalue=""))
+        pairs = list(zip_longest(headings, map(spelled, lower), fillvalue=""))
         if any(below for above, below in pairs if above in ("number", "state")) or any(
             read_number(below) for above, below in pairs if above == "value"
         ):
@@ -47,11 +48,12 @@ def recognised(table: UserTable, source: str) -> UserTable | None:
         return None
     constraints = [column for column in own if column.name.startswith(f"{_CONSTRAINTS}:")]
     parts = [part for column in own if column.name == _CONSTRAINTS for part in _unpacked(column, table)]
+    values = [column for column in values if column.name.lower() == "value"] or values
     roles = Roles(
         "Optuna's trials",
         parameters,
         values or [column for column in added if not column.is_text],
-        objectives=len(values) > 1,
+        objectives=all(column.name.lower().startswith("values") for column in values) and len(values) > 1,
         constraints=constraints or parts,
         parameters=True,
     )

@@ -33,9 +33,9 @@ def recognised(table: UserTable, source: str) -> UserTable | None:
 
 def _with_none(column: Column, settings: Column | None) -> Column:
     """None and an inactive parameter both leave an empty cell. The column `params` tells them apart."""
-    entry = f"'{column.name[len('param_') :]}': None"
+    entry = f"'{column.name.lower().removeprefix('param_')}': none"
     empty = np.flatnonzero(np.isnan(column.numbers)).tolist()
-    if not (rows := {row for row in empty if settings and entry in settings.text(row)}):
+    if not (rows := {row for row in empty if settings and entry in settings.text(row).lower()}):
         return column
     return replace(
         column, fields=["None" if row in rows else field for row, field in enumerate(column.fields)]
