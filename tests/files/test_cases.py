@@ -1,5 +1,6 @@
 """The files of tests/data/cases, each of which is easy to misread."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -108,3 +109,20 @@ def test_the_rows_that_count_are_those_of_one_function(read, file, rows):
 def test_a_name_that_says_maximize_gets_a_hint(read):
     (hint,) = read(CASES / "says_maximize.csv").hints
     assert "--maximize" in hint and not read(CASES / "hash_labels.csv").hints
+
+
+@pytest.mark.parametrize(
+    ("arguments", "feature", "expected", "said"),
+    [
+        ("inputs.txt --y outputs.txt", "fdc", [0.638], "come from outputs.txt"),
+        ("ioh_three_runs.dat", "r2_q", [1, 1, 1], "an IOHprofiler log"),
+        ("beam.csv --y cost --x h,l,t,b --constraint g*", "con.fsr", [0.33], "400 rows"),
+        ("optuna_two_branches.csv", "mixed.active", [0.75], "120 rows"),
+        ("sklearn_search.csv", "r2_l", [0.585], "Give --maximize"),
+    ],
+)
+def test_the_command_gives_the_known_value(cli, arguments, feature, expected, said):
+    options = ["--features", feature, "--format", "json", "--resamples", 0, "--no-nearest"]
+    result = cli("features", *arguments.split(), *options, cwd=CASES)
+    values = [row["value"] for row in json.loads(result.stdout)["features"]]
+    assert values == pytest.approx(expected, abs=0.003) and said in result.stderr

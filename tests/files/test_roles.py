@@ -113,6 +113,11 @@ def test_declared_choices_keep_their_type_and_order(read):
     assert "missing" not in " ".join(found.remarks)
 
 
+def test_an_undeclared_variable_with_many_gaps_gets_a_hint(read):
+    (hint,) = read(BEAMS.assign(gap=BEAMS["gap"].where(GOOD))).hints
+    assert "--var 'gap=LOW:HIGH if NAME=VALUE'" in hint
+
+
 def test_declarations_add_up_and_overrule_guesses(read):
     table = BEAMS.assign(seed=RANDOM.integers(1, 99, ROWS))
     found = read(table, variables=[("*", {"log": True}), ("seed", {"integer": True})])

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from elahpc.errors import InputError
+from elahpc.features.constraints import TOLERANCE
 from elahpc.files.read import two_files
 from elahpc.files.read.columns.constraints import Constraint, named_constraints
 from elahpc.files.read.columns.dependence import Spread, spread
@@ -32,6 +33,8 @@ class Reading:
     constraints: Sequence[str] = ()
     categorical: Sequence[str] = ()
     variables: Sequence[tuple[str, dict[str, Any]]] = ()
+    tolerance: float = TOLERANCE
+    """Within which an equality holds."""
 
     @property
     def declarations(self) -> list[tuple[str, Declaration]]:

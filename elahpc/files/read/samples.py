@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from elahpc.errors import InputError
-from elahpc.features.constraints import TOLERANCE
 from elahpc.files.read.column_roles import Assignment, Reading, assign_roles
+from elahpc.files.read.columns.constraints import Constraint
 from elahpc.files.read.columns.failures import check_numbers, failed_runs, is_status
 from elahpc.files.read.columns.names import plain
 from elahpc.files.read.columns.variables import (
     Declaration,
+    often_empty,
     parameter_declaration,
     similar_labels,
     variable_values,
@@ -104,16 +105,10 @@ def _sample(assigned: Assignment, rows: np.ndarray, results: list[Column]) -> Fi
     values.iloc[list(failures)] = np.nan
     finished = values.iloc[:, 0].notna().to_numpy()
     points, variables = _points(assigned, x, rows, finished)
-    inequalities, equalities = (
-        pd.DataFrame(
-            {c.values.name: c.values.numbers[rows] for c in constraints if c.is_equality == kind},
-            values.index,
-        )
-        for kind in (False, True)
-    )
-    infeasible = (inequalities > 0).any(axis=1) | (equalities.abs() > TOLERANCE).any(axis=1)
-    required = [name for name in points if not {"conditional", "when"} & set(variables.get(name, ()))]
-    for what, cells in (("variable", points[required]), ("constraint", inequalities.join(equalities))):
+    inequalities, equalities = (_frame(constraints, rows, is_equality) for is_equality in (False, True))
+    infeasible = np.c_[inequalities > 0, equalities.abs() > assigned.reading.tolerance].any(axis=1)
+    required = points[[name for name in points if not {"conditional", "when"} & set(variables.get(name, ()))]]
+    for what, cells in (("variable", required), ("constraint", inequalities.join(equalities))):
         if gaps := table.lines[rows[finished & cells.isna().any(axis=1)]].tolist():
             remarks.append(f"A {what} is missing on {lines_in_words(gaps)}.")
     return FileSample(
@@ -126,8 +121,13 @@ def _sample(assigned: Assignment, rows: np.ndarray, results: list[Column]) -> Fi
         values if len(results) > 1 else None,
         None if inequalities.empty else inequalities,
         None if equalities.empty else equalities,
-        [*_hints(table, rows, results), *similar_labels(variables)],
+        [*_hints(table, rows, results), *similar_labels(variables), *often_empty(required[finished])],
     )
+
+
+def _frame(constraints: list[Constraint], rows: np.ndarray, is_equality: bool) -> pd.DataFrame:
+    columns = (constraint.values for constraint in constraints if constraint.is_equality == is_equality)
+    return pd.DataFrame({column.name: column.numbers[rows] for column in columns}, index=range(len(rows)))
 
 
 def _left_out_in_words(left_out: dict[Column, str]) -> list[str]:
@@ -170,7 +170,7 @@ def _hints(table: UserTable, rows: np.ndarray, results: list[Column]) -> Iterato
 
 def _is_total(rows: np.ndarray, columns: list[Column]) -> bool:
     """Whether the last row is the sum or the mean of the others, in every column."""
-    numbers = pd.DataFrame([column.numbers[rows] for column in columns]).T
+    numbers = pd.DataFrame(np.column_stack([column.numbers[rows] for column in columns]))
     last, body = numbers.iloc[-1], numbers.iloc[:-1]
     with np.errstate(all="ignore"):
         tolerance = 1e-4 * body.std()

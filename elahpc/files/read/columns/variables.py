@@ -46,6 +46,15 @@ def _labels(column: Column, rows: np.ndarray) -> list[str]:
     return [label_of(column, row) for row in rows.tolist()]
 
 
+def often_empty(points: pd.DataFrame) -> Iterator[str]:
+    """A warning for the variables that may be conditional, and were not declared so."""
+    if names := [name for name, cells in points.items() if cells.isna().sum() > max(2, len(cells) / 10)]:
+        yield (
+            f"Many rows have a result but no {' or '.join(names)}, and are left out. If a variable is "
+            f"inactive there, say when it is active, as in --var '{names[0]}=LOW:HIGH if NAME=VALUE'."
+        )
+
+
 def is_constant(column: Column, rows: np.ndarray) -> bool:
     numbers = column.numbers[rows]
     others = set(_labels(column, rows[np.isnan(numbers)])) - {""}
