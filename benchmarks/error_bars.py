@@ -10,31 +10,43 @@ tables and elahpc/profiling/calibration.csv, whose rates and spreads come from B
 import argparse
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks import forecasts
-from benchmarks.fresh_samples import DESIGNS, GROUPS, Cell, Group, cells, estimates, resampled_values, truth
-from elahpc.features.catalogue import FAMILY_OF, FEATURES
+from benchmarks.fresh_samples import (
+    DESIGNS,
+    GROUPS,
+    SETTINGS,
+    Cell,
+    Group,
+    cells,
+    estimates,
+    resampled_values,
+    truth,
+)
+from elahpc.features.catalogue import FAMILY_OF, FEATURES, expand
 from elahpc.profiling.calibration import TABLE
 from elahpc.profiling.error_bars import intervals
 
 PAGE = Path(__file__).parents[1] / "docs" / "error-bars.md"
 RATIOS, COVERAGE = (0.67, 1.5), 0.85
+TITLES = ("Mixed variables", "`con` and `mo` on mixed variables", "`@rank`", "`@violation`")
 SUITES = {"bbob": "BBOB", "others": "Others"}
 
 
 def _cases(cell: Cell, group: Group, values: np.ndarray, errors: np.ndarray, cache: Path) -> pd.DataFrame:
     """A row for each value whose feature varies. A missing error bar covers nothing."""
     true = truth(cell, group, cache)
-    low, high = intervals(group.selection, values, errors, group.resamples)
+    low, high = intervals(group.selection, values, errors, group.resamples, cell.rows)
     columns = {
-        "feature": np.broadcast_to(group.names, values.shape),
+        "feature": np.broadcast_to(group.labels, values.shape),
         "ratio": errors / true.deviation,
         "coverage": (low <= true.mean) & (true.mean <= high),
     }
@@ -42,8 +54,8 @@ def _cases(cell: Cell, group: Group, values: np.ndarray, errors: np.ndarray, cac
     return pd.DataFrame({name: column[counted] for name, column in columns.items()}).assign(**vars(cell))
 
 
-def all_cases(cache: Path) -> pd.DataFrame:
-    pairs = product([*cells("bbob"), *cells("others")], GROUPS)
+def all_cases(groups: Sequence[Group], cache: Path) -> pd.DataFrame:
+    pairs = product([*cells("bbob"), *cells("others")], groups)
     return pd.concat(_cases(cell, group, *estimates(cell, group, cache), cache) for cell, group in pairs)
 
 
@@ -63,13 +75,24 @@ def by_feature(cases: pd.DataFrame) -> pd.DataFrame:
         own = cases[cases["suite"] == suite]
         columns[title] = _words(pooled(own))
         columns |= {f"{title}, `{name}`": _words(pooled(own[own["design"] == name])) for name in DESIGNS}
-    return pd.DataFrame(columns).reindex(FEATURES).fillna("constant").rename(index="`{}`".format)
+    return (
+        pd.DataFrame(columns)
+        .reindex([name for name in FEATURES if name not in expand("mixed")])
+        .fillna("constant")
+        .rename(index="`{}`".format)
+    )
 
 
 def overview(cases: pd.DataFrame) -> pd.DataFrame:
     parts = {"All": np.ones(len(cases), dtype=bool)}
+    for family in ("scaled", "con", "mo"):
+        parts[f"`{family}` alone"] = cases["feature"].isin(expand(family)).to_numpy()
     for column, title in (("design", "`{}`"), ("dim", "D = {}"), ("n", "{} rows per variable")):
         parts |= {title.format(value): cases[column] == value for value in cases[column].unique()}
+    return _counts(cases, parts)
+
+
+def _counts(cases: pd.DataFrame, parts: dict[str, Any]) -> pd.DataFrame:
     table: dict[str, dict[str, str]] = {}
     for (title, part), (suite, heading) in product(parts.items(), SUITES.items()):
         found = pooled(cases[part & (cases["suite"] == suite)])
@@ -81,6 +104,19 @@ def overview(cases: pd.DataFrame) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(table).T
+
+
+def by_setting(cases: pd.DataFrame) -> pd.DataFrame:
+    """With the features that miss in either suite."""
+    parts = {
+        title: cases["feature"].isin(group.labels) for title, group in zip(TITLES, SETTINGS, strict=True)
+    }
+    misses = []
+    for part in parts.values():
+        found = _worse(cases[part])
+        names = [label.partition("@")[0] for label in found.index[~found["holds"]]]
+        misses.append(", ".join(f"`{name}`" for name in FEATURES if name in names))
+    return _counts(cases, parts).assign(Misses=misses)
 
 
 def _scheme_cases(scheme: str, cache: Path) -> Iterator[pd.DataFrame]:
@@ -103,11 +139,18 @@ def by_scheme(cache: Path) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def calibration(cases: pd.DataFrame, cache: Path) -> pd.DataFrame:
+def _worse(cases: pd.DataFrame) -> pd.DataFrame:
     """A feature holds if it does in both suites, and has the figures of the one where it did worse."""
     both = pd.concat(pooled(cases[cases["suite"] == suite]) for suite in SUITES)
-    worse = both.sort_values(["holds", "coverage"]).groupby("feature").head(1)
-    return forecasts.fitted(cache).join(worse).reindex(pd.Index(FEATURES, name="feature"))
+    return both.sort_values(["holds", "coverage"]).groupby("feature").head(1)
+
+
+def calibration(cases: pd.DataFrame, in_settings: pd.DataFrame, cache: Path) -> pd.DataFrame:
+    plain = forecasts.fitted(cache).join(_worse(cases))
+    table = pd.concat(
+        [plain.loc[[name for name in FEATURES if name in plain.index]], _worse(in_settings).sort_index()]
+    )
+    return table.rename_axis("feature")
 
 
 def markdown(table: pd.DataFrame, corner: str) -> str:
@@ -120,10 +163,11 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path("build/fresh-samples"))
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
-    cases = all_cases(arguments.cache)
-    measured = calibration(cases, arguments.cache)
+    cases, in_settings = (all_cases(groups, arguments.cache) for groups in (GROUPS, SETTINGS))
+    measured = calibration(cases, in_settings, arguments.cache)
     tables = {
         "overview": markdown(overview(cases), "Cases"),
+        "settings": markdown(by_setting(in_settings), "Setting"),
         "schemes": markdown(by_scheme(arguments.cache), "Family"),
         "forecast": markdown(forecasts.check(measured, arguments.cache), "Check"),
         "features": markdown(by_feature(cases), "Feature"),

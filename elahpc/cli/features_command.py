@@ -142,7 +142,8 @@ def command(
     single = len(tasks) == 1 and sources == files and not by
     batch = Batch(reading, request, _as_flag, single if nearest is None else nearest, tolerance, window)
     if window:
-        output.windows(list(batch.run(tasks, workers)), batch, format, report, many=not single)
+        results = batch.results(tasks[0]) if single else list(batch.run(tasks, workers))
+        output.windows(results, batch, format, report, many=not single)
     elif single:
         output.one_sample(tasks[0], batch, format, report)
     elif report:

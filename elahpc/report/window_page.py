@@ -5,12 +5,13 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from elahpc.files.profile_batch import SampleResult
 from elahpc.files.write.profiles import rows_in_words
 from elahpc.files.write.windows import joined_windows
-from elahpc.report.drawing import BLUE, COLOURS, fit_wide_values, label, legend, pages, panels, series
+from elahpc.report.drawing import BLUE, COLOURS, label, legend, logarithmic, pages, panels, series
 from elahpc.report.page import Note, Part, Picture, Table, section, write_page
 
 
@@ -45,7 +46,7 @@ def _along_the_run(table: pd.DataFrame, features: Sequence[str]) -> Figure:
             looks = looks if runs <= len(COLOURS) else {"color": BLUE, "alpha": 0.35, "marker": "."}
             axis.plot((line["first_row"] + line["last_row"]) / 2, line["value"], markersize=2, **looks)
         if len(shown := own["value"].dropna()):
-            fit_wide_values(axis, shown.to_numpy())
+            _fit(axis, shown.min(), shown.max())
         else:
             axis.set_yticks([])
             axis.text(0.5, 0.5, "no value", transform=axis.transAxes, ha="center")
@@ -54,3 +55,11 @@ def _along_the_run(table: pd.DataFrame, features: Sequence[str]) -> Figure:
     figure.supxlabel("row, at the middle of the window")
     legend(figure, 4)
     return figure
+
+
+def _fit(axis: Axes, low: float, high: float) -> None:
+    """Values that shrink as a run converges get a log axis, and rounding noise is not blown up."""
+    if 0 < 1000 * low < high:
+        logarithmic(axis, "y")
+    elif high - low < (least := 0.02 * abs(high)):
+        axis.set_ylim(low - least, high + least)

@@ -23,9 +23,17 @@ Euclidean, and quantiles are R's type 7 (NumPy's default).
 {SET_ROWS}
 
 In the tables, **Units** says what changes a value: one factor on all of X, or a positive factor or an
-offset on y. Compare such features only between problems on the same scale, or use `scale_y = "minmax"`.
+offset on y. Compare such features only between problems on the same scale, or use the set `unitless`.
+The unit of a single variable changes every feature of distances or slopes: `scale_x = "minmax"` removes that.
 Only `ela_level` is random; it follows the seed. The tests hold the other flacco measures to 1e-7 of flacco
 1.8, but for the differences listed.
+
+## Other targets than y
+
+After an @, a request says what stands in y's place, and the features carry that in their names:
+`ela_meta@violation` for the violation of the constraints, `r2_l@rank` for the dominance rank, and
+`munoz2021@cost` for the objective of that name. With several objectives, a plain request gives each objective
+and the rank. See [a constrained design](constrained-design.md).
 
 ## Options
 
@@ -65,8 +73,27 @@ and `improved_lhs`.
 |--:|---|"""
 
 
+NEIGHBOURS = (
+    "A row's neighbours are the D rows nearest to it in the unit box, the earlier one on a tie. A row "
+    "dominates another if it is no worse in every objective and better in one."
+)
+LEADS = {
+    "scaled": "y is divided by its standard deviation in each sample, half or replicate.",
+    "mixed": "For [declared variables](tuning-study.md).",
+    "con": "After Malan, Oberholzer and Engelbrecht (2015) and Alsouly, Kirley and Muñoz (2023), from a plain "
+    "sample. It needs [constraints](constrained-design.md), and the last four need several objectives too. "
+    f"No published code has exactly these definitions. {NEIGHBOURS}",
+    "mo": "The features of Liefooghe, Verel, Lacroix, Zăvoianu and McCall (2021), for "
+    "[several objectives](constrained-design.md#several-objectives). The tests hold them to MOLA 0.2.0 on "
+    "scaled X and objectives, with a walk from every row and an exact test of support. The paper leaves some "
+    f"choices open, so its own numbers may differ. {NEIGHBOURS} The four `dist_x` features that are not of "
+    "optima describe only the design.",
+}
+
+
 def family_section(family):
-    lines = [f"## `{family.name}`", "", "| Feature | Definition | Units | Sets |", "|---|---|---|---|"]
+    lines = [f"## `{family.name}`", "", *([LEADS[family.name], ""] if family.name in LEADS else [])]
+    lines += ["| Feature | Definition | Units | Sets |", "|---|---|---|---|"]
     notes = {}
     for feature in family.features():
         alias = f" (pflacco: `{feature.pflacco}`)" if feature.pflacco not in ("", feature.name) else ""
@@ -82,8 +109,9 @@ def family_section(family):
     lines += [
         f"| `{key}` | `{field.default!r}` | {field.description} |" for key, field in family.options().items()
     ]
-    by_pairs = any(feature.noise == "pairs" for feature in family.features())
-    remarks = f"{'Its noise comes from pairs of rows.' * by_pairs} {family.limits}".strip()
+    noises = {feature.noise for feature in family.features()}
+    whose = "Its noise" if len(noises) == 1 else "The noise of those that compare rows with one another"
+    remarks = f"{f'{whose} comes from pairs of rows.' * ('pairs' in noises)} {family.limits}".strip()
     lines += ["", remarks] if remarks else []
     lines += ["", "Differences from flacco and pflacco:", ""] if notes else []
     for note, names in notes.items():

@@ -147,8 +147,8 @@ class Con(ReplicateFamily):
                 f"Spearman's correlation of {order} with the violation; positive if they pull one way",
                 range=(-1, 1),
             ),
-            feature("con.iz_25", f"{zone} median"),
-            feature("con.iz_4", f"{zone} 20 % quantile"),
+            feature("con.iz_25", f"{zone} median", share_of_rows=True),
+            feature("con.iz_4", f"{zone} 20 % quantile", share_of_rows=True),
             crossing("con.rfbx", "Share of pairs of neighbours of which one alone is feasible"),
             crossing(
                 "con.rfbx_ratio",
