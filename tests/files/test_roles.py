@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_iris
 
 import elahpc
 from elahpc.errors import InputError
@@ -49,6 +50,7 @@ def test_equalities_stand_apart_and_a_column_may_have_two_limits(read):
 def test_a_pattern_passes_over_named_variables_and_warns_of_others(read):
     table = BEAMS.assign(g1=STRESS - 300, g2=200 - STRESS)
     assert list(read(table, x=["width,gap"], constraints=["g*"]).constraints) == ["g1", "g2"]
+    assert not read(BEAMS.assign(g=BEAMS["gap"] - 5), constraints=["g"]).doubts
     assert read(table, constraints=["g*"]).doubts[0].startswith("gap is left out as a constraint")
 
 
@@ -212,6 +214,16 @@ def test_a_fractional_factorial_and_a_dominant_variable_get_no_warning(read):
     table["g"] = table["a"] * table["b"]
     assert not read(table.assign(y=table @ np.arange(6))).doubts
     assert not read(BEAMS.assign(cost=BEAMS["gap"])).doubts
+
+
+def test_balanced_classes_that_end_a_table_of_measurements_are_its_result(read):
+    assert read(load_iris(as_frame=True).frame).y.name == "target"
+
+
+def test_the_column_that_the_variables_leave_is_y_only_if_it_behaves_like_a_result(read):
+    assert read(BEAMS.rename(columns={"cost": "drag"}), x=["width,gap"]).y.name == "drag"
+    with pytest.raises(InputError, match="gap is spread like the other columns"):
+        read(BEAMS[["width", "gap"]], variables=[("width", {"log": True})])
 
 
 @pytest.mark.parametrize("count", [1, 12])

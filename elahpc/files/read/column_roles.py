@@ -11,8 +11,13 @@ from elahpc.errors import InputError
 from elahpc.features.constraints import TOLERANCE
 from elahpc.files.read import two_files
 from elahpc.files.read.columns.constraints import Constraint, named_constraints
-from elahpc.files.read.columns.dependence import Spread, spread
-from elahpc.files.read.columns.guesses import Variables, is_called_variable, obvious_result, obvious_variables
+from elahpc.files.read.columns.guesses import (
+    Variables,
+    doubtful_constraints,
+    is_called_variable,
+    obvious_result,
+    obvious_variables,
+)
 from elahpc.files.read.columns.names import listing, matching, named_columns
 from elahpc.files.read.columns.variables import Declaration, is_constant
 from elahpc.files.read.tables import SUFFIXES
@@ -74,12 +79,7 @@ class Assignment:
         ]
         candidates = [column for column in self.others if column not in limited]
         found = obvious_variables(candidates, rows, y, self.declared, self.designed)
-        found.doubts.extend(
-            f"{column.name} is left out as a constraint, though it is spread like a variable; "
-            "--x names the variables"
-            for column in limited
-            if len(np.unique(column.numbers)) > 3 and spread(column.numbers[rows]) == Spread.STRATIFIED
-        )
+        found.doubts.extend(doubtful_constraints(limited, found.columns, rows))
         return found
 
     def declarations(self, variables: list[Column]) -> dict[Column, Declaration]:
@@ -180,7 +180,11 @@ def _offered_results(
         return [results]
     if results and len(results) == max(1, files):
         return [[column] for column in results]
-    cut = len(results) == 2 and not roles and all(np.all(column.numbers % 1 == 0) for column in results)
+    cut = (
+        len(results) == 2
+        and not roles
+        and all(np.all(column.numbers == np.round(column.numbers)) for column in results)
+    )
     raise InputError(
         "which column is the result? Name it with --y, or several with --objectives. "
         + "If the two are one column with decimal commas, give --decimal , instead. " * cut

@@ -184,7 +184,11 @@ def _in_order_of_id(columns: list[Column], rows: np.ndarray, remarks: list[str])
     for column in columns:
         ids = column.numbers[rows]
         known = ids[~np.isnan(ids)]
-        if plain(column.name) == "id" and np.all(np.diff(np.sort(known)) > 0) and np.any(np.diff(known) < 0):
+        if (
+            plain(column.name) == "id"
+            and len(np.unique(known)) == len(known)
+            and np.any(known[1:] < known[:-1])
+        ):
             remarks.append(f"The rows are taken in the order of {column.name}.")
             return rows[np.argsort(ids)]
     return rows

@@ -85,7 +85,7 @@ def _bookkeeping(column: Column, values: np.ndarray, designed: bool = False) -> 
     if values.min() == values.max():
         return "constant"
     whole = bool(np.all(values == np.round(values)))
-    counts_up = whole and bool(np.all(np.diff(np.sort(values)) == 1))
+    counts_up = whole and bool(np.all(np.sort(values) == values.min() + np.arange(len(values))))
     is_counter = whole and column.named and _is_called(_COUNTER, column)
     if is_called_variable(column) or (designed and not (counts_up and is_counter)):
         return ""
@@ -105,7 +105,7 @@ def obvious_result(
 ) -> Column:
     """The one column that is named as a result, or else the one that does not look like part of a design.
 
-    The `declared` variables are not among `columns`. They and the `designed` ones cannot be the result.
+    The `declared` variables are not among `columns`, and the `designed` ones are no bookkeeping.
     """
     usable = [column for column in columns if not _bookkeeping(column, _finite(column), column in designed)]
     named = [column for column in columns if _is_called(_RESULT, column)]
@@ -113,10 +113,9 @@ def obvious_result(
     candidates = _by_name(named, usable) or _by_place(usable, bool(declared))
     doubt = ""
     if len(candidates) == 1:
-        y = candidates[0]
-        others = [column for column in usable if column is not y]
-        if not (doubt := _doubt_about(y, others, declared, named)):
-            return y
+        doubt = _doubt_about(candidates[0], usable, declared, named)
+        if not doubt:
+            return candidates[0]
     raise InputError(
         f"which column is the result? {doubt}Name it with --y, or give --y the file that holds it. "
         f"The columns are {listing(columns)}"
@@ -155,10 +154,11 @@ def _by_place(usable: list[Column], variables_known: bool) -> list[Column]:
     return usable[-1:] if headless and (usable[-1] in undrawn or not undrawn) else []
 
 
-def _doubt_about(y: Column, others: list[Column], declared: Sequence[Column], named: list[Column]) -> str:
+def _doubt_about(y: Column, usable: list[Column], declared: Sequence[Column], named: list[Column]) -> str:
     """Why y may be a variable after all, or another column the result."""
+    others = [column for column in usable if column is not y]
     rivals = [column for column in others if not is_called_variable(column)]
-    if not rivals:
+    if not rivals and (y in named or not declared):
         return ""
     every, is_y = [*declared, *others], plain(y.name) == "y"
     spreads = {column: spread(column.numbers) for column in [y, *every]}
@@ -169,7 +169,9 @@ def _doubt_about(y: Column, others: list[Column], declared: Sequence[Column], na
         if y not in named and spreads[y] >= min(spreads[column] for column in every):
             return f"{y.name} is spread like the other columns, and they do not predict it. "
         uneven = [column for column in rivals if column not in design]
-        if uneven and spreads[y] >= (Spread.STRATIFIED if is_y else Spread.UNIFORM):
+        # Balanced classes that end a table of measurements are a result, though spread like a factor.
+        is_class = usable[-1] is y and len(uneven) > len(design)
+        if uneven and not is_class and spreads[y] >= (Spread.STRATIFIED if is_y else Spread.UNIFORM):
             for at in needing(y.numbers, _numbers(design), _numbers(uneven)):
                 return f"{y.name} is spread like a variable, and helps to predict {uneven[at].name}. "
     if y in named:
@@ -226,6 +228,18 @@ def _left_out_though(column: Column, values: np.ndarray, reason: str, rows: int)
     by_name = not column.named or _is_called(_COUNTER, column) or _is_called(_CLOCK, column)
     if reason in (_TIME, _ROW_NUMBER) and not by_name and _in_no_order(values) and looks_drawn(values):
         yield f"{column.name} is left out as {reason}, though it is spread like a variable; --x takes it in"
+
+
+def doubtful_constraints(limited: Sequence[Column], x: Sequence[Column], rows: np.ndarray) -> Iterator[str]:
+    """A constraint may limit a variable, which would then go missing from `x`."""
+    for column in limited:
+        values = column.numbers[rows]
+        is_even = len(np.unique(_finite(column, rows))) > 2 and spread(values) >= Spread.UNIFORM
+        if is_even and not is_predicted(values, _numbers(x, rows)):
+            yield (
+                f"{column.name} is left out as a constraint, though it behaves like a variable; "
+                "--x names the variables"
+            )
 
 
 def _kept_though(columns: list[Column], doubt: str) -> str:
