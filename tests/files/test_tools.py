@@ -349,6 +349,12 @@ def test_a_second_file_may_hold_objectives_and_constraints(read, tmp_path):
     )
 
 
+def test_a_status_in_the_second_file_counts(read, tmp_path):
+    RESULTS.to_frame().assign(status=["crashed", *["ok"] * 29]).to_csv(tmp_path / "y.csv")
+    found = read(X_FILE, y=[str(tmp_path / "y.csv")])
+    assert (found.y.name, found.failures) == ("drag", {"status crashed": 1})
+
+
 @pytest.mark.parametrize(
     ("results", "message"),
     [

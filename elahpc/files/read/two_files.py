@@ -26,7 +26,8 @@ def joined(table: UserTable, path: str, decimal: str | None) -> tuple[UserTable,
         raise InputError(f"--y {path}: {error}") from None
     columns, rows = other.columns, len(table.lines)
     if len(other.lines) == 1 and len(columns) == rows:  # a row vector
-        columns = [column_of("y", [column.numbers[0].item() for column in columns], table.lines)]
+        fields = [column.fields[0] for column in columns]
+        columns = [column_of("y", fields, table.lines, usual=None, decimal=decimal)]
     elif len(other.lines) == rows + 1 and _is_headed_by_zero(columns):
         columns = [
             replace(column, numbers=column.numbers[1:], fields=column.fields[1:]) for column in columns
@@ -36,18 +37,20 @@ def joined(table: UserTable, path: str, decimal: str | None) -> tuple[UserTable,
             " ".join([f"it has {rows:,} rows, but {path} has {len(other.lines):,}.", *other.remarks])
             + " Each point needs its row in both; write nan for a run that failed"
         )
-    labels = [column for column in columns[:-1] if is_row_label(column)]
+    labels = [c for c in columns if is_row_label(c) and (c.is_text or c is not columns[-1])]
     for label in labels:
         _check_order(label, table, path)
-    results = [column for column in columns if column not in labels]
-    taken = {column.name for column in table.columns}
+    taken, results = {column.name for column in table.columns}, [c for c in columns if c not in labels]
     for index, column in enumerate(results):
         name = column.name
         if not column.named or name.isdecimal():
             name = "y" if len(results) == 1 else f"y{index + 1}"
         results[index] = replace(column, name=f"{name} ({os.path.basename(path)})" if name in taken else name)
+    if not results:
+        raise InputError(f"--y {path}: found no column of results")
+    texts = [label for label in labels if label.is_text and label.name not in taken]  # such as a status
     remarks = [*table.remarks, f"The results come from {path}, row by row.", *other.remarks]
-    return replace(table, columns=table.columns + results, remarks=remarks), results
+    return replace(table, columns=table.columns + results + texts, remarks=remarks), results
 
 
 def _is_headed_by_zero(columns: list[Column]) -> bool:
