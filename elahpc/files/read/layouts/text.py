@@ -46,6 +46,8 @@ def _separator(lines: list[str]) -> str:
 
 
 def decoded(data: bytes) -> str:
+    if not data:  # for which the library logs a complaint
+        return ""
     return UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
 
 
