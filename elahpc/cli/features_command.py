@@ -131,6 +131,7 @@ def command(
         *(y or (), x or (), by or (), sheet, decimal),
         *(objectives or (), constraint or (), categorical or ()),
         [*declared, *declared_variables(var or []).items()],
+        tolerance,
     )
     sources = sources_in(files)
 
@@ -139,7 +140,7 @@ def command(
     for source in sources:
         here = not plenty or source == STANDARD_INPUT
         tasks += named_samples(source, reading, len(sources) == 1) if here else [source]
-    single = len(tasks) == 1 and sources == files and not by
+    single = len(tasks) == 1 and (sources == files or report is not None) and not by
     batch = Batch(reading, request, _as_flag, single if nearest is None else nearest, tolerance, window)
     if window:
         results = batch.results(tasks[0]) if single else list(batch.run(tasks, workers))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from elahpc.errors import InputError, unknown
-from elahpc.files.read.column_roles import named_columns
+from elahpc.files.read.columns.names import named_columns
 from elahpc.files.read.header import spelled
 from elahpc.files.read.tables import read_table
 from elahpc.files.read.user_table import Column, UserTable, from_frame

@@ -5,7 +5,7 @@ import pytest
 import elahpc
 from benchmarks import plain_munoz
 from elahpc import InputError, compute_features
-from elahpc.features.catalogue import FEATURES
+from elahpc.features.catalogue import FAMILY_OF, FEATURES
 
 X = np.random.default_rng(5).uniform(-5, 5, (200, 3))
 Y = np.sum(X**2 * [1, 2, 3] + np.sin(3 * X), axis=1)
@@ -105,7 +105,7 @@ def test_every_public_name_can_be_had():
 @pytest.mark.parametrize("exponent", [-990, -540, 532, 990])
 @pytest.mark.parametrize("scaled", ["x", "y"])
 def test_huge_and_tiny_units_change_only_the_features_that_have_units(scaled, exponent):
-    factor, names = 2.0**exponent, list(FEATURES)
+    factor, names = 2.0**exponent, [name for name in FEATURES if not FAMILY_OF[name].needs]
     expected = compute_features(X, Y, names)
     found = compute_features(*((X * factor, Y) if scaled == "x" else (X, Y * factor)), names)
     free = [name for name in names if scaled not in FEATURES[name].units]
@@ -125,7 +125,7 @@ def test_one_huge_variable_leaves_the_fits_as_they_are():
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_range_that_overflows_is_refused_for_x_and_nan_for_y():
-    with pytest.raises(InputError, match=r"variable 1 .* another unit"):
+    with pytest.raises(InputError, match=r"x2 runs .* another unit"):
         compute_features(X * [1, 3e307, 1], Y)
     with pytest.warns(UserWarning, match="NaN for entropy: the range of y is too wide"):
         found = compute_features(X, X[:, 0] * 3e307, ["entropy", "dispersion_10"])

@@ -74,7 +74,7 @@ def test_a_feature_that_halves_are_too_small_for_gets_its_error_from_larger_subs
 
 
 def test_the_calibration_names_no_feature_that_is_gone():
-    assert set(pd.read_csv(TABLE)["feature"]) <= set(FEATURES)
+    assert set(pd.read_csv(TABLE)["feature"].str.split("@").str[0]) <= set(FEATURES)
 
 
 def test_xi_is_said_to_depend_on_the_units_of_x_only_where_y_has_ties():

@@ -207,7 +207,8 @@ def _box(box: np.ndarray, bounds: Any, names: list[str]) -> np.ndarray:
     check_widths(box, names)
     if bounds is None:
         return box
-    if hasattr(bounds, "keys") and not isinstance(bounds, (pd.DataFrame, pd.Series)):
+    is_table = isinstance(bounds, pd.DataFrame) or (isinstance(bounds, pd.Series) and bounds.dtype != object)
+    if hasattr(bounds, "keys") and not is_table:
         known = {name.casefold(): name for name in names} | {name: name for name in names}
         named = {}
         for name, pair in bounds.items():

@@ -21,7 +21,7 @@ from elahpc.files.read.columns.guesses import (
 from elahpc.files.read.columns.names import listing, matching, named_columns
 from elahpc.files.read.columns.variables import Declaration, is_constant
 from elahpc.files.read.tables import SUFFIXES
-from elahpc.files.read.tools.design import designed_columns
+from elahpc.files.read.tools.filled_design import designed_columns
 from elahpc.files.read.user_table import Column, UserTable
 
 
