@@ -95,7 +95,7 @@ class Batch:
 
     def profile(self, sample: FileSample, progress: bool = False) -> Profile:
         with redirect_stdout(sys.stderr):  # a user's own feature may print
-            return examine(self._given(sample), self.request, self.spell, progress)
+            return examine(self._given(sample), self.request, self.spell, progress, bool(sample.doubts))
 
     def _windows(self, name: str, sample: FileSample, size: int) -> SampleResult:
         prepared = prepare(self._given(sample), self.request.treatment, self.request.seed)

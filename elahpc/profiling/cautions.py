@@ -1,6 +1,7 @@
 """What in a sample can mislead: what it does to the result, and the option that deals with it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import product
 from operator import attrgetter
 
@@ -32,12 +33,15 @@ def as_keyword(option: str, value: object) -> str:
     return f"{option}={value!r}"
 
 
-def sample_cautions(prepared: Prepared, features: Sequence[Feature], spell: Spelling) -> list[Caution]:
-    checks = (
-        *(_failures, _rounding, _penalties, _repeats, _trace, _scales, _odd_variables, _few_rows),
-        *(_dependence, _ties, _feasibility),
-    )
-    found = [caution for check in checks for caution in check(prepared, spell)]
+def sample_cautions(
+    prepared: Prepared, features: Sequence[Feature], spell: Spelling, in_doubt: bool
+) -> list[Caution]:
+    """`in_doubt` says that some of the variables may be results."""
+    dependent = list(_dependence(prepared))
+    crowding = partial(_trace, has_other_cause=in_doubt or bool(dependent))
+    checks = (_failures, _rounding, _penalties, _repeats, crowding, _scales, _odd_variables, _few_rows)
+    found = [caution for check in (*checks, _ties, _feasibility) for caution in check(prepared, spell)]
+    found += dependent
     found += input_warnings(prepared.given, prepared.dropped)
     return [
         caution for caution in found if not caution.voids_error_bars or any(map(caution.concerns, features))
@@ -101,8 +105,16 @@ def _repeats(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
         )
 
 
-def _trace(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
-    if (share := crowded_share(prepared.unit if prepared.given.variables else prepared.given.x)) >= CROWDED:
+def _trace(prepared: Prepared, spell: Spelling, has_other_cause: bool) -> Iterator[Caution]:
+    share = crowded_share(prepared.unit if prepared.given.variables else prepared.given.x)
+    if share >= CROWDED and has_other_cause:
+        yield Caution(
+            "The rows fill little of the box of these variables, as when some depend on others or an "
+            "optimiser chose them. The error bars do not hold. Settle which the variables are first.",
+            "the rows fill little of the box, so error bars do not hold",
+            voids_error_bars=True,
+        )
+    elif share >= CROWDED:
         yield Caution(
             f"The rows are clustered, like an optimiser's trace: {share:.0%} lie as close to another as 5% "
             "of random rows would. The features then describe where it searched, not the whole box, and the "
@@ -162,7 +174,7 @@ def _few_rows(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
         )
 
 
-def _dependence(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
+def _dependence(prepared: Prepared) -> Iterator[Caution]:
     """Exactly dependent variables make the slopes NaN, but rounded ones do not."""
     varying = np.flatnonzero(np.ptp(prepared.unit, axis=0))
     if len(varying) < 2 or len(prepared.unit) < 2 * len(varying) + 10:

@@ -154,8 +154,13 @@ def profile(
 
 
 def examine(
-    given: UserSample, request: Request, spell: Spelling = as_keyword, progress: bool = False
+    given: UserSample,
+    request: Request,
+    spell: Spelling = as_keyword,
+    progress: bool = False,
+    in_doubt: bool = False,
 ) -> Profile:
+    """`in_doubt` says that some of the variables may be results."""
     prepared = prepare(given, request.treatment, int(request.seed))
     sample, scale_y, seed = prepared.sample, request.treatment.scale_y, int(request.seed)
     rows, dim = sample.x.shape
@@ -179,7 +184,10 @@ def examine(
     calibration = calibration_of(selection, prepared.given.is_mixed)
     allowed = tolerances(selection, calibration, values, dim)
     needed = rounded_up(rows_needed(rows, errors, allowed, calibration["rate"].to_numpy()), rows)
-    cautions, meaningless = sample_cautions(prepared, features, spell), low_entropies(whole, selection)
+    cautions, meaningless = (
+        sample_cautions(prepared, features, spell, in_doubt),
+        low_entropies(whole, selection),
+    )
     for caution in (caution for caution in cautions if caution.voids_error_bars):
         needed[list(map(caution.concerns, features))] = np.nan
     columns = {"value": values, "standard_error": errors, "low": low, "high": high, "note": ""}

@@ -101,6 +101,12 @@ def test_the_slopes_of_a_rounded_mixture_are_flagged_and_never_settled(cli):
     )
 
 
+@pytest.mark.parametrize("case", [["four_results.csv", "--y", "Ra"], ["mixture_rounded.csv", "--x", "p*"]])
+def test_rows_that_crowd_because_columns_depend_on_others_are_not_called_a_trace(cli, case):
+    warned = cli("features", CASES / case[0], *case[1:], *QUICK).stderr
+    assert "Settle which the variables are" in warned and "--thin" not in warned
+
+
 def test_a_grid_gets_a_warning_about_ties_until_its_variables_are_declared(cli, tmp_path):
     pd.read_csv(CASES / "grid.csv", dtype=str).sample(frac=1, random_state=1).to_csv(
         tmp_path / "g.csv", index=False

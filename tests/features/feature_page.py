@@ -84,8 +84,8 @@ LEADS = {
     "sample. It needs [constraints](constrained-design.md), and the last four need several objectives too. "
     f"No published code has exactly these definitions. {NEIGHBOURS}",
     "mo": "The features of Liefooghe, Verel, Lacroix, Zăvoianu and McCall (2021), for "
-    "[several objectives](constrained-design.md#several-objectives). The tests hold them to MOLA 0.2.0 on "
-    "scaled X and objectives, with a walk from every row and an exact test of support. The paper leaves "
+    "[several objectives](constrained-design.md#several-objectives). The tests hold them to MOLA 0.2.0 "
+    "on scaled X and objectives, with a walk from every row and an exact test of support. The paper leaves "
     f"some choices open, so its own numbers may differ. {NEIGHBOURS} `dist_x_avg`, `dist_x_max`, "
     "`dist_x_avg_neig` and `dist_x_cor_neig` describe only the design.",
 }
