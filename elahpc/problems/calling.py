@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from elahpc.problems.outputs import Outputs
 from elahpc.problems.space import Space
@@ -31,8 +32,8 @@ class Signature:
 
     def _table(self, returned: Any, rows: int) -> np.ndarray:
         names, pieces = self.outputs.names, returned
-        labels = getattr(returned, "columns", None if self.batch else getattr(returned, "index", None))
-        if isinstance(returned, Mapping) or (len(names) > 1 and hasattr(labels, "dtype")):
+        is_labelled = isinstance(returned, pd.DataFrame if self.batch else pd.Series)
+        if isinstance(returned, Mapping) or (len(names) > 1 and is_labelled):
             if missing := [name for name in names if name not in returned]:
                 raise TypeError(
                     f"the function returned {', '.join(map(str, dict(returned))):.80} by name, but not "
@@ -51,6 +52,9 @@ class Signature:
 
     def _columns(self, piece: Any, rows: int) -> np.ndarray:
         """(rows, columns). None stands for an objective that has no value at an infeasible point."""
+        if self.space is not None and isinstance(piece, pd.Series | pd.DataFrame) and self.batch:
+            # The function was given a table, and may have gone through it by groups.
+            piece = piece.sort_index() if set(piece.index) == set(range(rows)) else piece
         has_constraints, values = self.outputs.has_constraints, np.asarray(piece)
         is_list = isinstance(piece, list | tuple)
         if has_constraints and is_list and any(isinstance(item, bool | np.bool_) for item in piece):
@@ -68,11 +72,8 @@ class Signature:
         outputs = self.outputs
         if outputs.width == 1:
             return f"{rows} numbers, one for each row" if self.batch else "one number"
-        order = ", ".join(
-            outputs.names if outputs.width < 7 else (*outputs.names[:4], "...", outputs.names[-1])
-        )
-        kind = " (a constraint is a number that is at most 0 where it holds, not True or False)"
-        what = f"a tuple of columns or an array of shape ({rows}, {outputs.width})"
-        return (
-            f"{what if self.batch else f'{outputs.width} numbers'}: {order}{kind * outputs.has_constraints}"
-        )
+        names = outputs.names if outputs.width < 7 else (*outputs.names[:4], "...", outputs.names[-1])
+        table = f"a tuple of columns or an array of shape ({rows}, {outputs.width})"
+        what = table if self.batch else f"{outputs.width} numbers"
+        hint = " (a constraint is a number that is at most 0 where it holds, not True or False)"
+        return f"{what}: {', '.join(names)}{hint * outputs.has_constraints}"

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
+from elahpc.features.user_input.input_warnings import MOST_LEAK
 from elahpc.sampling.schemes import replicate_rows
 from elahpc.study.problem_index import ProblemIndex
 from elahpc.study.recipe import Recipe
-
-_MOST_LEAK = 0.05
 
 
 def _some(names: list[str]) -> str:
@@ -29,9 +28,9 @@ def cautions(recipe: Recipe, problems: ProblemIndex, least_n: int) -> Iterator[s
         if (space := problem.signature.space) is not None:
             rows = replicate_rows(recipe.scheme, space.dim * least_n, recipe.fraction)
             spare = sum(len(one.choices or ()) - 1 for one in space.variables if one.is_categorical)
-            if spare > _MOST_LEAK * (rows - 1):
+            if spare > MOST_LEAK * (rows - 1):
                 yield (
-                    f"{label!r} has many levels for a replicate of {rows:,} rows: their codes alone can "
+                    f"{label!r} has many labels for a replicate of {rows:,} rows: their codes alone can "
                     f"make an R² of about {min(1, spare / max(1, rows - 1)):.2f} from noise. A replicate "
-                    f"of {round(spare / _MOST_LEAK) + 1:,} rows brings that down to {_MOST_LEAK:g}; raise n"
+                    f"of {round(spare / MOST_LEAK) + 1:,} rows brings that down to {MOST_LEAK:g}; raise n"
                 )

@@ -20,6 +20,8 @@ def note_call():
 def tuning(point):
     note_call()
     assert type(point["layers"]) is int and ("momentum" in point) == (point["solver"] == "sgd")
+    if 0.3 < point["rate"] <= 0.5:
+        return {"score": 0, "seconds": math.nan, "memory": -1}
     if point["rate"] > 0.5:
         raise FloatingPointError("diverged")
     loss = (math.log10(point["rate"]) + 3) ** 2 + {"adam": 0, "sgd": 2, "lion": 5}[point["solver"]]

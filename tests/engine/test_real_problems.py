@@ -4,11 +4,13 @@ import json
 import os
 import shutil
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import tomli_w
 import xarray as xr
 
 import elahpc
@@ -16,6 +18,8 @@ from elahpc import InputError, Study
 from elahpc.features.reasons import Reason
 from elahpc.sampling.designs import draw_design
 from elahpc.sampling.schemes import replicate_counts
+from elahpc.store.completion import ledger
+from elahpc.store.reading import open_store
 from tests.engine import real_problems
 from tests.engine.studies import assert_same
 
@@ -69,7 +73,7 @@ def tuning_features(unit):
             "solver": np.array(["adam", "sgd", "lion"])[(3 * unit[:, 2]).astype(int)],
             "momentum": unit[:, 3],
         }
-    ).query("rate <= 0.5")
+    ).query("rate <= 0.3")
     points = [
         {name: value for name, value in point.items() if name != "momentum" or point["solver"] == "sgd"}
         for point in X.to_dict("records")
@@ -134,8 +138,9 @@ def test_expensive_problems_have_the_features_of_their_own_samples(finished):
 
 def test_a_failed_call_is_listed_with_the_point_that_the_function_received(finished, cli):
     failures = list(map(json.loads, cli("status", finished, "--failures").stdout.splitlines()))
-    assert {failure["function"] for failure in failures} == {"tuning"}
-    assert all(failure["x"]["rate"] > 0.5 and isinstance(failure["x"]["solver"], str) for failure in failures)
+    messages = {"FloatingPointError: diverged", "returned nan for seconds at a feasible point"}
+    assert {failure["message"] for failure in failures} == messages
+    assert all(failure["x"]["rate"] > 0.3 and isinstance(failure["x"]["solver"], str) for failure in failures)
 
 
 def test_growth_and_a_retry_repeat_no_call_that_worked(store, client, counted, cli):
@@ -193,13 +198,27 @@ def test_an_export_has_the_labels_and_every_output(finished, cli, tmp_path, form
         return (pd.read_csv if format == "csv" else pd.read_parquet)(path)
 
     outputs = read("outputs").pivot(index="row", columns="output", values="value")
-    for row, point in read("points_box0").query("rate <= 0.5").set_index("row").iterrows():
+    for row, point in read("points_box0").query("rate <= 0.3").set_index("row").iterrows():
         point = point[list(real_problems.TUNING)].dropna().to_dict()
         expected = real_problems.tuning(point | {"layers": int(point["layers"])})
         assert outputs.loc[row].to_dict() == pytest.approx(expected | {"score": -expected["score"]})
     declared = read("variables").set_index("name")["declaration"].map(json.loads)
     assert declared["momentum"]["when"] == {"solver": ["sgd"]}
     assert "y is the dominance rank" in (tmp_path / "columns.csv").read_text(encoding="utf-8")
+
+
+def test_the_study_that_a_store_keeps_is_a_study_file_of_the_same_problems(finished, tmp_path):
+    (tmp_path / "again.toml").write_text(tomli_w.dumps(xr.open_zarr(finished).attrs["study"]))
+    again = Study.load(tmp_path / "again.toml")
+    for found, expected in zip(again.problems, study_of(TUNING, BEAM).problems, strict=True):
+        assert found.custom(()) == expected.custom(())
+
+
+def test_withdrawing_keeps_the_requests_whose_targets_are_stored(store, cli):
+    stored = open_store(store)
+    ledger.add_requests(stored.store, [replace(stored.requests[0], stop=3)])
+    assert cli("withdraw", store).returncode == 0
+    assert xr.open_zarr(store).attrs["study"]["features"] == FEATURES
 
 
 def test_a_selection_of_features_takes_every_target_unless_it_names_one(finished):
@@ -314,7 +333,7 @@ def test_the_bootstrap_of_neighbours_and_a_leaking_encoding_are_warned_of():
     with pytest.warns(UserWarning, match="the bootstrap repeats rows.*con.rfbx"):
         study_of(BEAM, features="con", replicates=2).plan(1)
     with pytest.warns(
-        UserWarning, match="'tuning' has many levels for a replicate of 30 rows.*0.07.*41 rows"
+        UserWarning, match="'tuning' has many labels for a replicate of 30 rows.*0.07.*41 rows"
     ):
         study_of(TUNING).plan(1)
     with warnings.catch_warnings(action="error"):

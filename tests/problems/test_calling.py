@@ -70,3 +70,11 @@ def test_a_function_of_declared_variables_receives_labels_and_integers():
     Signature(False, space).call(lambda point: seen.append(point) or 0, np.array([[1.0, 4.0]]))
     Signature(True, space).call(lambda table: seen.append(table) or table["k"], np.array([[1.0, 4.0]]))
     assert seen[0] == seen[1].iloc[0].to_dict() == {"kind": "b", "k": 4} and type(seen[0]["k"]) is int
+
+
+def test_results_that_come_back_by_groups_go_to_their_own_rows():
+    def by_groups(table):
+        return pd.concat(rows["k"] for _, rows in table.groupby("kind"))
+
+    signature = Signature(True, Space.of({"kind": {"choices": ["a", "b"]}, "k": (0, 9)}))
+    assert signature.call(by_groups, np.array([[1.0, 4], [0, 5], [1, 6]])).tolist() == [[4], [5], [6]]

@@ -151,12 +151,21 @@ def _write_points(store: StoredStudy, cell: pd.DataFrame, folder: Path, format: 
                     written.add((box, design))
                     append("x", keys.join(pd.DataFrame(x, columns=variables)))
                     if space is not None:
-                        append(f"points_box{box}", keys.join(space.table(x), rsuffix="_variable"))
+                        append(f"points_box{box}", keys.join(_named_points(space, x), rsuffix="_variable"))
                 keys = pd.DataFrame({"function": function, "instance": instance, **keys})
                 append("y", keys.assign(y=outputs[:, 0]))
                 for piece in _output_pieces(store.recipe.outputs(function, dim), outputs):
                     append("outputs", keys.assign(**piece))
                 shown.advance(len(rows))
+
+
+def _named_points(space: Space, x: np.ndarray) -> pd.DataFrame:
+    """Labels become text where numbers and words stand side by side, since a Parquet column has one type."""
+    table = space.table(x)
+    for name, column in table.select_dtypes("category").items():
+        if column.cat.categories.dtype == object:
+            table[name] = column.astype("string")
+    return table
 
 
 def _output_pieces(outputs: Outputs, values: np.ndarray) -> Iterator[dict[str, Any]]:
