@@ -27,6 +27,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore:NaN for", "ignore:.* (lost|has many|have many|are infeasible)"
 )
 
+SLOW = pytest.mark.slow
 MODULE = "tests.engine.real_problems"
 TUNING = {
     "callable": f"{MODULE}:tuning",
@@ -154,7 +155,7 @@ def test_growth_and_a_retry_repeat_no_call_that_worked(store, client, counted, c
 
 
 @pytest.mark.filterwarnings("ignore:the store is damaged", "ignore:saved evaluations")
-@pytest.mark.parametrize(("array", "calls"), [("y", 0), ("outputs_4", 30)])
+@pytest.mark.parametrize(("array", "calls"), [pytest.param("y", 0, marks=SLOW), ("outputs_4", 30)])
 def test_damaged_evaluations_are_found_and_mended(store, finished, client, counted, cli, array, calls):
     (path,) = (store / "samples" / "dim2_n15" / array).glob("c.*")
     path.write_bytes(path.read_bytes()[:-9])
@@ -189,7 +190,7 @@ def test_another_spelling_of_one_declaration_does_not(store, client, counted):
     assert counted() == 0
 
 
-@pytest.mark.parametrize("format", ["csv", "parquet"])
+@pytest.mark.parametrize("format", ["csv", pytest.param("parquet", marks=SLOW)])
 def test_an_export_has_the_labels_and_every_output(finished, cli, tmp_path, format):
     assert cli("export", finished, "--out", tmp_path, "--format", format).returncode == 0
 
@@ -239,7 +240,7 @@ CHEAP = [
 
 
 @pytest.mark.filterwarnings("ignore:the bootstrap repeats")
-@pytest.mark.parametrize("scheme", ["bootstrap", "independent"])
+@pytest.mark.parametrize("scheme", ["bootstrap", pytest.param("independent", marks=SLOW)])
 def test_unlike_problems_in_one_study_each_have_the_features_of_their_own_samples(tmp_path, client, scheme):
     study = study_of(*CHEAP, dims=5, n=10, replicates={"scheme": scheme, "count": 2}, scale_x="minmax")
     elahpc.run(study.select(instances=2), tmp_path / "out.zarr", client, progress=False)
