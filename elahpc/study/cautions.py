@@ -31,6 +31,6 @@ def cautions(recipe: Recipe, problems: ProblemIndex, least_n: int) -> Iterator[s
             if spare > MOST_LEAK * (rows - 1):
                 yield (
                     f"{label!r} has many labels for a replicate of {rows:,} rows: their codes alone can "
-                    f"make an R² of about {min(1, spare / max(1, rows - 1)):.2f} from noise. A replicate "
+                    f"make an R² of about {min(1, spare / max(1, rows - 1)):.2g} from noise. A replicate "
                     f"of {round(spare / MOST_LEAK) + 1:,} rows brings that down to {MOST_LEAK:g}; raise n"
                 )

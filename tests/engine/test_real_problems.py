@@ -334,7 +334,7 @@ def test_the_bootstrap_of_neighbours_and_a_leaking_encoding_are_warned_of():
     with pytest.warns(UserWarning, match="the bootstrap repeats rows.*con.rfbx"):
         study_of(BEAM, features="con", replicates=2).plan(1)
     with pytest.warns(
-        UserWarning, match="'tuning' has many labels for a replicate of 30 rows.*0.07.*41 rows"
+        UserWarning, match="'tuning' has many labels for a replicate of 30 rows.*0.069.*41 rows"
     ):
         study_of(TUNING).plan(1)
     with warnings.catch_warnings(action="error"):

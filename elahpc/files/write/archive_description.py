@@ -106,8 +106,8 @@ formula has an apostrophe before it. Numbers keep every digit.
 """
 _RECOMPUTING = """
 To recompute a replicate, repeat each row of x and y `count` times, in the order of `row`; drop the rows
-without a y; and pass them to `elahpc.compute_features` with the box's bounds or variables, the problem's
-objectives and constraints, `scale_x`, `scale_y` and `seed`.
+where the function failed; and pass them to `elahpc.compute_features` with the box's bounds or variables, the
+problem's objectives and constraints, `scale_x`, `scale_y` and `seed`.
 Features that draw random numbers agree exactly for the estimates of a resampling scheme, and within their
 noise otherwise.
 """

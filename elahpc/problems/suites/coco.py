@@ -41,12 +41,12 @@ def _evaluate(suite: str, number: int, instance: int, x: np.ndarray) -> np.ndarr
 
 
 def _benchmark(suite: str, number: int, **declared: Any) -> Benchmark:
-    declared = {"dims": _DIMS, "instances": MAX_INSTANCE} | declared
+    usual: dict[str, Any] = {"dims": _DIMS, "instances": MAX_INSTANCE}
     return Benchmark(
         build=lambda dim, instance, data: partial(_evaluate, suite, number, instance),
         interval=lambda dim: _BOX,
         check=lambda data: _package(suite),
-        **declared,
+        **usual | declared,
     )
 
 
