@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-TOLERANCE = 1e-4
+from elahpc.problems.outputs import TOLERANCE
 
 
 class Constraints(NamedTuple):

@@ -11,13 +11,13 @@ import pandas as pd
 from elahpc.errors import InputError
 from elahpc.features.batch import Batch
 from elahpc.features.catalogue import FEATURES, expand
-from elahpc.features.constraints import TOLERANCE
-from elahpc.features.inputs import check_scaling, number_warnings, refuse_rows
 from elahpc.features.reasons import EXPLANATIONS, Reason
 from elahpc.features.requests import FeatureRequest, select_features
 from elahpc.features.selection import Selection, Vectors
+from elahpc.features.user_input.arrays import check_scaling, number_warnings, refuse_rows
 from elahpc.features.user_input.input_warnings import input_warnings
 from elahpc.features.user_input.user_sample import UserSample
+from elahpc.problems.outputs import TOLERANCE
 
 
 class _Default(str):

@@ -36,6 +36,7 @@ class Reason(IntEnum):
     LARGE_FRONT = 29
     ZERO_HYPERVOLUME = 30
     REPEATED_POINTS = 31
+    SEVERAL_OBJECTIVES = 32
 
 
 EXPLANATIONS = {
@@ -71,4 +72,5 @@ EXPLANATIONS = {
     Reason.LARGE_FRONT: "too many rows are undominated",
     Reason.ZERO_HYPERVOLUME: "the undominated rows have a hypervolume of 0",
     Reason.REPEATED_POINTS: "all neighbours of a row lie at its own point",
+    Reason.SEVERAL_OBJECTIVES: "the problem has several objectives; see this feature with @ and their names",
 }

@@ -16,11 +16,11 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from elahpc.errors import InputError, RunError
-from elahpc.features.constraints import TOLERANCE
 from elahpc.features.user_input.user_sample import UserSample
 from elahpc.files.read.samples import FileSample, Reading, file_samples
 from elahpc.files.read.tables import STANDARD_INPUT
 from elahpc.machine import workers_that_fit
+from elahpc.problems.outputs import TOLERANCE
 from elahpc.profiling.cautions import Spelling
 from elahpc.profiling.nearest import Resemblance
 from elahpc.profiling.preparation import prepare

@@ -9,7 +9,7 @@ import numpy as np
 
 from elahpc.features.catalogue import FAMILY_OF
 from elahpc.features.family import Feature
-from elahpc.features.inputs import rounding_warning
+from elahpc.features.user_input.arrays import rounding_warning
 from elahpc.features.user_input.input_warnings import Caution, input_warnings
 from elahpc.problems.variables import Variable
 from elahpc.profiling.crowding import CROWDED, crowded_share, tied_share

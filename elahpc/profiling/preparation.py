@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from elahpc.errors import InputError
-from elahpc.features.inputs import check_scaling
 from elahpc.features.sample import Sample
+from elahpc.features.user_input.arrays import check_scaling
 from elahpc.features.user_input.user_sample import UserSample, maximized
 from elahpc.problems.space import Space
 from elahpc.profiling.crowding import spread_out

@@ -11,12 +11,12 @@ import pandas as pd
 
 from elahpc.errors import InputError
 from elahpc.features.batch import Batch
-from elahpc.features.constraints import TOLERANCE
 from elahpc.features.one_sample import DEFAULT_FEATURES, features_for, reasons_in_words
 from elahpc.features.requests import FeatureRequest
 from elahpc.features.selection import Selection
 from elahpc.features.user_input.user_sample import UserSample
 from elahpc.limits import MAX_REPLICATES
+from elahpc.problems.outputs import TOLERANCE
 from elahpc.profiling.calibration import calibration_of
 from elahpc.profiling.cautions import Spelling, as_keyword, sample_cautions
 from elahpc.profiling.error_bars import (
@@ -203,7 +203,7 @@ def examine(
             parts += value_notes(feature, selection.family_of[name].of, prepared, has_ties)
         if at_an_end[index]:
             parts.append(f"{'all but ' * bool(values[index])}under {min(1, 3 / rows):.2g} of the box")
-        elif len(resampled) and name not in reasons and not feature.design_only:
+        elif len(resampled) and name not in reasons and not (feature.design_only and errors[index] < 1e-12):
             parts += error_notes(records[index], resampled[:, index], allowed[index])
         notes.append(reasons.get(name, "; ".join(parts)))
     texts = [*(caution.text for caution in cautions), *entropy_warnings(meaningless, selection)]

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from elahpc.features.inputs import rounding_warning
+from elahpc.features.user_input.arrays import rounding_warning
 from elahpc.store.folder import Store, cell_name
 from elahpc.store.records import Damaged, checksum, read_record, write_record
 from elahpc.study.blocks import Key

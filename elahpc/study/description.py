@@ -8,8 +8,8 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from elahpc.errors import InputError, unknown
-from elahpc.features.inputs import check_scaling
 from elahpc.features.requests import FeatureRequest, checked_request
+from elahpc.features.user_input.arrays import check_scaling
 from elahpc.limits import MAX_DIM, MAX_PROBLEMS, MAX_REPLICATES, MAX_ROWS, MAX_VECTORS, check_sample_size
 from elahpc.problems import catalogue
 from elahpc.problems.labels import labels_called

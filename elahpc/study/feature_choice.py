@@ -94,7 +94,7 @@ def _why_not(family: Family, objectives: tuple[str, ...]) -> Reason:
     if family.of not in ("", RANK, VIOLATION, *objectives):
         return Reason.NO_OBJECTIVES
     has_no_y = len(objectives) > 1 and family.describes_y and not family.of
-    return Reason.UNDEFINED if has_no_y else Reason.NONE
+    return Reason.SEVERAL_OBJECTIVES if has_no_y else Reason.NONE
 
 
 def applies(family: Family, outputs: Outputs) -> bool:

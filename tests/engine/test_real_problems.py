@@ -134,7 +134,7 @@ def test_expensive_problems_have_the_features_of_their_own_samples(finished):
     reasons = xr.open_zarr(finished, group="estimates/reasons").squeeze()
     assert reasons["con.fvc"].sel(function="beam", dim=2) == Reason.MISSING_Y
     assert reasons["r2_q@score"].sel(function="beam", dim=2) == Reason.NO_OBJECTIVES
-    assert reasons["r2_q"].sel(function="tuning", dim=4) == Reason.UNDEFINED
+    assert reasons["r2_q"].sel(function="tuning", dim=4) == Reason.SEVERAL_OBJECTIVES
 
 
 def test_a_failed_call_is_listed_with_the_point_that_the_function_received(finished, cli):

@@ -80,9 +80,9 @@ NEIGHBOURS = (
 LEADS = {
     "scaled": "y is divided by its standard deviation in each sample, half or replicate.",
     "mixed": "For [declared variables](tuning-study.md).",
-    "con": "After Malan, Oberholzer and Engelbrecht (2015) and Alsouly, Kirley and Muñoz (2023), from a plain "
-    "sample. It needs [constraints](constrained-design.md), and the last four need several objectives too. "
-    f"No published code has exactly these definitions. {NEIGHBOURS}",
+    "con": "After Malan, Oberholzer and Engelbrecht (2015) and Alsouly, Kirley and Muñoz (2023), from a "
+    "plain sample. It needs [constraints](constrained-design.md), and the last four need several objectives "
+    f"too. No published code has exactly these definitions. {NEIGHBOURS}",
     "mo": "The features of Liefooghe, Verel, Lacroix, Zăvoianu and McCall (2021), for "
     "[several objectives](constrained-design.md#several-objectives). The tests hold them to MOLA 0.2.0 "
     "on scaled X and objectives, with a walk from every row and an exact test of support. The paper leaves "

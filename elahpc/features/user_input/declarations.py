@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from elahpc.errors import InputError, unknown
-from elahpc.features.inputs import real_numbers
+from elahpc.features.user_input.arrays import real_numbers
 from elahpc.limits import check_sample_size
 from elahpc.problems.space import Space
 from elahpc.problems.variables import Label, Variable

@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from elahpc.errors import InputError, unknown
-from elahpc.features.constraints import TOLERANCE, Constraints
+from elahpc.features.constraints import Constraints
 from elahpc.features.family import Need
-from elahpc.features.inputs import check_shapes, columns_beside
 from elahpc.features.mixed_variables import Mixed
 from elahpc.features.sample import Sample, box_around, to_unit
+from elahpc.features.user_input.arrays import check_shapes, columns_beside
 from elahpc.features.user_input.declarations import declared_points
 from elahpc.problems.bounds import check_bounds, check_widths
+from elahpc.problems.outputs import TOLERANCE
 from elahpc.problems.space import Space
 from elahpc.problems.variables import Variable
 from elahpc.sampling.seeds import stream

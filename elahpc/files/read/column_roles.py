@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from elahpc.errors import InputError
-from elahpc.features.constraints import TOLERANCE
 from elahpc.files.read import two_files
 from elahpc.files.read.columns.constraints import Constraint, named_constraints
 from elahpc.files.read.columns.guesses import (
@@ -23,6 +22,7 @@ from elahpc.files.read.columns.variables import Declaration, is_constant
 from elahpc.files.read.tables import SUFFIXES
 from elahpc.files.read.tools.filled_design import designed_columns
 from elahpc.files.read.user_table import Column, UserTable
+from elahpc.problems.outputs import TOLERANCE
 
 
 @dataclass(frozen=True)
