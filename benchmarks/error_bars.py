@@ -2,7 +2,7 @@
 
     python -m benchmarks.error_bars [--cache DIR] [--write]
 
-Prints the tables of docs/error-bars.md. The first run takes about 12 minutes on one core and keeps its
+Prints the tables of docs/error-bars.md. The first run takes about an hour on one core and keeps its
 features in DIR; empty that after a change to features or resampling. `--write` also remakes that page's
 tables and elahpc/profiling/calibration.csv, whose rates and spreads come from BBOB alone.
 """
