@@ -10,6 +10,7 @@ import pandas as pd
 
 from elahpc.errors import InputError, unknown
 from elahpc.files.read.columns.names import named_columns
+from elahpc.files.read.columns.variables import variable_values
 from elahpc.files.read.header import spelled
 from elahpc.files.read.tables import read_table
 from elahpc.files.read.user_table import Column, UserTable, from_frame
@@ -139,19 +140,12 @@ def _fields(column: Column) -> pd.Series:
     return fields
 
 
-def _numbers(column: Column, variable: Variable) -> np.ndarray:
-    """A label's is its position. A spreadsheet may have written 16 as 16.0, or True as TRUE."""
+def _numbers(column: Column, variable: Variable, lines: np.ndarray) -> np.ndarray:
+    """A label's is its position."""
     if variable.choices is None:
         return column.numbers
-    places = {label: place for place, label in enumerate(variable.choices)}
-    places |= {str(label).casefold(): place for label, place in places.items()}
-    texts = (column.text(row) for row in range(len(column.numbers)))
-    return np.array(
-        [
-            next((places[key] for key in (text, text.casefold(), number) if key in places), np.nan)
-            for text, number in zip(texts, column.numbers, strict=True)
-        ]
-    )
+    labels = variable_values(column, np.arange(len(lines)), lines, {"choices": variable.choices})[0]
+    return np.where(pd.isna(labels), np.nan, pd.Categorical(labels).codes)
 
 
 def _extended(earlier: UserTable, space: Space, rows: int, seed: int) -> pd.DataFrame:
@@ -165,7 +159,9 @@ def _extended(earlier: UserTable, space: Space, rows: int, seed: int) -> pd.Data
             f"the table has ids up to {ids.max():,.0f} already, and rows is the total; ask for more"
         )
     ids = ids.astype(np.int64)
-    numbers = np.column_stack(list(map(_numbers, columns, space.variables)))
+    numbers = np.column_stack(
+        [_numbers(*pair, earlier.lines) for pair in zip(columns, space.variables, strict=True)]
+    )
     unit = _sequence(_first_rows(ids, space, numbers, seed), rows, space.dim, seed)
     spelling = dict(zip(["id", *names], (column.name for column in (id_column, *columns)), strict=True))
     added = _table(space, unit).iloc[ids.max() :].drop(columns="y").rename(columns=spelling)

@@ -28,7 +28,7 @@ _DEPENDENT = 1e-3  # the variance of a combination of standardised variables
 
 
 def as_keyword(option: str, value: object) -> str:
-    if option in ("log", "integer"):
+    if option == "log":
         return f"variables={ ({value: {option: True}}) }"
     return f"{option}={value!r}"
 

@@ -10,7 +10,6 @@ import pandas as pd
 from elahpc.features.catalogue import FEATURES
 from elahpc.files.profile_batch import SampleResult
 from elahpc.files.write.profiles import readable_table, rows_in_words, settings_in_words
-from elahpc.profiling.feasibility import feasibility_in_words
 from elahpc.profiling.nearest import INSTANCES, LISTED, Resemblance
 from elahpc.profiling.preparation import Prepared
 from elahpc.profiling.summary import Profile
@@ -56,7 +55,6 @@ def _features(result: SampleResult, profile: Profile) -> Iterator[Part]:
 def _constraints(result: SampleResult) -> Iterator[Part]:
     shares = pd.DataFrame(result.record["feasible"])
     shown = shares.drop(shares.index[MOST_LINES - 1 : -1])
-    yield feasibility_in_words(result.record["feasible"])
     yield Picture(
         "feasible",
         "The share of rows that meet each constraint, the tightest first. It is the share of the box only if "

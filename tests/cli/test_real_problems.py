@@ -64,6 +64,12 @@ def test_a_mixed_sobol_design_is_extended(cli, tmp_path):
     assert other.returncode == 2 and "not a Sobol design" in other.stderr
 
 
+def test_labels_that_differ_only_in_case_stay_apart_in_an_extended_design():
+    variables = {"grade": {"choices": ["a", "A"]}, "b": (0, 1)}
+    first = elahpc.design(variables, 8, design="sobol")
+    assert elahpc.design(variables, 16, extend=first)["grade"][:8].equals(first["grade"])
+
+
 @pytest.mark.parametrize(
     "text", ["a=1:2:lg", "a=0:1:log", "a=1.5:3:int", "a=x,x", "a=x", "a=0:1 if b=1", "=1:2"]
 )
