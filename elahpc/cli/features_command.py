@@ -100,7 +100,7 @@ def command(
     """The features of your own samples, with error bars, the rows they need and the nearest benchmarks."""
     from elahpc.cli import features_output as output
     from elahpc.features.one_sample import DEFAULT_FEATURES
-    from elahpc.features.requests import select_features
+    from elahpc.features.requests import select_features, without_target
     from elahpc.files.profile_batch import Batch, named_samples, pool_size
     from elahpc.files.read.samples import Reading
     from elahpc.files.read.sources import sources_in
@@ -123,8 +123,7 @@ def command(
     request = Request(DEFAULT_FEATURES if features is None else _items(features), treatment, resamples, seed)
     if features is not None:
         with redirect_stdout(sys.stderr):  # a wrong name is one error, not one for each file
-            names = [name.partition("@")[0] for name in _items(features)]
-            select_features(names, available=("objectives", "constraints"))
+            select_features(map(without_target, _items(features)), available=("objectives", "constraints"))
     marks = (("log", log), ("integer", integer))
     declared = [(columns, {key: True}) for key, marked in marks for columns in marked or ()]
     reading = Reading(
@@ -141,7 +140,7 @@ def command(
         here = not plenty or source == STANDARD_INPUT
         tasks += named_samples(source, reading, len(sources) == 1) if here else [source]
     single = len(tasks) == 1 and (sources == files or report is not None) and not by
-    batch = Batch(reading, request, _as_flag, single if nearest is None else nearest, tolerance, window)
+    batch = Batch(reading, request, _as_flag, single if nearest is None else nearest, window)
     if window:
         results = batch.results(tasks[0]) if single else list(batch.run(tasks, workers))
         output.windows(results, batch, format, report, many=not single)

@@ -61,6 +61,15 @@ def expand(name: str) -> tuple[str, ...]:
     return _MEANINGS[name]
 
 
+def default_features(*, mo: bool, con: bool, con_of_fronts: bool, mixed: bool) -> tuple[str, ...]:
+    """What is asked for when nothing is, given which families the problems have something for.
+
+    `con_of_fronts` says that one has both constraints and several objectives.
+    """
+    of_con = ["con"] if con_of_fronts else [n for n in expand("con") if not FEATURES[n].needs_objectives]
+    return (*["mo"] * mo, *of_con * con, *["mixed"] * mixed, "munoz2021")
+
+
 def with_options(request: Mapping[str, Any]) -> Family:
     """The family that a table such as `{"family": NAME, OPTION: VALUE}` asks for."""
     options = {str(key): value for key, value in request.items()}

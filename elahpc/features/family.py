@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
@@ -105,11 +105,20 @@ def failed(given: Batch | Replicate, names: Collection[str], reason: Reason) -> 
     return dict.fromkeys(names, outcome(np.zeros(given.shape), (True, reason)))
 
 
-def by_problem(names: Collection[str], found: Sequence[Measured | Reason]) -> dict[str, Outcome]:
-    """The outcomes of a replicate, from each problem's values or the reason why it has none."""
-    results = {}
-    for name in names:
-        cells = [one if isinstance(one, Reason) else one[name] for one in found]
+def by_problem(
+    replicate: Replicate,
+    names: Collection[str],
+    measure: Callable[[Replicate, int, list[str]], Measured | Reason],
+) -> dict[str, Outcome]:
+    """The outcomes of a family that takes one problem at a time.
+
+    `measure(replicate, problem, names)` gets the names without the family's, as "hv" for "mo.hv". It gives
+    the problem's values by those, or the reason why it has none.
+    """
+    short = [name.partition(".")[2] for name in names]
+    found, results = [measure(replicate, problem, short) for problem in range(replicate.problems)], {}
+    for name, key in zip(names, short, strict=True):
+        cells = [one if isinstance(one, Reason) else one[key] for one in found]
         reasons = np.array([cell if isinstance(cell, Reason) else Reason.NONE for cell in cells])
         results[name] = outcome(np.array(cells, dtype=np.float64), (reasons > 0, reasons))
     return results

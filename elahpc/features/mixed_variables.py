@@ -41,6 +41,16 @@ class Mixed:
         return frozenset(np.flatnonzero(at_an_end.all(axis=0)).tolist())
 
 
+def with_codes(
+    mixed: Mixed | None, x: np.ndarray, y: np.ndarray, counts: np.ndarray | None = None
+) -> np.ndarray:
+    """A copy of some rows of a sample's X, with the `target_codes` of their y in each categorical column."""
+    coded = x.copy()
+    for column in mixed.categorical if mixed else ():
+        coded[:, column] = target_codes(x[:, column], y, np.ones(len(y)) if counts is None else counts)
+    return coded
+
+
 def target_codes(positions: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """For each row, the mean y of its level, shrunk towards the overall mean and mapped to [0, 1].
 

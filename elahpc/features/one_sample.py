@@ -10,7 +10,7 @@ import pandas as pd
 
 from elahpc.errors import InputError
 from elahpc.features.batch import Batch
-from elahpc.features.catalogue import FEATURES, expand
+from elahpc.features.catalogue import default_features
 from elahpc.features.reasons import EXPLANATIONS, Reason
 from elahpc.features.requests import FeatureRequest, select_features
 from elahpc.features.selection import Selection, Vectors
@@ -32,13 +32,9 @@ def features_for(
 ) -> Selection:
     """By default, also the families for the variables, constraints and objectives that the sample has."""
     if isinstance(features, _Default):
-        limits = [name for name in expand("con") if given.objectives or not FEATURES[name].needs_objectives]
-        features = [
-            *(["mo"] if given.objectives else []),
-            *(limits if given.constraints else []),
-            *(["mixed"] if given.on_unit_box and given.is_mixed else []),
-            str(DEFAULT_FEATURES),
-        ]
+        mo, con = bool(given.objectives), bool(given.constraints)
+        mixed = given.on_unit_box and given.is_mixed
+        features = default_features(mo=mo, con=con, con_of_fronts=mo and con, mixed=mixed)
     trials = whole.replicate(0).samples
     return select_features(features, whole.dim, (), trials, given.available, given.objectives)
 

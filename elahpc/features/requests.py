@@ -23,7 +23,7 @@ def checked_request(request: Any) -> FeatureRequest:
     """Refuse a request that is wrong in itself, without importing users' code."""
     if isinstance(request, Mapping):
         return as_request(with_options(request))
-    plain = _without_target(request)[0]
+    plain = _split_target(request)[0]
     if _parse_custom(plain) is None:
         expand(plain)
     return request
@@ -59,7 +59,7 @@ def select_features(
             f"an objective cannot be called {taken.pop()!r}, which has its own meaning; rename it"
         )
     for request in [requests] if isinstance(requests, str | Mapping) or callable(requests) else requests:
-        plain, target = _without_target(request)
+        plain, target = _split_target(request)
         for name, family in _aimed(meanings(plain), target, objectives):
             _check_name(name, family, chosen.get(name + family.ending, family))
             _check_needs(family, available, objectives)
@@ -69,7 +69,12 @@ def select_features(
     return Selection(tuple(chosen), tuple(chosen.values()), tuple(objectives))
 
 
-def _without_target(request: Any) -> tuple[Any, str]:
+def without_target(name: str) -> str:
+    """The feature behind a name in results: "r2_l" for "r2_l@rank"."""
+    return name.partition("@")[0]
+
+
+def _split_target(request: Any) -> tuple[Any, str]:
     """'r2_l@rank' as ('r2_l', 'rank')."""
     if not isinstance(request, str) or "@" not in request:
         return request, ""

@@ -162,6 +162,10 @@ class Replicate:
         return self.sample.x[self.rows]
 
     @cached_property
+    def unit_x(self) -> np.ndarray:
+        return self.sample.unit_x.take(self.rows, axis=0)
+
+    @cached_property
     def y(self) -> np.ndarray:
         y = self.sample.y.take(self.rows, axis=1)
         if self.scale_y == "minmax":

@@ -32,15 +32,19 @@ def neighbours(replicate: Replicate, points: np.ndarray) -> Neighbours:
 
 def unit_neighbours(replicate: Replicate, points: np.ndarray) -> Neighbours:
     """As many as there are variables, in the unit box. Use through `replicate.shared_between_cubes`."""
-    return nearest_neighbours(replicate.sample.unit_x.take(replicate.rows, axis=0), replicate.dim)
+    return nearest_neighbours(replicate.unit_x, replicate.dim)
+
+
+def _pair_seconds(rows: int, dim: int) -> float:
+    return rows**2 * (5e-10 + 1.3e-10 * dim)
 
 
 def unit_neighbour_seconds(rows: int, dim: int) -> float:
-    return 1e-4 + 2e-7 * rows * dim + rows**2 * (5e-10 + 1.3e-10 * dim)
+    return 1e-4 + 2e-7 * rows * dim + _pair_seconds(rows, dim)
 
 
 def neighbour_cost(rows: int, dim: int, together: int) -> Cost:
-    pairs = rows**2 * (5e-10 + 1.3e-10 * dim)
+    pairs = _pair_seconds(rows, dim)
     if _lists_are_shared(rows, together):
         return Cost(0.0, per_design=3e-7 * rows + (7e-5 * rows + pairs) / together, memory=3000 * rows)
     return Cost(

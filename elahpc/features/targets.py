@@ -11,7 +11,7 @@ import numpy as np
 
 from elahpc.features.batch import Batch
 from elahpc.features.family import RANK, VIOLATION, Family
-from elahpc.features.mixed_variables import target_codes
+from elahpc.features.mixed_variables import with_codes
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Sample
 from elahpc.features.shared import MAX_PAIRWISE_ROWS
@@ -60,7 +60,7 @@ def views(batch: Batch, target: Target) -> Iterator[View]:
             y = objectives[:, target.of]
         usable = ~np.isnan(sample.y[problem]) | target.keeps_all_rows | (target.of == VIOLATION)
         if usable.all() and not sample.needs_encoding and target.of not in (RANK, VIOLATION):
-            together[problem] = np.where(np.isfinite(y), y, sample.y[problem])  # in rows that count 0 times
+            together[problem] = y
             continue
         for index in everywhere.tolist():
             yield View(np.array([index]), np.array([problem]), _own(batch, index, problem, target, y, usable))
@@ -100,9 +100,7 @@ def _own(
             return Reason.TOO_MANY_ROWS
         y = dominance_ranks(objectives).astype(np.float64)
     if sample.mixed is not None:
-        x = sample.x.copy()
-        for column in sample.mixed.categorical:
-            x[:, column] = target_codes(sample.mixed.numbers[:, column], y, counts)
+        x = with_codes(sample.mixed, sample.x, y, counts)
         sample = replace(sample, x=x, mixed=replace(sample.mixed, is_encoded=True))
     sample = replace(sample, y=y[None]) if target.is_read else sample
     return replace(batch, sample=sample, counts=counts[None], numbers=[batch.numbers[index]])

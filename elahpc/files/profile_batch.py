@@ -20,7 +20,6 @@ from elahpc.features.user_input.user_sample import UserSample
 from elahpc.files.read.samples import FileSample, Reading, file_samples
 from elahpc.files.read.tables import STANDARD_INPUT
 from elahpc.machine import workers_that_fit
-from elahpc.problems.outputs import TOLERANCE
 from elahpc.profiling.cautions import Spelling
 from elahpc.profiling.nearest import Resemblance
 from elahpc.profiling.preparation import prepare
@@ -84,13 +83,12 @@ class Batch:
     request: Request
     spell: Spelling
     nearest: bool
-    tolerance: float = TOLERANCE
     window: int | None = None
     """Its number of rows, if a sample is to be taken in windows."""
 
     def _given(self, sample: FileSample) -> UserSample:
         y = sample.y if sample.objectives is None else None
-        limits = sample.constraints, sample.equalities, self.tolerance
+        limits = sample.constraints, sample.equalities, self.reading.tolerance
         return UserSample.of(sample.x, y, sample.variables, sample.objectives, *limits)
 
     def profile(self, sample: FileSample, progress: bool = False) -> Profile:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from elahpc.errors import InputError, unknown
-from elahpc.limits import MAX_DIM
+from elahpc.limits import check_sample_size
 from elahpc.problems.variables import Label, Variable
 
 
@@ -25,8 +26,7 @@ class Space:
         """From declarations by name, each a `Variable`, its keys, or (low, high)."""
         if not isinstance(declared, Mapping) or not declared:
             raise InputError("variables must give (low, high) by name, such as {'span': (8, 14)}")
-        if len(declared) > MAX_DIM:
-            raise InputError(f"a sample of {len(declared):,} variables is over the limit of {MAX_DIM:,}")
+        check_sample_size(0, len(declared))
         for name in declared:
             if not (isinstance(name, str) and name.strip() and name.isprintable()):
                 raise InputError(f"a variable's name must be one line of text, not {name!r}")
@@ -61,9 +61,10 @@ class Space:
         """The numbers in the unit box, with labels evenly spaced."""
         return np.column_stack([one.encode(x) for one, x in zip(self.variables, numbers.T, strict=True)])
 
-    def active(self, numbers: np.ndarray) -> np.ndarray:
-        """(rows, dim): where a variable's conditions hold, and the variables that they name are active."""
-        active, column = np.ones(numbers.shape, dtype=bool), {name: i for i, name in enumerate(self.names)}
+    @cached_property
+    def _conditions(self) -> list[tuple[int, int, list[float]]]:
+        """Each as a variable's column, its parent's, and the numbers wanted there. Parents come first."""
+        column, found = {name: i for i, name in enumerate(self.names)}, []
         rules = {name: dict(one.when) for name, one in zip(self.names, self.variables, strict=True)}
         try:
             order = [name for name in TopologicalSorter(rules).static_order() if name in rules]
@@ -74,8 +75,14 @@ class Space:
                 if parent not in column:
                     raise InputError(f"{name}: when: {unknown('variable', parent, self.names)}")
                 wanted = _numbers_of(values, self.variables[column[parent]], f"{name}: when: {parent}")
-                holds = np.isin(numbers[:, column[parent]], wanted) & active[:, column[parent]]
-                active[:, column[name]] &= holds
+                found.append((column[name], column[parent], wanted))
+        return found
+
+    def active(self, numbers: np.ndarray) -> np.ndarray:
+        """(rows, dim): where a variable's conditions hold, and the variables that they name are active."""
+        active = np.ones(numbers.shape, dtype=bool)
+        for column, parent, wanted in self._conditions:
+            active[:, column] &= np.isin(numbers[:, parent], wanted) & active[:, parent]
         return active
 
     def points(self, numbers: np.ndarray) -> list[dict[str, Label]]:

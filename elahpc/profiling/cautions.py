@@ -141,8 +141,8 @@ def _scales(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
 def _odd_variables(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
     given = prepared.given
     declared = given.variables or [Variable()] * len(given.names)
-    for name, variable, column, (low, high) in zip(
-        given.names, declared, given.x.T, prepared.bounds, strict=True
+    for name, variable, column, active, (low, high) in zip(
+        given.names, declared, given.x.T, given.active.T, prepared.bounds, strict=True
     ):
         if not np.ptp(column):
             yield Caution(
@@ -156,7 +156,7 @@ def _odd_variables(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
                 "X lies outside its bounds",
                 attrgetter("mixes_units"),
             )
-        elif not variable.log and looks_logarithmic(column[given.active[:, given.names.index(name)]]):
+        elif not variable.log and looks_logarithmic(column[active]):
             yield Caution(
                 f"{name} seems drawn on a log scale, so most rows lie at the low end of its range. The "
                 f"features see it on a linear scale; give {spell('log', name)} if it is searched that way.",

@@ -11,7 +11,6 @@ from elahpc.errors import InputError
 from elahpc.features.sample import Sample
 from elahpc.features.user_input.arrays import check_scaling
 from elahpc.features.user_input.user_sample import UserSample, maximized
-from elahpc.problems.space import Space
 from elahpc.profiling.crowding import spread_out
 from elahpc.profiling.feasibility import feasible_shares
 
@@ -78,7 +77,7 @@ class Prepared:
         if self.is_scaled:
             record["scale_x"] = "minmax"
         if given.variables:
-            record["variables"] = Space(tuple(given.names), tuple(given.variables)).plain()
+            record["variables"] = given.space.plain()
         if given.objectives:
             record["objectives"] = list(given.objectives)
             record["maximize"] = maximized(self.treatment.maximize, given.objectives)

@@ -34,10 +34,10 @@ def feasible_bars(shares: pd.DataFrame) -> Figure:
 
 def fronts(prepared: Prepared) -> tuple[np.ndarray, np.ndarray]:
     """The undominated rows; and those among the feasible rows, which are the same without constraints."""
-    costs, limits = prepared.sample.objectives_of(0), prepared.given.constraints
+    costs = prepared.sample.objectives_of(0)
     assert costs is not None
     known = ~np.isnan(costs[:, 0])
-    overall, feasible = np.flatnonzero(known), np.flatnonzero(limits.feasible() if limits else known)
+    overall, feasible = np.flatnonzero(known), np.flatnonzero(prepared.given.feasible())
     return overall[dominance_ranks(costs[overall]) == 0], feasible[dominance_ranks(costs[feasible]) == 0]
 
 
@@ -46,7 +46,7 @@ def front(prepared: Prepared, undominated: np.ndarray, best: np.ndarray) -> Figu
     given = prepared.given
     pairs = list(combinations(range(min(len(given.objectives), MOST_OBJECTIVES)), 2))
     figure, axes = panels(len(pairs), 3, 3.4 if len(pairs) == 1 else 2.2)
-    feasible = given.constraints.feasible() if given.constraints else np.ones(len(given.x), dtype=bool)
+    feasible = given.feasible()
     rows = thinned(np.arange(len(given.x)))
     groups: list[tuple[np.ndarray, dict[str, Any]]] = [
         (rows[~feasible[rows]], INFEASIBLE),

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from elahpc.features.mixed_variables import target_codes
+from elahpc.features.mixed_variables import with_codes
 from elahpc.problems.variables import Variable
 from elahpc.profiling.nearest import Resemblance
 from elahpc.profiling.preparation import Prepared
@@ -36,7 +36,7 @@ def fit_results(axis: Axes, which: Literal["x", "y"], results: np.ndarray) -> No
 def _groups(prepared: Prepared, cost: np.ndarray) -> list[tuple[np.ndarray, dict[str, Any]]]:
     """The rows to draw, and how. The best are taken among the feasible."""
     rows, limits = thinned(np.flatnonzero(~np.isnan(cost))), prepared.given.constraints
-    feasible = limits.feasible() if limits else np.ones(len(cost), dtype=bool)
+    feasible = prepared.given.feasible()
     best = feasible & (cost <= (np.quantile(cost[feasible], _BEST) if feasible.any() else 0))
     return [
         (rows[~feasible[rows]], INFEASIBLE),
@@ -86,10 +86,8 @@ def _mark(axis: Axes, variable: Variable) -> None:
 def around_the_best(prepared: Prepared, result: str) -> Figure:
     figure, (left, right) = panels(2, 2, 2.2, sharey=True)
     known = np.flatnonzero(~np.isnan(cost := prepared.sample.y[0]))
-    x, y, cost = prepared.sample.x[known], prepared.given.results[known, 0], cost[known]
-    if prepared.sample.mixed is not None:
-        for column in prepared.sample.mixed.categorical:
-            x[:, column] = target_codes(x[:, column], cost, np.ones(len(cost)))
+    y, cost = prepared.given.results[known, 0], cost[known]
+    x = with_codes(prepared.sample.mixed, prepared.sample.x[known], cost)
     rows, distances = thinned(np.arange(len(y))), np.linalg.norm(x - x[np.argmin(cost)], axis=1)
     left.plot(distances[rows], y[rows], ".", color=BLUE, markersize=2.5)
     left.set(xlabel="distance to the best row", ylabel=label(result))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from elahpc.features.catalogue import FEATURES
+from elahpc.features.requests import without_target
 from elahpc.files.profile_batch import SampleResult
 from elahpc.files.write.profiles import readable_table, rows_in_words, settings_in_words
 from elahpc.profiling.nearest import INSTANCES, LISTED, Resemblance
@@ -45,7 +46,7 @@ def _features(result: SampleResult, profile: Profile) -> Iterator[Part]:
     yield from map(Note, result.record["warnings"])
     shown = readable_table(table.reset_index(), len(profile.halves) > 0)
     yield Table("features", "The features of this sample.", table, shown, len(table), folded=False)
-    if built_in := [name for name in dict.fromkeys(table.index.str.split("@").str[0]) if name in FEATURES]:
+    if built_in := [name for name in dict.fromkeys(map(without_target, table.index)) if name in FEATURES]:
         meanings = pd.DataFrame(
             {"feature": built_in, "definition": [FEATURES[name].definition for name in built_in]}
         )

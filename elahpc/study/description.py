@@ -16,7 +16,7 @@ from elahpc.problems.labels import labels_called
 from elahpc.sampling.designs import DESIGNS
 from elahpc.sampling.schemes import SCHEMES
 from elahpc.settings import Settings, Whole, absolute_path, listed, one_of, ranged, read_toml, within
-from elahpc.study.feature_choice import default_features
+from elahpc.study.feature_choice import features_by_default
 from elahpc.study.planning import Plan, plan_study
 from elahpc.study.problem_groups import ProblemGroup
 from elahpc.study.problem_index import ProblemIndex
@@ -119,7 +119,7 @@ class Study(Settings):
             if size > limit:
                 raise InputError(f"a study of {size:,} {what} is over the limit of {limit:,}")
         if "features" not in self.model_fields_set:
-            object.__setattr__(self, "features", default_features(index.outputs, index.has_discrete))
+            object.__setattr__(self, "features", features_by_default(index.outputs, index.has_discrete))
         return self
 
     @classmethod

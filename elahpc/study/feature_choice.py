@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from elahpc.errors import InputError
-from elahpc.features.catalogue import FEATURES, expand
+from elahpc.features.catalogue import default_features, expand
 from elahpc.features.custom import Trials
 from elahpc.features.family import RANK, VIOLATION, Family, Need
 from elahpc.features.reasons import Reason
-from elahpc.features.requests import FeatureRequest, select_features
+from elahpc.features.requests import FeatureRequest, select_features, without_target
 from elahpc.features.selection import Selection
 from elahpc.problems.outputs import Outputs
 
@@ -36,15 +36,14 @@ def _needed(family: Family) -> set[Need]:
     return of_target.get(family.of, set()) | family.needs
 
 
-def default_features(outputs: Collection[Outputs], has_discrete: bool) -> tuple[str, ...]:
+def features_by_default(outputs: Collection[Outputs], has_discrete: bool) -> tuple[str, ...]:
     """Those that describe what these problems have."""
-    constrained, of_constraints = [own for own in outputs if own.has_constraints], list[str]()
-    if any(own.has_several_objectives for own in constrained):
-        of_constraints = ["con"]
-    elif constrained:
-        of_constraints = [name for name in expand("con") if not FEATURES[name].needs_objectives]
-    has_several = any(own.has_several_objectives for own in outputs)
-    return (*["mo"] * has_several, *of_constraints, *["mixed"] * has_discrete, "munoz2021")
+    return default_features(
+        mo=any(own.has_several_objectives for own in outputs),
+        con=any(own.has_constraints for own in outputs),
+        con_of_fronts=any(own.has_several_objectives and own.has_constraints for own in outputs),
+        mixed=has_discrete,
+    )
 
 
 def choose_features(
@@ -76,11 +75,6 @@ def _target(request: FeatureRequest) -> str:
     if isinstance(request, Mapping):
         return request.get("of", "")
     return request.partition("@")[2] if isinstance(request, str) else ""
-
-
-def without_target(name: str) -> str:
-    """The feature behind a name in results: "r2_l" for "r2_l@rank"."""
-    return name.partition("@")[0]
 
 
 def features_called(request: str, names: Collection[str]) -> list[str]:

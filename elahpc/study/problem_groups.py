@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, PlainValidator, StrictBool, model_validato
 
 from elahpc.errors import InputError, unknown
 from elahpc.features.family import RANK, VIOLATION
+from elahpc.features.user_input.user_sample import maximized
 from elahpc.limits import MAX_DIM, MAX_PROBLEMS
 from elahpc.problems import catalogue
 from elahpc.problems.bounds import check_bounds
@@ -197,10 +198,7 @@ class ProblemGroup(Settings):
     def maximized(self) -> list[str]:
         """The objectives of which more is better."""
         names = self.outputs.objectives
-        chosen = [self.maximize] * len(names) if isinstance(self.maximize, bool) else self.maximize
-        if isinstance(chosen[0], bool):
-            return list(compress(names, chosen))
-        return [name for name in names if name in chosen]
+        return list(compress(names, maximized(self.maximize, names)))
 
     def members(self) -> list[Key]:
         if self.suite is not None:

@@ -12,9 +12,9 @@ from elahpc.analysis.results.sources import SAMPLE
 from elahpc.errors import InputError
 from elahpc.features.catalogue import FEATURES
 from elahpc.features.families.best_rows import DISPERSION_PERCENTS
-from elahpc.features.mixed_variables import target_codes
+from elahpc.features.mixed_variables import with_codes
 from elahpc.features.one_sample import compute_features
-from elahpc.study.feature_choice import without_target
+from elahpc.features.requests import without_target
 
 _PICTURED_ROWS = 2000
 _DENSITY_POINTS = 128
@@ -47,10 +47,7 @@ def _stored_points(results: Results, samples: pd.DataFrame) -> Iterator[tuple]:
         except InputError as error:
             raise Lacking(f"The points of {sample[0]} are not available here: {error}") from error
         if (valid := np.isfinite(y := seen.y[0])).sum() > 1:
-            x, y = seen.x[valid], y[valid]
-            for column in seen.mixed.categorical if seen.mixed else ():
-                x[:, column] = target_codes(x[:, column], y, np.ones(len(y)))
-            yield tuple(sample), x, y, seen.bounds
+            yield tuple(sample), with_codes(seen.mixed, seen.x[valid], y[valid]), y[valid], seen.bounds
 
 
 def _stacked(tables: dict[tuple, pd.DataFrame]) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from elahpc.analysis.reliability.thresholds import Thresholds
 from elahpc.analysis.results.applicability import applicable
 from elahpc.analysis.results.opening import Lacking, Results, ResultsLike, open_results
 from elahpc.features.catalogue import FEATURES
-from elahpc.study.feature_choice import without_target
+from elahpc.features.requests import without_target
 
 QUESTIONS = ["low_variance", "differs_between_functions", "stable_across_instances", "stable_across_sizes"]
 

@@ -24,7 +24,7 @@ _OF_RESULTS = ("fvc", "iz_25", "iz_4", "price", *_OF_FRONTS)
 
 def _linear_basis(replicate: Replicate, points: np.ndarray) -> np.ndarray:
     """Orthonormal columns that span the centred variables."""
-    unit = replicate.sample.unit_x[replicate.rows]
+    unit = replicate.unit_x
     basis, sizes, _ = np.linalg.svd(unit - unit.mean(axis=0), full_matrices=False)
     return basis[:, sizes > 1e-11 * np.sqrt(len(unit))]
 
@@ -118,7 +118,7 @@ def _measures(replicate: Replicate, problem: int, names: Collection[str]) -> Mea
     if violation.min() == violation.max():
         reason = Reason.ALL_FEASIBLE if feasible.all() else Reason.CONSTANT_VIOLATION
         return found | dict.fromkeys(("fvc", "cv_mdl_r2", "dist_c_corr"), reason)
-    unit = replicate.sample.unit_x[replicate.rows]
+    unit = replicate.unit_x
     to_best = correlation(scaled_to_unit(violation), distances_to_nearest(unit, unit[best]))
     return found | {
         "cv_mdl_r2": _linear_fit(replicate, violation),
@@ -181,9 +181,7 @@ class Con(ReplicateFamily):
         ]
 
     def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-        short = [name.removeprefix("con.") for name in names]
-        found = [_measures(replicate, problem, short) for problem in range(replicate.problems)]
-        return {f"con.{name}": result for name, result in by_problem(short, found).items()}
+        return by_problem(replicate, names, _measures)
 
     def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         crosses = rows <= MAX_PAIRWISE_ROWS and any(name.removeprefix("con.") in _CROSSINGS for name in names)

@@ -115,9 +115,7 @@ class Mo(ReplicateFamily):
         ]
 
     def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-        short = [name.removeprefix("mo.") for name in names]
-        found = [_measures(replicate, problem, short) for problem in range(replicate.problems)]
-        return {f"mo.{name}": result for name, result in by_problem(short, found).items()}
+        return by_problem(replicate, names, _measures)
 
     def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         """For two or three objectives."""

@@ -24,7 +24,7 @@ MAX_FDC_FRONT = 5_000
 
 
 def _design_distances(replicate: Replicate, points: np.ndarray) -> tuple[float, float]:
-    return mean_and_largest(replicate.sample.unit_x.take(replicate.rows, axis=0))
+    return mean_and_largest(replicate.unit_x)
 
 
 def _or(value: float, reason: Reason) -> float | Reason:
@@ -50,10 +50,6 @@ class Landscape:
         return scaled_to_unit(self.values)
 
     @cached_property
-    def unit(self) -> np.ndarray:
-        return self.replicate.sample.unit_x.take(self.replicate.rows, axis=0)
-
-    @cached_property
     def ranks(self) -> np.ndarray:
         return dominance_ranks(self.values)
 
@@ -69,7 +65,7 @@ class Landscape:
         found = {
             "f_cor": _or(float(agreement), Reason.CONSTANT_Y),
             "nd_n": shares[0],
-            **_spread("dist_x_nd", mean_and_largest(self.unit[on_front])),
+            **_spread("dist_x_nd", mean_and_largest(self.replicate.unit_x[on_front])),
             "rank_avg": self.ranks.mean(),
             "rank_max": self.ranks.max(),
             "rank_ent": shares @ np.log2(1 / shares),
@@ -83,19 +79,19 @@ class Landscape:
         if "hv" in names:
             found["hv"] = beyond_limits(front) or hypervolume(front)
         if "fdc" in names:
-            found["fdc"] = _distance_correlation(self.unit[on_front], front)
+            found["fdc"] = _distance_correlation(self.replicate.unit_x[on_front], front)
         return found
 
     def multimodality(self) -> Measured:
         neighbours = self.near.rows
         optima = [column[neighbours].min(axis=1) >= column for column in self.values.T]
-        distances = [mean_and_largest(self.unit[flags]) for flags in optima if flags.sum() > 1]
+        distances = [mean_and_largest(self.replicate.unit_x[flags]) for flags in optima if flags.sum() > 1]
         moves, looks = walks(self.values, neighbours, np.argsort(self.ranks))
         return {
             "slo_n": float(np.mean(optima)),
             **_spread("slo_dist", np.mean(distances or [(np.nan, np.nan)], axis=0)),
             "plo_n": np.mean(moves == 0),
-            **_spread("plo_dist", mean_and_largest(self.unit[moves == 0])),
+            **_spread("plo_dist", mean_and_largest(self.replicate.unit_x[moves == 0])),
             "nd_per_plo": np.sum(self.ranks == 0) / np.sum(moves == 0),
             "length_aws": moves.mean(),
             "eval_aws": looks.mean(),

@@ -9,6 +9,7 @@ import pandas as pd
 from elahpc.errors import InputError, unknown
 from elahpc.features.user_input.arrays import real_numbers
 from elahpc.limits import check_sample_size
+from elahpc.problems.outputs import numbered
 from elahpc.problems.space import Space
 from elahpc.problems.variables import Label, Variable
 
@@ -51,7 +52,7 @@ def _plain_points(X: Any) -> Points:
         hint = ". Labels need their choices under `variables`, or pandas' category type"
         raise InputError(f"{error}{hint * ('convert string' in str(error))}") from None
     dim = x.shape[1] if x.ndim == 2 else 1
-    names = list(map(str, getattr(X, "columns", (f"x{index + 1}" for index in range(dim)))))
+    names = list(map(str, getattr(X, "columns", numbered("x", dim))))
     return Points(x, names, [], np.broadcast_to(True, (*x.shape[:1], dim)))
 
 
@@ -65,12 +66,12 @@ def _as_table(X: Any, declared: list[str]) -> pd.DataFrame:
         raise InputError(f"X needs the shape (rows, variables); got {table.shape}")
     if not isinstance(table.columns, pd.RangeIndex) or set(declared) <= set(map(str, table.columns)):
         return table
-    numbered = [f"x{index + 1}" for index in range(table.shape[1])]
-    if set(declared) <= set(numbered):
-        return table.set_axis(numbered, axis=1)
-    if len(declared) != len(numbered):
+    usual = list(numbered("x", table.shape[1]))
+    if set(declared) <= set(usual):
+        return table.set_axis(usual, axis=1)
+    if len(declared) != len(usual):
         raise InputError(
-            f"X has {len(numbered)} columns without names, and {len(declared)} variables are declared; "
+            f"X has {len(usual)} columns without names, and {len(declared)} variables are declared; "
             "declare all in their order, or give X as a DataFrame"
         )
     return table.set_axis(declared, axis=1)

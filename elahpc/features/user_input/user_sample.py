@@ -79,6 +79,15 @@ class UserSample:
         """Whether a variable is discrete, or inactive in some rows."""
         return any(variable.is_discrete for variable in self.variables) or not self.active.all()
 
+    @property
+    def space(self) -> Space:
+        """Only if there are `variables`, and after `within`."""
+        return Space(tuple(self.names), tuple(self.variables))
+
+    def feasible(self) -> np.ndarray:
+        """Without constraints, every row is."""
+        return self.constraints.feasible() if self.constraints else np.ones(len(self.x), dtype=bool)
+
     def faults(self) -> dict[str, np.ndarray]:
         """The rows that cannot be used, by what is not finite in them. An infeasible row needs no result."""
         lacking = ~np.isfinite(self.results).all(axis=1)
@@ -129,7 +138,7 @@ class UserSample:
     def table(self) -> pd.DataFrame:
         """X with its labels, and with inactive cells empty. Only after `within`."""
         if self.variables:
-            return Space(tuple(self.names), tuple(self.variables)).table(self.x, self.active)
+            return self.space.table(self.x, self.active)
         return pd.DataFrame(self.x, columns=self.names)
 
     def points_as_run(self) -> np.ndarray:
@@ -139,7 +148,7 @@ class UserSample:
     def unit(self, box: np.ndarray) -> np.ndarray:
         """X on the unit box, with labels evenly spaced. Only after `within`."""
         if self.variables:
-            return Space(tuple(self.names), tuple(self.variables)).encode(self.x)
+            return self.space.encode(self.x)
         return to_unit(self.x, box)
 
     def costs(self, maximize: Any) -> np.ndarray:

@@ -13,7 +13,7 @@ from elahpc.analysis.results.slabs import sorted_quantile
 from elahpc.analysis.results.sources import SAMPLE
 from elahpc.errors import InputError, unknown
 from elahpc.features.catalogue import FEATURES
-from elahpc.study.feature_choice import without_target
+from elahpc.features.requests import without_target
 
 Values = Literal["replicates", "median", "estimates"]
 
