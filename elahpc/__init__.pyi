@@ -8,6 +8,9 @@ from .features.one_sample import compute_features as compute_features
 from .files.designs import design as design
 from .files.write.vectors import table as table
 from .problems.catalogue import problem as problem
+from .profiling.answers.public import explain as explain
+from .profiling.answers.public import importance as importance
+from .profiling.comparison import compare as compare
 from .profiling.summary import profile as profile
 from .study.description import Study as Study
 

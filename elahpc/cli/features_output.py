@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from elahpc.cli.sample_account import account, give_account, naming, say
 from elahpc.errors import InputError
 from elahpc.files.profile_batch import Batch, Named, SampleResult, result_of
 from elahpc.files.write import profiles as output
@@ -15,37 +16,19 @@ from elahpc.files.write.windows import write_windows
 _NAMED_SAMPLES = 3
 
 
-def _say(text: str) -> None:
-    print(output.printable(text), file=sys.stderr)
-
-
-def _account(result: SampleResult, batch: Batch) -> list[tuple[str, str]]:
-    """How a sample was read and treated, and its warnings: each a lead and a text."""
-    record = result.record
-    texts = [output.rows_in_words(record), " ".join(record["remarks"])]
-    texts.append(output.settings_in_words(record, batch.request.treatment))
-    texts += [result.resemblance.verdict] if result.resemblance else []
-    return [("", text) for text in texts] + [("warning: ", text) for text in record["warnings"]]
-
-
-def _give_account(result: SampleResult, batch: Batch) -> None:
-    for number, (lead, text) in enumerate(_account(result, batch)):
-        _say(f"{lead if number else f'{result.name}: '}{text}")
-
-
 def _give_accounts(results: Sequence[SampleResult], batch: Batch) -> None:
     """Each line once, with the samples that it holds for."""
     good, said = [result for result in results if not result.error], dict[tuple[str, str], list[str]]()
     for result in good:
-        for line in _account(result, batch):
+        for line in account(result, batch):
             said.setdefault(line, []).append(result.name)
     for (lead, text), names in sorted(said.items(), key=lambda item: item[0][0]):
         more = f" and {len(names) - _NAMED_SAMPLES:,} more" * (len(names) > _NAMED_SAMPLES)
         who = "Each sample" if len(names) == len(good) > 1 else "; ".join(names[:_NAMED_SAMPLES]) + more
-        _say(f"{lead}{who}: {text}")
+        say(f"{lead}{who}: {text}")
     for result in results:
         if result.error:
-            _say(f"error: {result.name}: {result.error}")
+            say(f"error: {result.name}: {result.error}")
 
 
 def _refuse_failures(results: Sequence[SampleResult]) -> None:
@@ -54,16 +37,12 @@ def _refuse_failures(results: Sequence[SampleResult]) -> None:
 
 
 def one_sample(named: Named, batch: Batch, format: str, report: Path | None) -> None:
-    name, sample = named
+    name = named[0]
     with output_folder(report, "features") if report else nullcontext() as folder:
-        try:
-            if isinstance(sample, InputError):
-                raise sample
+        with naming(named) as sample:
             profile = batch.profile(sample, progress=True)
-        except InputError as error:
-            raise InputError(output.printable(f"{name}: {error}")) from None
         result = result_of(name, sample, profile, None)
-        _give_account(result, batch)
+        give_account(result, batch)
         if format != "json":  # before the benchmarks are evaluated
             output.WRITERS[format]([result], batch.request, False, sys.stdout)
         if batch.nearest:
@@ -72,11 +51,16 @@ def one_sample(named: Named, batch: Batch, format: str, report: Path | None) -> 
         if format == "json":
             output.WRITERS[format]([result], batch.request, False, sys.stdout)
         if folder:
+            from elahpc.profiling.answers.explanation import Explanation
             from elahpc.report.sample_page import write_sample_page
 
-            write_sample_page(folder, result, profile)
+            try:
+                answers: Explanation | str = batch.explained(name, sample)[1]
+            except InputError as error:  # past the limits of the answers, which the features do not have
+                answers = str(error)
+            write_sample_page(folder, result, profile, answers)
     if report:
-        _say(f"Written: {report / 'index.html'}")
+        say(f"Written: {report / 'index.html'}")
 
 
 def many_samples(results: Sequence[SampleResult], batch: Batch, format: str) -> None:
@@ -94,13 +78,13 @@ def windows(
     if many:
         _give_accounts(results, batch)
     else:
-        _give_account(results[0], batch)
+        give_account(results[0], batch)
     if report and (good := [result for result in results if not result.error]):
         from elahpc.report.window_page import write_window_page
 
         with output_folder(report, "features") as folder:
             write_window_page(folder, good)
-        _say(f"Written: {report / 'index.html'}")
+        say(f"Written: {report / 'index.html'}")
     elif format == "table":
-        _say("--report DIR plots them.")
+        say("--report DIR plots them.")
     _refuse_failures(results)

@@ -70,6 +70,11 @@ def default_features(*, mo: bool, con: bool, con_of_fronts: bool, mixed: bool) -
     return (*["mo"] * mo, *of_con * con, *["mixed"] * mixed, "munoz2021")
 
 
+def unitless_features(mo: bool, con: bool) -> tuple[str, ...]:
+    """The default of commands whose results depend on no unit."""
+    return (*default_features(mo=mo, con=con, con_of_fronts=mo and con, mixed=False)[:-1], "unitless")
+
+
 def with_options(request: Mapping[str, Any]) -> Family:
     """The family that a table such as `{"family": NAME, OPTION: VALUE}` asks for."""
     options = {str(key): value for key, value in request.items()}

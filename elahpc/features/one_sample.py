@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from elahpc.errors import InputError
 from elahpc.features.batch import Batch
 from elahpc.features.catalogue import default_features
 from elahpc.features.reasons import EXPLANATIONS, Reason
 from elahpc.features.requests import FeatureRequest, select_features
 from elahpc.features.selection import Selection, Vectors
-from elahpc.features.user_input.arrays import check_scaling, number_warnings, refuse_rows
+from elahpc.features.user_input.arrays import check_scaling, check_seed, number_warnings, refuse_rows
 from elahpc.features.user_input.input_warnings import input_warnings
 from elahpc.features.user_input.user_sample import UserSample
 from elahpc.problems.outputs import TOLERANCE
@@ -120,14 +119,13 @@ def compute_features(
     >>> print(elahpc.compute_features(X, y, bounds=(-5, 5))["r2_q"].round(3))
     1.0
     """
-    if not isinstance(seed, (int, np.integer)) or seed < 0:
-        raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")
+    seed = check_seed(seed)
     given = UserSample.of(X, y, variables, objectives, constraints, equalities, tolerance)
     for name, rows in given.faults().items():
         refuse_rows(name, rows)
-    given, box, dropped = given.within(bounds, int(seed))
+    given, box, dropped = given.within(bounds, seed)
     sample, scaling = given.sample(box, check_scaling(scale_x, "scale_x"), maximize), check_scaling(scale_y)
-    whole = Batch.whole(sample, int(seed), scaling)
+    whole = Batch.whole(sample, seed, scaling)
     selection = features_for(given, whole, features)
     for message in number_warnings(given.x, given.results, box) + [
         one.text for one in input_warnings(given, dropped)

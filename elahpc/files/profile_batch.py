@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -22,10 +22,13 @@ from elahpc.files.read.tables import STANDARD_INPUT
 from elahpc.machine import workers_that_fit
 from elahpc.profiling.cautions import Spelling
 from elahpc.profiling.nearest import Resemblance
-from elahpc.profiling.preparation import prepare
+from elahpc.profiling.preparation import Prepared, prepare
 from elahpc.profiling.summary import Profile, Request, examine
 from elahpc.profiling.windows import windowed_features
 from elahpc.progress import Progress
+
+if TYPE_CHECKING:
+    from elahpc.profiling.answers.explanation import Explanation
 
 _WORKER_BYTES = 5e8
 _WORTH_WORKERS = 6.0  # seconds of work left; a worker takes a few to start
@@ -44,7 +47,7 @@ class SampleResult:
     resemblance: Resemblance | None = None
 
 
-def _record(sample: FileSample, own: dict[str, Any]) -> dict[str, Any]:
+def reading_record(sample: FileSample, own: dict[str, Any]) -> dict[str, Any]:
     """How the file was read, with the preparation's `own` record."""
     says_higher = np.any(own["maximize"])
     hints = [hint for hint in sample.hints if not (says_higher and "--maximize" in hint)]
@@ -63,7 +66,7 @@ def result_of(
     doubt = "the choice of variables is in doubt" if sample.doubts else ""
     notes = ["; ".join(filter(None, (doubt, note))) for note in profile.table["note"]]
     return SampleResult(
-        name, "", profile.table.assign(note=notes), _record(sample, profile.record()), resemblance
+        name, "", profile.table.assign(note=notes), reading_record(sample, profile.record()), resemblance
     )
 
 
@@ -77,6 +80,10 @@ def named_samples(source: str, reading: Reading, alone: bool) -> list[Named]:
     return [(", ".join(labels if alone and labels else [file, *labels]), sample) for labels, sample in found]
 
 
+def samples_in(sources: Sequence[str], reading: Reading) -> list[Named]:
+    return [named for source in sources for named in named_samples(source, reading, len(sources) == 1)]
+
+
 @dataclass(frozen=True)
 class Batch:
     reading: Reading
@@ -86,21 +93,31 @@ class Batch:
     window: int | None = None
     """Its number of rows, if a sample is to be taken in windows."""
 
-    def _given(self, sample: FileSample) -> UserSample:
+    def prepared(self, sample: FileSample) -> Prepared:
         y = sample.y if sample.objectives is None else None
         limits = sample.constraints, sample.equalities, self.reading.tolerance
-        return UserSample.of(sample.x, y, sample.variables, sample.objectives, *limits)
+        given = UserSample.of(sample.x, y, sample.variables, sample.objectives, *limits)
+        return prepare(given, self.request.treatment, self.request.seed)
+
+    def explained(self, name: str, sample: FileSample) -> tuple[SampleResult, "Explanation"]:
+        """The result has no table; the explanation fits its models when it is first asked."""
+        from elahpc.profiling.answers.explanation import (
+            Explanation,
+        )  # with scikit-learn, which is slow to load
+
+        found = Explanation(self.prepared(sample), self.request.seed, self.spell)
+        return SampleResult(name, record=reading_record(sample, found.record())), found
 
     def profile(self, sample: FileSample, progress: bool = False) -> Profile:
         with redirect_stdout(sys.stderr):  # a user's own feature may print
-            return examine(self._given(sample), self.request, self.spell, progress, bool(sample.doubts))
+            return examine(self.prepared(sample), self.request, self.spell, progress, bool(sample.doubts))
 
     def _windows(self, name: str, sample: FileSample, size: int) -> SampleResult:
-        prepared = prepare(self._given(sample), self.request.treatment, self.request.seed)
+        prepared = self.prepared(sample)
         with redirect_stdout(sys.stderr):
             table, warnings = windowed_features(prepared, self.request, size, self.spell)
         record = prepared.record() | {"window": size, "warnings": warnings}
-        return SampleResult(name, "", table, _record(sample, record))
+        return SampleResult(name, "", table, reading_record(sample, record))
 
     def results(self, task: str | Named) -> list[SampleResult]:
         """A task is a file to read, or a sample that has been read."""

@@ -1,6 +1,7 @@
 """What in a sample can mislead: what it does to the result, and the option that deals with it."""
 
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import product
 from operator import attrgetter
@@ -33,14 +34,24 @@ def as_keyword(option: str, value: object) -> str:
     return f"{option}={value!r}"
 
 
+def warn_of(prepared: Prepared, cautions: Iterable[str], lead: str = "") -> None:
+    """For a public function, whose caller the warnings name."""
+    if failed := prepared.left_out.get("failed"):
+        cautions = [f"rows left out because X or y is not finite: {failed:,}", *cautions]
+    for text in cautions:
+        warnings.warn(lead + text, stacklevel=3)
+
+
 def sample_cautions(
     prepared: Prepared, features: Sequence[Feature], spell: Spelling, in_doubt: bool
 ) -> list[Caution]:
     """`in_doubt` says that some of the variables may be results."""
     dependent = list(_dependence(prepared))
     crowding = partial(_trace, has_other_cause=in_doubt or bool(dependent))
-    checks = (_failures, _rounding, _penalties, _repeats, crowding, _scales, _odd_variables, _few_rows)
-    found = [caution for check in (*checks, _ties, _feasibility) for caution in check(prepared, spell)]
+    checks = (_failures, _rounding, _penalties, _repeats, crowding, _scales, _odd_variables, _log_scales)
+    found = [
+        caution for check in (*checks, _few_rows, _ties, _feasibility) for caution in check(prepared, spell)
+    ]
     found += dependent
     found += input_warnings(prepared.given, prepared.dropped)
     return [
@@ -56,12 +67,18 @@ def run_cautions(prepared: Prepared, spell: Spelling) -> list[Caution]:
     return [*found, *input_warnings(prepared.given, prepared.dropped)]
 
 
+def model_cautions(prepared: Prepared, spell: Spelling) -> list[str]:
+    """Those that hold for models of the sample, which mind neither units nor repeated points."""
+    checks = (_failures, _rounding, _penalties, _log_scales)
+    return [caution.text for check in checks for caution in check(prepared, spell)]
+
+
 def _failures(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
     given = len(prepared.given.x) + sum(prepared.left_out.values())
     if (failed := prepared.left_out.get("failed", 0)) > _MANY_FAILED * given:
         yield Caution(
-            f"{failed:,} of {given:,} rows have no result. If runs fail in one region, the features describe "
-            "only the rest of the box.",
+            f"{failed:,} of {given:,} rows have no result. If runs fail in one region, only the rest of "
+            "the box is described.",
             "many rows have no result",
         )
 
@@ -80,8 +97,8 @@ def _penalties(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
         if (edge := penalty(sign * y)) is not None:
             yield Caution(
                 f"{name} is {sign * edge:g} or beyond in {_rows(np.sum(sign * y >= edge))}, far from all "
-                "other values, like a penalty. Such rows alone then decide the R², slopes, moments, entropy "
-                f"and fdc. {spell('penalty', sign * edge)} leaves them out.",
+                "other values, like a penalty. Such rows alone then decide all that rests on the size of y, "
+                f"as models, moments, entropy and fdc do. {spell('penalty', sign * edge)} leaves them out.",
                 "dominated by rows that look like a penalty",
                 attrgetter("uses_size_of_y"),
             )
@@ -140,10 +157,7 @@ def _scales(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
 
 def _odd_variables(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
     given = prepared.given
-    declared = given.variables or [Variable()] * len(given.names)
-    for name, variable, column, active, (low, high) in zip(
-        given.names, declared, given.x.T, given.active.T, prepared.bounds, strict=True
-    ):
+    for name, column, (low, high) in zip(given.names, given.x.T, prepared.bounds, strict=True):
         if not np.ptp(column):
             yield Caution(
                 f"{name} is constant, which makes the models singular. Leave it out.",
@@ -156,10 +170,16 @@ def _odd_variables(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
                 "X lies outside its bounds",
                 attrgetter("mixes_units"),
             )
-        elif not variable.log and looks_logarithmic(column[active]):
+
+
+def _log_scales(prepared: Prepared, spell: Spelling) -> Iterator[Caution]:
+    given = prepared.given
+    declared = given.variables or [Variable()] * len(given.names)
+    for name, variable, column, active in zip(given.names, declared, given.x.T, given.active.T, strict=True):
+        if not variable.log and looks_logarithmic(column[active]):
             yield Caution(
-                f"{name} seems drawn on a log scale, so most rows lie at the low end of its range. The "
-                f"features see it on a linear scale; give {spell('log', name)} if it is searched that way.",
+                f"{name} seems drawn on a log scale, so most rows lie at the low end of its range. It is "
+                f"taken on a linear scale; give {spell('log', name)} if it is searched that way.",
                 "a variable seems to be on a log scale",
             )
 

@@ -21,7 +21,7 @@ def _unit_points(x: np.ndarray) -> np.ndarray:
     return (x - x.min(axis=0)) / np.where(spans > 0, spans, 1.0)
 
 
-def _gaps(points: np.ndarray) -> np.ndarray:
+def nearest_gaps(points: np.ndarray) -> np.ndarray:
     return KDTree(points).query(points, k=2)[0][:, 1]
 
 
@@ -32,7 +32,7 @@ def _close_gap(points: np.ndarray) -> float:
     for column, own in zip(drawn.T, points.T, strict=True):
         if 5 * len(levels := np.unique(own)) <= len(own):
             column[:] = generator.choice(levels, len(own))
-    return float(np.quantile(_gaps(drawn), _CLOSE))
+    return float(np.quantile(nearest_gaps(drawn), _CLOSE))
 
 
 def _crowded_share(points: np.ndarray) -> float:
@@ -41,7 +41,7 @@ def _crowded_share(points: np.ndarray) -> float:
     if len(points) < _FEWEST_ROWS or np.median([imbalance(column) for column in points.T]) < STRATIFIED:
         return 0.0
     points = stream(0, "crowding", points.shape[1], len(points), 1).permutation(points)[:_MOST_ROWS]
-    return float(np.mean(_gaps(points) < _close_gap(points)))
+    return float(np.mean(nearest_gaps(points) < _close_gap(points)))
 
 
 def crowded_share(x: np.ndarray) -> float:

@@ -1,6 +1,5 @@
 """One sample's features, with their error bars, the rows that they need, and notes on what to distrust."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -14,11 +13,12 @@ from elahpc.features.batch import Batch
 from elahpc.features.one_sample import DEFAULT_FEATURES, features_for, reasons_in_words
 from elahpc.features.requests import FeatureRequest
 from elahpc.features.selection import Selection
+from elahpc.features.user_input.arrays import check_seed
 from elahpc.features.user_input.user_sample import UserSample
 from elahpc.limits import MAX_REPLICATES
 from elahpc.problems.outputs import TOLERANCE
 from elahpc.profiling.calibration import calibration_of
-from elahpc.profiling.cautions import Spelling, as_keyword, sample_cautions
+from elahpc.profiling.cautions import Spelling, as_keyword, sample_cautions, warn_of
 from elahpc.profiling.error_bars import (
     FEWEST_RESAMPLES,
     RESAMPLES,
@@ -46,13 +46,12 @@ class Request:
     seed: int = 1
 
     def __post_init__(self) -> None:
-        count, seed = self.resamples, self.seed
+        count = self.resamples
         if not isinstance(count, Integral) or (count and not FEWEST_RESAMPLES <= count <= MAX_REPLICATES):
             raise InputError(
                 f"resamples must be 0, or {FEWEST_RESAMPLES} to {MAX_REPLICATES:,}, not {count!r}"
             )
-        if not isinstance(seed, Integral) or seed < 0:
-            raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")
+        check_seed(self.seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +61,9 @@ class Profile:
     halves: np.ndarray
     """(resamples, features)."""
     cautions: list[str]
+    selection: Selection
+    voided: dict[str, str]
+    """Why, for each feature that has no error bar, or one that does not hold."""
 
     def resemblance(self) -> Resemblance:
         given, y = self.prepared.given, self.prepared.sample.y[0]
@@ -141,11 +143,8 @@ def profile(
     )
     request = Request(features, treatment, resamples, seed)
     given = UserSample.of(X, y, variables, objectives, constraints, equalities, tolerance)
-    found = examine(given, request, progress=True)
-    if failed := found.prepared.left_out.get("failed"):
-        warnings.warn(f"rows left out because X or y is not finite: {failed:,}", stacklevel=2)
-    for caution in found.cautions:
-        warnings.warn(caution, stacklevel=2)
+    found = examine(prepare(given, treatment, int(seed)), request, progress=True)
+    warn_of(found.prepared, found.cautions)
     found.table.attrs = found.record() | {"seed": seed}
     if nearest:
         near = found.resemblance()
@@ -154,15 +153,14 @@ def profile(
 
 
 def examine(
-    given: UserSample,
+    prepared: Prepared,
     request: Request,
     spell: Spelling = as_keyword,
     progress: bool = False,
     in_doubt: bool = False,
 ) -> Profile:
     """`in_doubt` says that some of the variables may be results."""
-    prepared = prepare(given, request.treatment, int(request.seed))
-    sample, scale_y, seed = prepared.sample, request.treatment.scale_y, int(request.seed)
+    sample, scale_y, seed = prepared.sample, prepared.treatment.scale_y, int(request.seed)
     rows, dim = sample.x.shape
     whole = Batch.whole(sample, seed, scale_y)
     selection = features_for(prepared.given, whole, request.features)
@@ -188,8 +186,13 @@ def examine(
         sample_cautions(prepared, features, spell, in_doubt),
         low_entropies(whole, selection),
     )
-    for caution in (caution for caution in cautions if caution.voids_error_bars):
-        needed[list(map(caution.concerns, features))] = np.nan
+    voided = {
+        name: caution.note
+        for caution in cautions
+        for name, feature in selection.features.items()
+        if caution.voids_error_bars and caution.concerns(feature)
+    }
+    needed[[name in voided for name in selection.names]] = np.nan
     columns = {"value": values, "standard_error": errors, "low": low, "high": high, "note": ""}
     settled = pd.array(np.where(np.isnan(needed), None, needed <= rows), dtype="boolean")
     table = pd.DataFrame(columns | {"settled": settled, "rows_needed": needed}, index=calibration.index)
@@ -207,7 +210,12 @@ def examine(
             parts += error_notes(records[index], resampled[:, index], allowed[index])
         notes.append(reasons.get(name, "; ".join(parts)))
     texts = [*(caution.text for caution in cautions), *entropy_warnings(meaningless, selection)]
-    return Profile(table.assign(note=notes), prepared, resampled, texts)
+    voided |= {
+        name: note
+        for name, note, error in zip(selection.names, notes, errors, strict=True)
+        if np.isnan(error)
+    }
+    return Profile(table.assign(note=notes), prepared, resampled, texts, selection, voided)
 
 
 def _resampled(

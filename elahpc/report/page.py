@@ -36,6 +36,12 @@ class Names:
     names: Sequence[str]
 
 
+@dataclass(frozen=True)
+class Bullets:
+    lead: str
+    items: Sequence[str]
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """`table` goes to tables/NAME.csv. The page has the first `rows` of `shown`, or else of `table`."""
@@ -57,7 +63,7 @@ class Picture:
     drawings: Sequence[Callable[[], Figure]]
 
 
-Part = str | Note | Names | Table | Picture
+Part = str | Note | Names | Bullets | Table | Picture
 
 
 @dataclass(frozen=True)

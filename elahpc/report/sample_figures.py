@@ -64,14 +64,14 @@ def against_variables(prepared: Prepared, result: str, column: int, variables: S
             if len(rows := rows[given.active[rows, at]]):
                 axis.plot(x[rows], y[rows], linestyle="", markersize=2.5, **looks)
         axis.set_xlabel(label(given.names[at], 28))
-        _mark(axis, variable)
+        mark_variable(axis, variable)
     fit_results(axes[0], "y", y)
     figure.supylabel(label(result))
     legend(figure)
     return figure
 
 
-def _mark(axis: Axes, variable: Variable) -> None:
+def mark_variable(axis: Axes, variable: Variable) -> None:
     if variable.log:
         logarithmic(axis, "x")
         axis.xaxis.get_major_locator().set_params(numticks=3)  # type: ignore[call-arg]

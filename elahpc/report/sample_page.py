@@ -11,11 +11,13 @@ from elahpc.features.catalogue import FEATURES
 from elahpc.features.requests import without_target
 from elahpc.files.profile_batch import SampleResult
 from elahpc.files.write.profiles import readable_table, rows_in_words, settings_in_words
+from elahpc.profiling.answers.explanation import Explanation
 from elahpc.profiling.nearest import INSTANCES, LISTED, Resemblance
 from elahpc.profiling.preparation import Prepared
 from elahpc.profiling.summary import Profile
 from elahpc.report import constraint_figures
 from elahpc.report import sample_figures as figures
+from elahpc.report.answer_sections import answer_sections
 from elahpc.report.constraint_figures import MOST_OBJECTIVES
 from elahpc.report.drawing import LISTED as MOST_LINES
 from elahpc.report.drawing import pages
@@ -24,13 +26,19 @@ from elahpc.report.page import Note, Part, Picture, Table, section, write_page
 _MOST_VARIABLES = 48
 
 
-def write_sample_page(folder: Path, result: SampleResult, profile: Profile) -> None:
+def write_sample_page(
+    folder: Path, result: SampleResult, profile: Profile, answers: Explanation | str
+) -> None:
+    """Instead of the `answers` there may be why there are none."""
     prepared = profile.prepared
     has_results = np.sum(~np.isnan(prepared.sample.y)) > 1
+    of_the_reading = [text for text in result.record["warnings"] if text not in profile.cautions]
+    said = of_the_reading + ([] if isinstance(answers, str) else answers.cautions)
     sections = [
+        *answer_sections(answers, result.record["y"], said),
         section("Constraints", _constraints(result) if prepared.given.constraints else ()),
         section("The front", _front(prepared) if prepared.given.objectives and has_results else ()),
-        section("Features", _features(result, profile)),
+        section("Features", _features(result, profile, said)),
         section("The sample", _sample(result, prepared) if has_results else ()),
     ]
     if profile.table["standard_error"].notna().any():
@@ -40,10 +48,10 @@ def write_sample_page(folder: Path, result: SampleResult, profile: Profile) -> N
     write_page(folder, f"The landscape of {result.name}", rows_in_words(result.record), sections)
 
 
-def _features(result: SampleResult, profile: Profile) -> Iterator[Part]:
+def _features(result: SampleResult, profile: Profile, said: list[str]) -> Iterator[Part]:
     table = profile.table
     yield " ".join([*result.record["remarks"], settings_in_words(result.record, profile.prepared.treatment)])
-    yield from map(Note, result.record["warnings"])
+    yield from (Note(text) for text in result.record["warnings"] if text not in said)
     shown = readable_table(table.reset_index(), len(profile.halves) > 0)
     yield Table("features", "The features of this sample.", table, shown, len(table), folded=False)
     if built_in := [name for name in dict.fromkeys(map(without_target, table.index)) if name in FEATURES]:

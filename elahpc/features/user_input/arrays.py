@@ -55,6 +55,12 @@ def rounding_warning(name: str, values: np.ndarray) -> str:
     )
 
 
+def check_seed(seed: Any) -> int:
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")
+    return int(seed)
+
+
 def check_scaling(scaling: str | None, name: str = "scale_y") -> str:
     if scaling is not None and scaling not in SCALINGS:
         raise unknown(name, scaling, SCALINGS)

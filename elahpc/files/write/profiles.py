@@ -15,6 +15,7 @@ from elahpc.profiling.feasibility import feasibility_in_words
 from elahpc.profiling.preparation import Treatment
 from elahpc.profiling.summary import Request
 
+_TEXT_COLUMNS = ("sample", "feature", "variable", "settled", "differs", "note")
 _CAUSES = {"penalty": "at the penalty", "merged": "merged as repeats", "thinned": "thinned out"}
 
 
@@ -70,14 +71,17 @@ def _kinds_in_words(variables: dict[str, dict[str, Any]]) -> str:
     return "".join(f"{kind}: {', '.join(names)}. " for kind, names in kinds.items())
 
 
-def settings_in_words(record: dict[str, Any], treatment: Treatment) -> str:
+def settings_in_words(record: dict[str, Any], treatment: Treatment, scaling: bool = True) -> str:
+    """Without the `scaling`, for results that depend on no unit."""
     declared = record.get("variables", {})
     is_bounded = treatment.bounds is not None or declared
+    scaled = f"X is {'raw' if record['scale_x'] == 'none' else 'scaled to [0, 1]'}, and y is " + (
+        "raw. " if treatment.scale_y == "none" else "scaled to [0, 1] but for entropy and ξ. "
+    )
     return (
         _direction_in_words(record)
         + _kinds_in_words(declared)
-        + f"X is {'raw' if record['scale_x'] == 'none' else 'scaled to [0, 1]'}, and y is "
-        + ("raw. " if treatment.scale_y == "none" else "scaled to [0, 1] but for entropy and ξ. ")
+        + scaled * scaling
         + f"Bounds: {_bounds_in_words(record) if is_bounded else 'the range of X'}."
     )
 
@@ -111,19 +115,25 @@ def write_as_json(results: Sequence[SampleResult], request: Request, many: bool,
     write_json(joined_table(results, Treatment(), many), results, request.seed, target)
 
 
+def plain_records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    return [{str(key): _plain(value) for key, value in row.items()} for row in table.to_dict("records")]
+
+
 def write_json(table: pd.DataFrame, results: Sequence[SampleResult], seed: int, target: IO[str]) -> None:
-    features = [{key: _plain(value) for key, value in row.items()} for row in table.to_dict("records")]
     samples = []
     for result in results:
         samples.append({"sample": result.name, "error": result.error or None, **result.record})
         if near := result.resemblance:
             samples[-1] |= {"resembles": near.verdict, "nearest": near.table.to_dict("records")}
-    document = {"elahpc": __version__, "seed": seed, "features": features, "samples": samples}
-    json.dump(document, target, indent=1, allow_nan=False)
+    write_document({"seed": seed, "features": plain_records(table), "samples": samples}, target)
+
+
+def write_document(fields: dict[str, Any], target: IO[str]) -> None:
+    json.dump({"elahpc": __version__} | fields, target, indent=1, allow_nan=False)
     target.write("\n")
 
 
-def _digits(value: float, error: float) -> str:
+def digits_of(value: float, error: float) -> str:
     """A number to the second digit of its standard error, with three to six digits in all."""
     if np.isnan(value):
         return "-"
@@ -134,7 +144,7 @@ def _digits(value: float, error: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:z#.{digits}g}".rstrip(".")
 
 
-def _two_digits(error: float) -> str:
+def two_digits(error: float) -> str:
     return f"{float(f'{error:.2g}'):,.0f}" if 10 <= error < 1e7 else f"{error:#.2g}".replace("nan", "-")
 
 
@@ -148,20 +158,20 @@ def readable_table(table: pd.DataFrame, error_bars: bool) -> pd.DataFrame:
     """A joined table with its numbers as short text."""
     rows = list(table.itertuples())
     columns = {name: list(table[name]) for name in ("sample", "feature") if name in table}
-    columns["value"] = [_digits(row.value, row.standard_error) for row in rows]
+    columns["value"] = [digits_of(row.value, row.standard_error) for row in rows]
     if error_bars:
-        columns["std error"] = [_two_digits(row.standard_error) for row in rows]
+        columns["std error"] = [two_digits(row.standard_error) for row in rows]
         for end in ("low", "high"):
-            columns[f"95% {end}"] = [_digits(getattr(row, end), row.standard_error) for row in rows]
+            columns[f"95% {end}"] = [digits_of(getattr(row, end), row.standard_error) for row in rows]
         columns["settled"] = list(map(_forecast, rows))
     return pd.DataFrame(columns | {"note": list(table["note"])})
 
 
-def _aligned(table: pd.DataFrame) -> Iterator[str]:
+def aligned(table: pd.DataFrame) -> Iterator[str]:
     columns = []
     for name, column in table.items():
         texts = [printable(text) for text in (name, *column)]
-        pad = str.ljust if name in ("sample", "feature", "settled", "note") else str.rjust
+        pad = str.ljust if name in _TEXT_COLUMNS else str.rjust
         width = max(map(len, texts))
         columns.append([pad(text, width) for text in texts])
     return ("  ".join(column).rstrip() for column in zip(*columns, strict=True))
@@ -169,7 +179,7 @@ def _aligned(table: pd.DataFrame) -> Iterator[str]:
 
 def write_as_table(results: Sequence[SampleResult], request: Request, many: bool, target: IO[str]) -> None:
     if len(table := joined_table(results, Treatment(), many)):
-        print(*_aligned(readable_table(table, request.resamples > 0)), sep="\n", file=target, flush=True)
+        print(*aligned(readable_table(table, request.resamples > 0)), sep="\n", file=target, flush=True)
 
 
 WRITERS = {"table": write_as_table, "csv": write_as_csv, "json": write_as_json}

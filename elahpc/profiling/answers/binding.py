@@ -1,0 +1,140 @@
+"""Does a constraint keep y from its best, and which?"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from elahpc.profiling.answers.answer import Answer, listed, more_rows, unknown
+from elahpc.profiling.models.descent import placed, with_slopes
+from elahpc.profiling.models.landscape import Landscape
+from elahpc.profiling.models.model import Predict
+from elahpc.profiling.models.points import Points
+
+MOST_MODELLED = 20
+"""With more constraints that some row violates, the rows alone give the answer."""
+
+_MOST_UNEXPLAINED = 0.25
+_SLIGHT = 0.01  # standard deviations
+_STARTS = 3
+_FEWEST_BETTER, _BY_CHANCE = 5, 0.01
+
+
+class Limit(NamedTuple):
+    """A constraint that some row violates."""
+
+    landscape: Landscape
+    is_equality: bool
+
+    def excess(self, points: Points, x: np.ndarray) -> np.ndarray:
+        """By its model, in standard deviations; at most 0 where it holds."""
+        own, model = self.landscape, self.landscape.smooth
+        edge = model.scale(np.zeros(1))[0]
+        if (
+            own.y.min() >= 0 and not self.is_equality
+        ):  # a flag or an amount of violation, which a model rounds off
+            edge += model.target.max() / 2 - edge / 2 if len(own.raw.values) == 2 else model.error
+        return model(own.points.taken_from(points, x)) - edge
+
+
+def by_models(landscape: Landscape, limits: Mapping[str, Limit]) -> Answer | None:
+    """A constraint binds if the lowest feasible point of the models is lower without it."""
+    model, points = landscape.smooth, landscape.points
+    models = [model, *(limit.landscape.smooth for limit in limits.values())]
+    if not len(points.real) or max(one.unexplained for one in models) > _MOST_UNEXPLAINED:
+        return None
+    free = landscape.minima.best
+    margins = {}
+    for name, limit in limits.items():
+        excess = float(limit.excess(points, free))
+        margins[name] = (abs(excess) if limit.is_equality else excess) / max(
+            limit.landscape.smooth.error, _SLIGHT
+        )
+    if max(margins.values()) < -1:
+        return Answer("no", f"Models put the lowest y where {_every(limits)} holds with room to spare.")
+    order = np.lexsort((model(points.modelled), _violation(points, limits, points.modelled).round(6)))
+    found = [_lowest(model, points, limits, start) for start in points.modelled[order[:_STARTS]]]
+    if not (ends := [end for end in found if _violation(points, limits, end) < _SLIGHT]):
+        return None
+    best = min(ends, key=model)
+    cost, noticed = float(model(best) - model(free)), max(_SLIGHT, model.error)
+    if cost < _SLIGHT and model.error < 10 * _SLIGHT:
+        return Answer(
+            "no", f"By models, {_every(limits)} can be met for under {_SLIGHT} standard deviations of y."
+        )
+    if cost < noticed or max(margins.values()) < 1:
+        found_words = f"By models, meeting the constraints costs {cost:.2g} standard deviations of y, which is within their error"
+        return unknown(found_words, more_rows(landscape))
+    gains = {}
+    for name in (
+        name for name, limit in limits.items() if limit.is_equality or limit.excess(points, best) > -_SLIGHT
+    ):
+        others = {other: limit for other, limit in limits.items() if other != name}
+        gains[name] = float(model(best) - model(_lowest(model, points, others, best)))
+    names = sorted(
+        (name for name in gains if gains[name] > min(noticed, cost) / 10), key=lambda name: -gains[name]
+    )
+    names = names or [name for name in limits if margins[name] > 1]
+    return Answer(
+        "yes",
+        f"{listed(names)} bind{'s' * (len(names) == 1)}: by models, the best feasible y is {cost:.2g} standard "
+        "deviations worse than the best of all.",
+    )
+
+
+def _every(limits: Mapping[str, Limit]) -> str:
+    return "every constraint" if len(limits) > 1 else next(iter(limits))
+
+
+def _violation(points: Points, limits: Mapping[str, Limit], x: np.ndarray) -> np.ndarray:
+    excesses = [(limit.excess(points, x), limit.is_equality) for limit in limits.values()]
+    return np.sum(
+        [np.abs(excess) if is_equality else np.maximum(excess, 0) for excess, is_equality in excesses], axis=0
+    )
+
+
+def _lowest(model: Predict, points: Points, limits: Mapping[str, Limit], start: np.ndarray) -> np.ndarray:
+    """From a start, in the real variables."""
+    real = points.real
+
+    def condition(limit: Limit) -> dict[str, object]:
+        def room(x: np.ndarray) -> np.ndarray:
+            return -limit.excess(points, x)
+
+        return {
+            "type": "eq" if limit.is_equality else "ineq",
+            "fun": lambda values: room(placed(start, real, values)),
+            "jac": lambda values: with_slopes(room, placed(start, real, values), real)[1],
+        }
+
+    found = minimize(
+        lambda values: with_slopes(model, placed(start, real, np.clip(values, 0, 1)), real),
+        start[real],
+        jac=True,
+        method="SLSQP",
+        bounds=[(0, 1)] * len(real),
+        constraints=[condition(limit) for limit in limits.values()],
+        options={"maxiter": 60},
+    )
+    return placed(start, real, found.x)
+
+
+def by_rows(y: np.ndarray, violated: np.ndarray, names: tuple[str, ...]) -> Answer:
+    """From the best rows alone. `violated` is (rows, constraints), and y is NaN where it is not known."""
+    feasible, known = ~violated.any(axis=1), ~np.isnan(y)
+    if not feasible.any():
+        return unknown(f"None of the {len(y):,} rows is feasible", "feasible rows")
+    if (~known).sum() > (~feasible).sum() / 2:
+        return unknown(f"{(~known).sum():,} infeasible rows have no result", "their results, or more rows,")
+    better = violated[known & (y < y[feasible].min())]
+    found = f"{len(better):,} infeasible rows are better than the best feasible one"
+    if len(better) >= _FEWEST_BETTER and (~feasible).mean() ** len(better) < _BY_CHANCE:
+        alone = better[better.sum(axis=1) == 1]
+        counts = (alone if len(alone) else better).sum(axis=0)
+        chosen = [names[at] for at in np.argsort(-counts, kind="stable") if counts[at] >= counts.max() / 4]
+        return Answer("yes", f"{found}; what stops them is {listed(chosen)}.")
+    leading = int(np.argmin(np.append(feasible[known][np.argsort(y[known], kind="stable")], False)))
+    if leading >= max(2 * _FEWEST_BETTER, len(y) / 10):
+        return Answer("no", f"The best {leading:,} rows are all feasible.")
+    return unknown(found, "more rows near the best ones")

@@ -1,0 +1,251 @@
+"""All answers for one sample: which questions its rows allow, and the tables that hold the answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from elahpc.errors import InputError
+from elahpc.limits import MAX_EXPLAINED_DIM, MAX_EXPLAINED_LABELS, MAX_EXPLAINED_OBJECTIVES
+from elahpc.profiling.answers import binding
+from elahpc.profiling.answers.advice import rules_of_thumb
+from elahpc.profiling.answers.answer import Answer, unknown
+from elahpc.profiling.answers.basins import multimodal
+from elahpc.profiling.answers.best_point import best_at_bound
+from elahpc.profiling.answers.conditioning import ill_conditioned
+from elahpc.profiling.answers.conflict import objectives_conflict
+from elahpc.profiling.answers.dependence import Dependence, dependence
+from elahpc.profiling.answers.flatness import plateaus
+from elahpc.profiling.answers.ruggedness import rugged
+from elahpc.profiling.answers.sensitivity import COLUMNS, variance_shares
+from elahpc.profiling.answers.separability import separable
+from elahpc.profiling.cautions import Spelling, as_keyword, model_cautions
+from elahpc.profiling.crowding import CROWDED, crowded_share
+from elahpc.profiling.models.landscape import Landscape
+from elahpc.profiling.models.points import Points
+from elahpc.profiling.preparation import Prepared
+
+QUESTIONS: dict[str, Callable[[Landscape], Answer]] = {
+    question.__name__: question
+    for question in (rugged, separable, multimodal, ill_conditioned, plateaus, best_at_bound)
+}
+
+_WHERE_THE_ROWS_ARE = ("rugged", "plateaus")  # the others need a model of the whole box
+_FEWEST_POINTS, _FEWEST_PER_VARIABLE = 20, 4
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Models are fitted on one thread: more only wait for each other, and would change the last digits."""
+
+    prepared: Prepared
+    seed: int
+    spell: Spelling = as_keyword
+
+    def __post_init__(self) -> None:
+        given = self.prepared.given
+        labels = sum(len(variable.choices or ()) for variable in given.variables if variable.is_categorical)
+        for count, limit, what in (
+            (len(given.names), MAX_EXPLAINED_DIM, "variables"),
+            (labels, MAX_EXPLAINED_LABELS, "labels"),
+            (len(given.objectives), MAX_EXPLAINED_OBJECTIVES, "objectives"),
+        ):
+            if count > limit:
+                raise InputError(f"answers in words need at most {limit:,} {what}, not {count:,}")
+
+    @cached_property
+    def costs(self) -> dict[str, np.ndarray]:
+        """y, or each objective, where lower is better."""
+        given = self.prepared.given
+        return dict(
+            zip(given.objectives or ("y",), given.costs(self.prepared.treatment.maximize).T, strict=True)
+        )
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Those with a result."""
+        return np.flatnonzero(~np.isnan(next(iter(self.costs.values()))))
+
+    @cached_property
+    def _too_few(self) -> tuple[str, str] | None:
+        """What is lacking, and the remedy."""
+        dim = len(self.prepared.given.names)
+        count = len(np.unique(self.prepared.given.points_as_run()[self.rows], axis=0))
+        if count < max(_FEWEST_POINTS, _FEWEST_PER_VARIABLE * dim):
+            return (
+                f"{count:,} distinct points with a result are too few to check a model",
+                f"{50 * dim:,} rows or more",
+            )
+        return None
+
+    @cached_property
+    def _points(self) -> Points:
+        return Points.of(self.prepared, self.rows, self.seed)
+
+    @cached_property
+    def landscapes(self) -> dict[str, Landscape]:
+        """Of the results that vary, if there are enough points."""
+        if self._too_few:
+            return {}
+        found = {name: Landscape.of(self._points, y[self.rows]) for name, y in self.costs.items()}
+        return {name: landscape for name, landscape in found.items() if np.ptp(landscape.modelled)}
+
+    @cached_property
+    def _dependence(self) -> Dependence | None:
+        return dependence(self._points)
+
+    @cached_property
+    def _crowding(self) -> float:
+        """The share of clustered points, or 0 if they are spread out."""
+        share = 0.0 if self._too_few else crowded_share(self._points.x)
+        return share if share >= CROWDED else 0.0
+
+    @cached_property
+    def _gaps(self) -> Answer | None:
+        """The answer to a question about the whole box, if the rows leave much of it empty."""
+        remedy = "a design over the whole box"
+        if self._dependence and self._dependence.leaves_gaps and not self._crowding:
+            return unknown(f"{self._dependence.words}, so much of the box has no rows", remedy)
+        if self._crowding:
+            cause = self._dependence.words if self._dependence else "as in an optimiser's trace"
+            found = f"{self._crowding:.0%} of the points are clustered; {cause}".replace("; as in", ", as in")
+            return unknown(found, f"{remedy}, or {self.spell('thin', True)},")
+        return None
+
+    def _answers_for(self, name: str) -> dict[str, Answer]:
+        if self._too_few:
+            return dict.fromkeys(QUESTIONS, unknown(*self._too_few))
+        if name not in self.landscapes:
+            found = f"y is the same at all {len(self._points.modelled):,} points"
+            flat = {"rugged": Answer("no", f"{found}."), "plateaus": Answer("yes", f"{found}.")}
+            return dict.fromkeys(QUESTIONS, unknown(found, "rows from where it varies")) | flat
+        allowed = () if self._crowding else _WHERE_THE_ROWS_ARE
+        return {
+            question: self._gaps if self._gaps and question not in allowed else ask(self.landscapes[name])
+            for question, ask in QUESTIONS.items()
+        }
+
+    @cached_property
+    def _by_result(self) -> dict[str, dict[str, Answer]]:
+        with threadpool_limits(1):
+            found = {name: self._answers_for(name) for name in self.costs}
+        if self.prepared.given.constraints:
+            for own in (own for own in found.values() if own["best_at_bound"].answer != "unknown"):
+                answer, evidence = own["best_at_bound"]
+                own["best_at_bound"] = Answer(answer, f"{evidence[:-1]}, whatever the constraints say.")
+        return found
+
+    @cached_property
+    def _joint(self) -> dict[str, Answer]:
+        given, found = self.prepared.given, dict[str, Answer]()
+        lacking = self._too_few and unknown(*self._too_few)
+        with threadpool_limits(1):
+            if given.constraints:
+                found["constraint_binds"] = lacking or self._constraint_binds()
+            if given.objectives:
+                found["objectives_conflict"] = lacking or objectives_conflict(
+                    self.landscapes, bool(self._gaps)
+                )
+        return found
+
+    def _constraint_binds(self) -> Answer:
+        given = self.prepared.given
+        assert given.constraints is not None
+        violated, limits = given.constraints.excess() > 0, dict[str, binding.Limit]()
+        if not violated.any():
+            return Answer("no", f"All {len(violated):,} rows are feasible.")
+        columns = np.flatnonzero(violated.any(axis=0))
+        values = given.constraints.values
+        if (
+            not self._gaps
+            and len(columns) <= binding.MOST_MODELLED
+            and np.ptp(values[:, columns], axis=0).all()
+        ):
+            points = Points.of(self.prepared, np.arange(len(values)), self.seed)
+            for column in columns:
+                is_equality = column >= values.shape[1] - given.constraints.equalities
+                limits[given.constraint_names[column]] = binding.Limit(
+                    Landscape.of(points, values[:, column]), is_equality
+                )
+        answers = {}
+        for name, y in self.costs.items():
+            modelled = (
+                binding.by_models(self.landscapes[name], limits)
+                if limits and name in self.landscapes
+                else None
+            )
+            answers[name] = modelled or binding.by_rows(y, violated, given.constraint_names)
+        if not given.objectives:
+            return answers["y"]
+        verdict = min((one.answer for one in answers.values()), key=("yes", "unknown", "no").index)
+        return Answer(
+            verdict,
+            " ".join(f"For {name}: {one.evidence}" for name, one in answers.items() if one.answer == verdict),
+        )
+
+    @cached_property
+    def answers(self) -> pd.DataFrame:
+        """By question. With several objectives a question about one is QUESTION@OBJECTIVE."""
+        suffix = "@{}" if self.prepared.given.objectives else ""
+        lines = {
+            question + suffix.format(name): answer
+            for name, own in self._by_result.items()
+            for question, answer in own.items()
+        } | self._joint
+        return pd.DataFrame(list(lines.values()), index=pd.Index(lines, name="question"))
+
+    @cached_property
+    def advice(self) -> list[str]:
+        return rules_of_thumb(self._by_result, self._joint)
+
+    @cached_property
+    def shares(self) -> dict[str, pd.DataFrame]:
+        """For y or each objective, by variable."""
+        with threadpool_limits(1):
+            return {name: self._shares_for(name) for name in self.costs}
+
+    def _shares_for(self, name: str) -> pd.DataFrame:
+        found: pd.DataFrame | str
+        if self._too_few:
+            found = "{}; {} would do".format(*self._too_few)
+        elif name not in self.landscapes:
+            found = "y is constant, so it has no variance to share"
+        elif self._dependence:
+            found = f"{self._dependence.words}, so their shares cannot be told apart; draw the variables independently"
+        else:
+            found = variance_shares(self.landscapes[name])
+        index = pd.Index([*self.prepared.given.names, *self.prepared.dropped], name="variable")
+        if isinstance(found, str):
+            return pd.DataFrame(np.nan, index, COLUMNS).assign(note=found)
+        table = found.reindex(range(len(index))).set_axis(index)
+        return table.assign(note=np.where(table["total"].isna(), "it has one value in all rows", ""))
+
+    @property
+    def importance(self) -> pd.DataFrame:
+        """By variable; with several objectives, first by objective."""
+        return (
+            pd.concat(self.shares, names=["objective"])
+            if self.prepared.given.objectives
+            else self.shares["y"]
+        )
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        found = model_cautions(self.prepared, self.spell)
+        if lacking := len(self.prepared.given.x) - len(self.rows):
+            found.append(
+                f"{lacking:,} infeasible rows have no result, so y is described by the other rows alone."
+            )
+        if self._crowding:
+            found.append(
+                "The rows are clustered, like an optimiser's trace, so they tell of where they lie and not of "
+                f"the whole box. {self.spell('thin', True)} keeps a subset that is spread out."
+            )
+        return found
+
+    def record(self) -> dict[str, Any]:
+        return self.prepared.record() | {"seed": self.seed, "warnings": self.cautions}

@@ -1,0 +1,79 @@
+"""Which variables matter: their shares of the variance of y, with an interval for the total."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from elahpc.profiling.answers.answer import listed, more_rows, percent
+from elahpc.profiling.models.landscape import Landscape
+from elahpc.profiling.models.model import Model, Predict
+from elahpc.profiling.models.variance import draws, shares
+
+MATTERS = 0.01
+"""The total share from which a variable is said to matter."""
+COLUMNS = ["main", "total", "low", "high"]
+
+_MOST_UNEXPLAINED = 0.3
+_DRAWS, _FOLD_DRAWS, _SETTINGS = 4_096, 512, 64
+_BOX = 7.0  # over the number of points: how much a share of one half moves with where the rows happen to end
+
+
+def model_of_y(landscape: Landscape) -> tuple[Model, float]:
+    """The model that predicts y itself best, and the share of its variance that it leaves."""
+    errors = {model: float(model.squared_errors(landscape.raw).mean()) for model in landscape.models}
+    return min(errors.items(), key=lambda item: max(item[1], 1e-9))
+
+
+def variance_shares(landscape: Landscape) -> pd.DataFrame | str:
+    """By the column of each variable that varies; or why there are no numbers."""
+    (model, unexplained), points, raw = model_of_y(landscape), landscape.points, landscape.raw
+    noise = landscape.noise(raw)[1]
+    if unexplained - noise > _MOST_UNEXPLAINED * (1 - noise) or unexplained > 2 * _MOST_UNEXPLAINED:
+        remedy = more_rows(landscape)
+        if landscape.best.unexplained < _MOST_UNEXPLAINED and not landscape.best.scale.is_raw:
+            remedy = "a few rows dominate it, so its logarithm or its ranks"
+        return (
+            f"no model predicts y well: the best explains {percent(1 - unexplained)} of its variance in unseen "
+            f"rows; {remedy} may help"
+        )
+    drawn = draws(points, _DRAWS)
+
+    def totals(fit: Predict) -> np.ndarray:
+        return shares(lambda x: model.on(raw, fit(x)), drawn[:, :_FOLD_DRAWS])[1]
+
+    main, total = shares(lambda x: model.on(raw, model(x)), drawn)
+    errors = stdtrit(len(model.fits) - 2, 0.975) * model.jackknife(totals)
+    # With a long tail much of the variance lies beyond the values seen, and in few of the draws.
+    seen = np.sort(model.target)[[1, -2]]
+    tail = np.hypot(totals(lambda x: np.clip(model(x), *seen)) - totals(model), (totals(model) - total) / 2)
+    bell = 2 * np.sqrt(total * (1 - total))
+    margin = np.sqrt(errors**2 + tail**2 + (bell * _BOX / len(points.x)) ** 2)
+    # What the model misses may belong to any variable, or to none.
+    missed = max(unexplained - noise, 1e-6) / (1 - noise)
+    low, high = total * (1 - missed) - margin, total * (1 - missed) + missed + margin
+    table = np.column_stack([np.minimum(main, total), total, low, high]).clip(0, 1)
+    return pd.DataFrame(table, index=points.columns, columns=COLUMNS)
+
+
+def curves(landscape: Landscape, column: int, values: np.ndarray) -> np.ndarray:
+    """(settings, values): the model's y along one variable, for 64 settings of the others."""
+    model = model_of_y(landscape)[0]
+    lines = np.repeat(draws(landscape.points, _SETTINGS)[0][:, None], len(values), axis=1)
+    lines[..., column] = values
+    return model.scale.inverse(model(lines)) * landscape.unit
+
+
+def mattering(table: pd.DataFrame) -> list[str]:
+    """The variables of a table by name, the most important first."""
+    return list(table["total"][table["total"] >= MATTERS].sort_values(ascending=False, kind="stable").index)
+
+
+def shares_in_words(table: pd.DataFrame) -> str:
+    if table["total"].isna().all():
+        return f"Which variables matter is unknown, as {table['note'].iloc[0]}."
+    names = mattering(table)
+    rest = table.drop(names)
+    count = f"{len(names)} of the {len(table)} variables" if len(rest) else "Every variable"
+    text = f"{count} matter{'s' * (len(names) == 1 or not len(rest))}: "
+    text += listed([f"{name} ({percent(table.at[name, 'total'])})" for name in names]) + "."
+    return text + f" No other has over {percent(rest['high'].max())} of the variance." * bool(len(rest))

@@ -1,0 +1,1 @@
+"""Models of one sample's results, each validated on rows that it was not fitted to."""
