@@ -103,9 +103,9 @@ def compare(
     True False
     """
     request = Request(resamples=resamples, seed=seed)
-    data = {"X": None, "y": None, "variables": variables, "tolerance": tolerance}
+    data: dict[str, Any] = {"X": None, "y": None, "variables": variables, "tolerance": tolerance}
     data |= dict.fromkeys(("objectives", "constraints", "equalities"))
-    steps = {"maximize": maximize, "bounds": bounds, "penalty": penalty}
+    steps: dict[str, Any] = {"maximize": maximize, "bounds": bounds, "penalty": penalty}
     steps |= {"merge_repeats": merge_repeats, "thin": thin}
     samples = []
     for side, sample in zip(SIDES, (first, second), strict=True):
@@ -147,8 +147,8 @@ def compared(
         raise InputError("a comparison needs error bars, so resamples cannot be 0")
     if len(first.names) != len(second.names):
         raise InputError(
-            f"the samples have {len(first.names)} and {len(second.names)} variables, and features change with "
-            "that number alone"
+            f"the samples have {len(first.names)} and {len(second.names)} variables, and features change "
+            "with that number alone"
         )
     if set(first.objectives) != set(second.objectives):
         named = [", ".join(given.objectives) or "y alone" for given in (first, second)]
@@ -191,7 +191,7 @@ def _standardised(y: np.ndarray) -> np.ndarray:
 
 
 def _pooled(profiles: list[Profile]) -> pd.DataFrame:
-    """The mean over the parts of one sample, with its error, widened where error bars were found too narrow."""
+    """The mean over the parts of one sample, with an error that is widened where it proved too narrow."""
     tables, first = [profile.table for profile in profiles], profiles[0]
     ratios = calibration_of(first.selection, first.prepared.given.is_mixed)["ratio"].fillna(1).clip(upper=1)
     errors = np.sqrt(sum(table["standard_error"] ** 2 for table in tables)) / len(tables) / ratios

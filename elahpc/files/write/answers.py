@@ -11,7 +11,7 @@ from elahpc.files.profile_batch import SampleResult
 from elahpc.files.write.csv_text import write_csv
 from elahpc.files.write.profiles import aligned, plain_records, printable, write_document
 from elahpc.profiling.answers.advice import LEAD
-from elahpc.profiling.answers.sensitivity import COLUMNS, shares_in_words
+from elahpc.profiling.answers.sensitivity import COLUMNS, joined_shares, shares_in_words
 
 _WIDEST = 110
 
@@ -68,10 +68,9 @@ def write_as_csv(explained: Sequence[Explained], many: bool, target: IO[str]) ->
 def write_as_json(explained: Sequence[Explained], many: bool, target: IO[str]) -> None:
     samples = []
     for result, answers, shares, advice in explained:
-        importance = pd.concat(shares, names=["objective"]) if len(shares) > 1 else shares["y"]
         found = {
             "answers": plain_records(answers.reset_index()),
-            "importance": plain_records(importance.reset_index()),
+            "importance": plain_records(joined_shares(shares).reset_index()),
         }
         samples.append({"sample": result.name, **found, "rules_of_thumb": advice, **result.record})
     write_document({"samples": samples}, target)

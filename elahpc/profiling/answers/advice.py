@@ -10,11 +10,12 @@ LEAD = "Rules of thumb, not measured on this problem"
 _RULES = [
     (
         {"rugged": "no", "multimodal": "no", "plateaus": "no"},
-        "Smooth with one basin: a local method that uses slopes or a model (L-BFGS-B, BOBYQA) needs few runs.",
+        "One smooth basin at this scale: try a local method (L-BFGS-B, BOBYQA), and a few restarts to check "
+        "for finer ones.",
     ),
     (
         {"rugged": "yes"},
-        "Rugged or noisy: finite differences mislead, so prefer a population (CMA-ES, differential evolution).",
+        "Rugged or noisy: slopes mislead, so prefer a population (CMA-ES, differential evolution).",
     ),
     (
         {"multimodal": "yes"},
@@ -46,7 +47,7 @@ _RULES = [
     ),
     (
         {"constraint_binds": "yes"},
-        "A constraint binds: the best point is on its edge, which SLSQP and COBYLA follow better than a penalty.",
+        "A constraint binds: the best point is on its edge, which SLSQP and COBYLA can follow.",
     ),
     (
         {"objectives_conflict": "yes"},

@@ -29,7 +29,7 @@ def unresolved(landscape: Landscape) -> Answer:
 
 
 def percent(share: float) -> str:
-    """Short, and never a rounded 0 or 100 %."""
+    """Short. Only all or more is 100 %."""
     if share < 0.001:
         return "under 0.1%"
     if share > 0.999:

@@ -9,6 +9,7 @@ from elahpc.profiling.models.landscape import Landscape
 _SHALLOWEST = 0.05  # standard deviations of y
 _ERRORS_DEEP, _STANDARD_ERRORS = 2.5, 3.0
 _MOST_UNEXPLAINED, _FOR_ONE_BASIN = 0.4, 0.08
+_COULD_HIDE = 0.001
 _COUNTED, _RELAXED = 5, 12
 _SAME_PLACE = 0.02
 
@@ -52,8 +53,10 @@ def multimodal(landscape: Landscape) -> Answer:
         return unknown(f"{found}, but its own error is {model.error:.2g}", more_rows(landscape))
     if model.unexplained - landscape.noise(model.scale)[1] > _FOR_ONE_BASIN:
         return unresolved(landscape)
+    missed = model.unexplained - landscape.noise(model.scale)[1]
+    finer = f"; the {percent(missed)} that it misses could hold finer ones" * (missed > _COULD_HIDE)
     return Answer(
         "no",
-        f"A model that predicts {percent(1 - model.unexplained)} of the variance has one basin, or none "
-        f"other that is deeper than {doubtful:.2g} standard deviations of y.",
+        f"A model that predicts {percent(1 - model.unexplained)} of the variance has no second basin deeper "
+        f"than {doubtful:.2g} standard deviations of y{finer}.",
     )

@@ -1,94 +1,134 @@
 """Does y still improve at a bound?"""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from elahpc.profiling.answers.answer import Answer, listed, more_rows, unknown, unresolved
-from elahpc.profiling.models.descent import placed
+from elahpc.profiling.models.descent import placed, polished
 from elahpc.profiling.models.landscape import Landscape
 from elahpc.profiling.models.model import Predict
 from elahpc.profiling.models.variance import draws, shares
 
 _MOST_UNEXPLAINED = 0.6
-_INWARD = 0.02
-# Slopes are in standard deviations of y over the range of a variable.
-_SLIGHT, _WORTH_KNOWING = 0.02, 0.5
+_TENTH = 0.1
+_STEPS = 30
+_SLIGHT, _WORTH_KNOWING = 0.002, 0.05  # gains
 _STANDARD_ERRORS = 3.0
-_CUBIC = 30  # the error of a cubic's slope at an end, for a unit of noise in one row
+_CUBIC = 2.5  # the error of a cubic's gain, for noise of 1 in a single row
 _MATTERS = 0.25  # of an equal share of the variance
-_SHORT_OF_THE_BOUND = 0.1
 _SIDES = ("lower", "upper")
 
 
+class Bound(NamedTuple):
+    """What a model says of one bound, with the other variables at its lowest point."""
+
+    column: int
+    side: int
+    is_reached: bool
+    """Whether that point lies at it."""
+    gain: float
+    """By how many standard deviations y improves over the last tenth of the range."""
+    error: float
+    is_as_low: bool
+    """Whether y there is as low as at that point, within the model's error."""
+    rise: float
+    gap: float
+    """The share of the range that the rows stop short of it."""
+
+
 def best_at_bound(landscape: Landscape) -> Answer:
-    """By the model's slope at each bound, with the other variables at its lowest point."""
     model, points = landscape.smooth, landscape.points
     if not len(points.ordered):
         return Answer("no", f"All {points.dim} variables are labels, which have no bounds.")
     if model.unexplained > _MOST_UNEXPLAINED:
         return unresolved(landscape)
-    best = landscape.minima.best
-    ends = [(column, side) for column in points.ordered for side in (0, 1)]
-    inward = [_inward(points.levels[column], side) for column, side in ends]
-    at = np.array([placed(best, column, side) for column, side in ends])
-    inside = np.array([placed(best, column, value) for (column, _), value in zip(ends, inward, strict=True)])
-    lengths = np.abs(at - inside).sum(axis=1)
+    bounds = sorted(_bounds(landscape), key=lambda bound: -round(bound.gain, 9))
 
-    def slopes_of(fit: Predict) -> np.ndarray:
-        """Positive where y improves outwards."""
-        return (fit(inside) - fit(at)) / lengths
+    def named(chosen: list[Bound]) -> str:
+        return listed([f"{points.names[bound.column]} ({_SIDES[bound.side]})" for bound in chosen])
 
-    slopes, rises = slopes_of(model), model(at) - model(best)
-    errors = np.hypot(landscape.uncertainty(slopes_of), _CUBIC * model.error / np.sqrt(len(model.target)))
-    is_there = np.array([abs(best[column] - side) < 1e-6 for column, side in ends])
-    sure = is_there & (slopes > np.maximum(_SLIGHT, _STANDARD_ERRORS * errors))
-    sure[sure] = [_has_no_rival(landscape, *ends[index]) for index in np.flatnonzero(sure)]
-
-    def named(chosen: np.ndarray) -> str:
-        steepest = [ends[index] for index in np.argsort(-slopes.round(9), kind="stable") if chosen[index]]
-        return listed([f"{points.names[column]} ({_SIDES[side]})" for column, side in steepest])
-
-    gaps = np.array([abs(points.reach[column, side] - side) for column, side in ends])
-    if (reached := sure & (gaps < _SHORT_OF_THE_BOUND)).any():
+    likely = [one for one in bounds if one.is_reached and one.gain > max(_SLIGHT, 1.5 * one.error)]
+    sure = [
+        one for one in likely if one.gain > _STANDARD_ERRORS * one.error and _has_no_rival(landscape, one)
+    ]
+    if seen := [bound for bound in sure if bound.gap < _TENTH]:
+        others = [bound for bound in likely if bound not in seen and bound.gain > seen[0].gain / 10]
+        perhaps = f"; perhaps also of {named(others)}" * bool(others)
         return Answer(
             "yes",
-            f"y still improves at the bound of {named(reached)}, by up to {slopes[reached].max() / 10:.2g} "
-            "standard deviations over a tenth of the range.",
+            f"y still improves at the bound of {named(seen)}, by up to {seen[0].gain:.2g} standard "
+            f"deviations over the last tenth of the range{perhaps}.",
         )
-    if sure.any():
-        found = (
-            f"y still improves where the rows end in {named(sure)}, {gaps[sure].max():.0%} short of the bound"
-        )
+    if sure:
+        found = f"y still improves where the rows end in {named(sure)}, {sure[0].gap:.0%} short of the bound"
         return unknown(found, "rows up to the bounds")
-    is_close = rises < 1e-9 + 2 * landscape.uncertainty(lambda fit: fit(at) - fit(best)) + model.error / 2
-    doubtful = is_close & (slopes + 2 * errors > _WORTH_KNOWING) | is_there & (
-        slopes > np.maximum(_SLIGHT, 1.5 * errors)
-    )
-    # Where a variable matters, but not near the lowest point, that point could as well be at its bound.
-    matters = np.repeat(shares(model, draws(points, 128))[1, points.ordered], 2) > _MATTERS / points.dim
-    doubtful |= is_close & matters & (np.repeat(rises.reshape(-1, 2).max(axis=1), 2) < 2 * model.error)
-    if doubtful.any():
-        found = f"y may improve at the bound of {named(doubtful)}, but a model's error is {model.error:.2g} standard deviations"
-        return unknown(found, more_rows(landscape))
-    if is_close.all() or is_there.any():
-        return Answer(
-            "no",
-            f"At a model's lowest point y improves at no bound by {max(_SLIGHT, (slopes + 2 * errors)[is_close].max()) / 10:.1g} standard deviations over a tenth of the range.",
+    close = [bound for bound in bounds if bound.is_as_low]
+    # If a variable matters, but not near the lowest point, that point could as well be at its bound.
+    matters = shares(model, draws(points, 128))[1] > _MATTERS / points.dim
+    matters[[bound.column for bound in bounds if bound.rise > 2 * model.error]] = False
+    if doubtful := [
+        one
+        for one in close
+        if one in likely or matters[one.column] or one.gain + 2 * one.error > _WORTH_KNOWING
+    ]:
+        found = (
+            f"y may improve at the bound of {named(doubtful)}, within the model's error of {model.error:.2g}"
         )
-    margin = np.minimum(best, 1 - best)[points.ordered].min()
+        return unknown(f"{found} standard deviations", more_rows(landscape))
+    if close:
+        most = max(_SLIGHT, *(bound.gain + 2 * bound.error for bound in close))
+        found = f"y improves towards no bound by {most:.1g} standard deviations over a tenth of the range"
+        return Answer("no", f"From a model's lowest point, {found}.")
+    margin = np.minimum(landscape.minima.best, 1 - landscape.minima.best)[points.ordered].min()
     return Answer("no", f"A model's lowest point lies {margin:.0%} of the range or more inside every bound.")
 
 
+def _bounds(landscape: Landscape) -> list[Bound]:
+    model, points, best = landscape.smooth, landscape.points, landscape.minima.best
+    ends = [(column, side) for column in points.ordered for side in (0, 1)]
+    at = np.array([placed(best, column, side) for column, side in ends])
+    inside = np.array([placed(best, column, _inward(points.levels[column], side)) for column, side in ends])
+    lengths = np.abs(at - inside).sum(axis=1)
+
+    def gains(fit: Predict) -> np.ndarray:
+        return (fit(inside) - fit(at)) * _TENTH / lengths
+
+    def rises(fit: Predict) -> np.ndarray:
+        return fit(at) - fit(best)
+
+    is_as_low = rises(model) < 2 * landscape.uncertainty(rises) + model.error / 2
+    for index in np.flatnonzero(is_as_low):  # the others follow, or leaving a narrow valley would count
+        inside[index] = polished(model, inside[index], np.setdiff1d(points.real, ends[index][0]), _STEPS)
+    # A model that has left out the bend of a weak variable errs at its bound in all folds alike.
+    errors = np.hypot(landscape.uncertainty(gains), _CUBIC * model.error / np.sqrt(len(model.target)))
+    found = zip(ends, gains(model), errors, is_as_low, rises(model), strict=True)
+    return [
+        Bound(
+            column,
+            side,
+            abs(best[column] - side) < 1e-6,
+            gain,
+            error,
+            is_low,
+            rise,
+            abs(points.reach[column, side] - side),
+        )
+        for (column, side), gain, error, is_low, rise in found
+    ]
+
+
 def _inward(levels: np.ndarray | None, side: int) -> float:
-    return abs(side - _INWARD) if levels is None else levels[-2 if side else 1]
+    """A tenth of the range from an end, or the first level that is as far."""
+    if levels is None:
+        return abs(side - _TENTH)
+    return levels[levels <= 1 - _TENTH][-1] if side else levels[levels >= _TENTH][0]
 
 
-def _has_no_rival(landscape: Landscape, column: int, side: int) -> bool:
-    """Whether every minimum of the model that is as low, within its error, lies towards that bound too."""
+def _has_no_rival(landscape: Landscape, bound: Bound) -> bool:
+    """Whether no other basin, well inside the range of the variable, is as low within the model's error."""
     model, (best, ends) = landscape.smooth, landscape.minima
-    away = np.abs(ends[:, column] - side)
-    rivals = ends[(away > 0.1) & (away < 1 - 1e-6)]
-    rivals = rivals[model(rivals) < model(best) + model.error]
-    if not len(rivals):
-        return True
+    away = np.abs(ends[:, bound.column] - bound.side)
+    rivals = ends[(away > _TENTH) & (away < 1 - 1e-6) & (model(ends) < model(best) + model.error)]
     between = np.linspace(rivals, best, 20)
     return bool(np.all(model(between).max(axis=0) <= model(rivals) + model.error / 4))

@@ -11,10 +11,9 @@ from elahpc.profiling.models.descent import placed, with_slopes
 from elahpc.profiling.models.landscape import Landscape
 from elahpc.profiling.models.model import Predict
 from elahpc.profiling.models.points import Points
+from elahpc.profiling.preparation import Prepared
 
-MOST_MODELLED = 20
-"""With more constraints that some row violates, the rows alone give the answer."""
-
+_MOST_MODELLED = 20  # constraints that some row violates; with more, the rows alone give the answer
 _MOST_UNEXPLAINED = 0.25
 _SLIGHT = 0.01  # standard deviations
 _STARTS = 3
@@ -31,67 +30,82 @@ class Limit(NamedTuple):
         """By its model, in standard deviations; at most 0 where it holds."""
         own, model = self.landscape, self.landscape.smooth
         edge = model.scale(np.zeros(1))[0]
-        if (
-            own.y.min() >= 0 and not self.is_equality
-        ):  # a flag or an amount of violation, which a model rounds off
-            edge += model.target.max() / 2 - edge / 2 if len(own.raw.values) == 2 else model.error
+        if own.y.min() >= 0 and not self.is_equality:
+            # A flag or an amount of violation, whose edge a model rounds off
+            edge += (model.target.max() - edge) / 2 if len(own.raw.values) == 2 else model.error
         return model(own.points.taken_from(points, x)) - edge
 
+    def violation(self, points: Points, x: np.ndarray) -> np.ndarray:
+        return np.abs(self.excess(points, x)) if self.is_equality else self.excess(points, x)
 
-def by_models(landscape: Landscape, limits: Mapping[str, Limit]) -> Answer | None:
+
+def constraint_binds(
+    prepared: Prepared, costs: Mapping[str, np.ndarray], landscapes: Mapping[str, Landscape], seed: int
+) -> Answer:
+    """For y, or for the best of any one objective. `landscapes` has those whose models hold for the box."""
+    given = prepared.given
+    assert given.constraints is not None
+    values, violated = given.constraints.values, given.constraints.excess() > 0
+    if not violated.any():
+        return Answer("no", f"All {len(violated):,} rows are feasible.")
+    columns, limits = np.flatnonzero(violated.any(axis=0)), dict[str, Limit]()
+    if landscapes and len(columns) <= _MOST_MODELLED:
+        points = Points.of(prepared, np.arange(len(values)), seed)
+        for column in columns:
+            is_equality = column >= values.shape[1] - given.constraints.equalities
+            limits[given.constraint_names[column]] = Limit(
+                Landscape.of(points, values[:, column]), is_equality
+            )
+    answers = {}
+    for name, y in costs.items():
+        modelled = _by_models(landscapes[name], limits) if limits and name in landscapes else None
+        answers[name] = modelled or _by_rows(y, violated, given.constraint_names)
+    if not given.objectives:
+        return answers["y"]
+    verdict = min((one.answer for one in answers.values()), key=("yes", "unknown", "no").index)
+    said = [f"For {name}: {one.evidence}" for name, one in answers.items() if one.answer == verdict]
+    return Answer(verdict, " ".join(said))
+
+
+def _by_models(landscape: Landscape, limits: Mapping[str, Limit]) -> Answer | None:
     """A constraint binds if the lowest feasible point of the models is lower without it."""
     model, points = landscape.smooth, landscape.points
-    models = [model, *(limit.landscape.smooth for limit in limits.values())]
-    if not len(points.real) or max(one.unexplained for one in models) > _MOST_UNEXPLAINED:
+    if not len(points.real) or not all(
+        one.varies and one.smooth.unexplained < _MOST_UNEXPLAINED
+        for one in (landscape, *(limit.landscape for limit in limits.values()))
+    ):
         return None
     free = landscape.minima.best
-    margins = {}
-    for name, limit in limits.items():
-        excess = float(limit.excess(points, free))
-        margins[name] = (abs(excess) if limit.is_equality else excess) / max(
-            limit.landscape.smooth.error, _SLIGHT
-        )
+    margins = {
+        name: limit.violation(points, free) / max(limit.landscape.smooth.error, _SLIGHT)
+        for name, limit in limits.items()
+    }
+    every = "every constraint" if len(limits) > 1 else next(iter(limits))
     if max(margins.values()) < -1:
-        return Answer("no", f"Models put the lowest y where {_every(limits)} holds with room to spare.")
+        return Answer("no", f"By models, {every} holds at the lowest y, with room to spare.")
     order = np.lexsort((model(points.modelled), _violation(points, limits, points.modelled).round(6)))
-    found = [_lowest(model, points, limits, start) for start in points.modelled[order[:_STARTS]]]
+    found = [_lowest(model, points, limits, start) for start in (free, *points.modelled[order[:_STARTS]])]
     if not (ends := [end for end in found if _violation(points, limits, end) < _SLIGHT]):
         return None
-    best = min(ends, key=model)
-    cost, noticed = float(model(best) - model(free)), max(_SLIGHT, model.error)
+    best = min(ends, key=lambda end: float(model(end)))
+    cost, noticed = max(0, float(model(best) - model(free))), max(_SLIGHT, model.error)
     if cost < _SLIGHT and model.error < 10 * _SLIGHT:
-        return Answer(
-            "no", f"By models, {_every(limits)} can be met for under {_SLIGHT} standard deviations of y."
-        )
+        return Answer("no", f"By models, meeting {every} costs under {_SLIGHT} standard deviations of y.")
+    price = f"meeting {every} costs {cost:.2g} standard deviations of y"
     if cost < noticed or max(margins.values()) < 1:
-        found_words = f"By models, meeting the constraints costs {cost:.2g} standard deviations of y, which is within their error"
-        return unknown(found_words, more_rows(landscape))
+        return unknown(f"By models, {price}, which is within their error", more_rows(landscape))
     gains = {}
-    for name in (
-        name for name, limit in limits.items() if limit.is_equality or limit.excess(points, best) > -_SLIGHT
-    ):
-        others = {other: limit for other, limit in limits.items() if other != name}
-        gains[name] = float(model(best) - model(_lowest(model, points, others, best)))
-    names = sorted(
-        (name for name in gains if gains[name] > min(noticed, cost) / 10), key=lambda name: -gains[name]
-    )
+    for name, limit in limits.items():
+        if limit.violation(points, best) > -_SLIGHT:
+            others = {other: limits[other] for other in limits if other != name}
+            gains[name] = float(model(best) - model(_lowest(model, points, others, best)))
+    names = sorted((name for name in gains if gains[name] > noticed / 10), key=lambda name: -gains[name])
     names = names or [name for name in limits if margins[name] > 1]
-    return Answer(
-        "yes",
-        f"{listed(names)} bind{'s' * (len(names) == 1)}: by models, the best feasible y is {cost:.2g} standard "
-        "deviations worse than the best of all.",
-    )
-
-
-def _every(limits: Mapping[str, Limit]) -> str:
-    return "every constraint" if len(limits) > 1 else next(iter(limits))
+    return Answer("yes", f"{listed(names)} bind{'s' * (len(names) == 1)}: by models, {price}.")
 
 
 def _violation(points: Points, limits: Mapping[str, Limit], x: np.ndarray) -> np.ndarray:
-    excesses = [(limit.excess(points, x), limit.is_equality) for limit in limits.values()]
-    return np.sum(
-        [np.abs(excess) if is_equality else np.maximum(excess, 0) for excess, is_equality in excesses], axis=0
-    )
+    return np.sum([np.maximum(limit.violation(points, x), 0) for limit in limits.values()], axis=0)
 
 
 def _lowest(model: Predict, points: Points, limits: Mapping[str, Limit], start: np.ndarray) -> np.ndarray:
@@ -120,9 +134,9 @@ def _lowest(model: Predict, points: Points, limits: Mapping[str, Limit], start: 
     return placed(start, real, found.x)
 
 
-def by_rows(y: np.ndarray, violated: np.ndarray, names: tuple[str, ...]) -> Answer:
+def _by_rows(y: np.ndarray, violated: np.ndarray, names: tuple[str, ...]) -> Answer:
     """From the best rows alone. `violated` is (rows, constraints), and y is NaN where it is not known."""
-    feasible, known = ~violated.any(axis=1), ~np.isnan(y)
+    feasible, known = violated.sum(axis=1) == 0, ~np.isnan(y)
     if not feasible.any():
         return unknown(f"None of the {len(y):,} rows is feasible", "feasible rows")
     if (~known).sum() > (~feasible).sum() / 2:

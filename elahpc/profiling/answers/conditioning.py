@@ -55,10 +55,8 @@ def ill_conditioned(landscape: Landscape) -> Answer:
     if quadratic and quadratic.unexplained < smooth.unexplained + _FITS:
         found.append(curvature := _of_quadratic(quadratic, columns))
         if curvature.values[0] < 2 * curvature.error and quadratic.unexplained < _NEARLY_LINEAR:
-            return Answer(
-                "no",
-                f"There is no curvature to speak of: a plane predicts {percent(1 - quadratic.unexplained)} of the variance.",
-            )
+            explained = percent(1 - quadratic.unexplained)
+            return Answer("no", f"No curvature shows: a plane predicts {explained} of the variance.")
     if smooth is not quadratic:
         found.append(_of_slopes(smooth, columns))
     for curvature in found:
@@ -119,7 +117,8 @@ def _of_slopes(model: Model, columns: list[int]) -> Curvature:
     widths = np.ptp(points.reach[columns], axis=1)
     _, values, directions = np.linalg.svd((slopes - slopes.mean(axis=0)) / widths, full_matrices=False)
     factor = np.sqrt(12 / len(centres))  # a uniform variable has the variance 1/12
-    error = np.sqrt(12) * model.error / _SLOPES_OVER / widths.min()
+    # Twice the error on unseen rows, as the slopes also reach into corners that have none
+    error = 2 * np.sqrt(12) * model.error / _SLOPES_OVER / widths.min()
     return Curvature(directions.T * values * factor @ directions, error, error)
 
 

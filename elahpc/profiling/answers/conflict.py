@@ -28,9 +28,9 @@ def objectives_conflict(landscapes: Mapping[str, Landscape], has_gaps: bool) -> 
     opposed = f"the rank correlation of {pair[0]} and {pair[1]} is {lowest:z.2f}"
     models = {} if has_gaps else {name: landscape.smooth for name, landscape in landscapes.items()}
     if models and max(model.unexplained for model in models.values()) < _MOST_UNEXPLAINED:
-        compromise = minima(lambda x: sum(model(x) for model in models.values()), first.points).best  # type: ignore[arg-type, return-value]
+        compromise = minima(lambda x: np.sum([one(x) for one in models.values()], axis=0), first.points).best
         losses = {
-            name: max(0, model(compromise) - model(landscapes[name].minima.best))
+            name: max(0.0, float(model(compromise) - model(landscapes[name].minima.best)))
             for name, model in models.items()
         }
         error = np.linalg.norm([model.error for model in models.values()])
@@ -43,10 +43,8 @@ def objectives_conflict(landscapes: Mapping[str, Landscape], has_gaps: bool) -> 
                 f"By models, the best compromise loses, in standard deviations, {listed(losers)}; {opposed}.",
             )
         if sum(losses.values()) < _SLIGHT:
-            return Answer(
-                "no",
-                f"By models, one point is within {_SLIGHT} standard deviations of the best in every objective.",
-            )
+            found = f"one point is within {_SLIGHT} standard deviations of the best in every objective"
+            return Answer("no", f"By models, {found}.")
     if lowest < min(_OPPOSED, -4 / np.sqrt(len(first.modelled))):
         return Answer("yes", f"One gets worse as another gets better: {opposed}.")
     return unknown(f"Models do not tell where each is best, and {opposed}", more_rows(first))

@@ -11,11 +11,11 @@ from threadpoolctl import threadpool_limits
 
 from elahpc.errors import InputError
 from elahpc.limits import MAX_EXPLAINED_DIM, MAX_EXPLAINED_LABELS, MAX_EXPLAINED_OBJECTIVES
-from elahpc.profiling.answers import binding
 from elahpc.profiling.answers.advice import rules_of_thumb
 from elahpc.profiling.answers.answer import Answer, unknown
 from elahpc.profiling.answers.basins import multimodal
 from elahpc.profiling.answers.best_point import best_at_bound
+from elahpc.profiling.answers.binding import constraint_binds
 from elahpc.profiling.answers.conditioning import ill_conditioned
 from elahpc.profiling.answers.conflict import objectives_conflict
 from elahpc.profiling.answers.dependence import Dependence, dependence
@@ -92,7 +92,7 @@ class Explanation:
         if self._too_few:
             return {}
         found = {name: Landscape.of(self._points, y[self.rows]) for name, y in self.costs.items()}
-        return {name: landscape for name, landscape in found.items() if np.ptp(landscape.modelled)}
+        return {name: landscape for name, landscape in found.items() if landscape.varies}
 
     @cached_property
     def _dependence(self) -> Dependence | None:
@@ -136,7 +136,7 @@ class Explanation:
         if self.prepared.given.constraints:
             for own in (own for own in found.values() if own["best_at_bound"].answer != "unknown"):
                 answer, evidence = own["best_at_bound"]
-                own["best_at_bound"] = Answer(answer, f"{evidence[:-1]}, whatever the constraints say.")
+                own["best_at_bound"] = Answer(answer, f"{evidence[:-1]} (the constraints aside).")
         return found
 
     @cached_property
@@ -145,47 +145,15 @@ class Explanation:
         lacking = self._too_few and unknown(*self._too_few)
         with threadpool_limits(1):
             if given.constraints:
-                found["constraint_binds"] = lacking or self._constraint_binds()
+                modelled = {} if lacking or self._gaps else self.landscapes
+                found["constraint_binds"] = lacking or constraint_binds(
+                    self.prepared, self.costs, modelled, self.seed
+                )
             if given.objectives:
                 found["objectives_conflict"] = lacking or objectives_conflict(
                     self.landscapes, bool(self._gaps)
                 )
         return found
-
-    def _constraint_binds(self) -> Answer:
-        given = self.prepared.given
-        assert given.constraints is not None
-        violated, limits = given.constraints.excess() > 0, dict[str, binding.Limit]()
-        if not violated.any():
-            return Answer("no", f"All {len(violated):,} rows are feasible.")
-        columns = np.flatnonzero(violated.any(axis=0))
-        values = given.constraints.values
-        if (
-            not self._gaps
-            and len(columns) <= binding.MOST_MODELLED
-            and np.ptp(values[:, columns], axis=0).all()
-        ):
-            points = Points.of(self.prepared, np.arange(len(values)), self.seed)
-            for column in columns:
-                is_equality = column >= values.shape[1] - given.constraints.equalities
-                limits[given.constraint_names[column]] = binding.Limit(
-                    Landscape.of(points, values[:, column]), is_equality
-                )
-        answers = {}
-        for name, y in self.costs.items():
-            modelled = (
-                binding.by_models(self.landscapes[name], limits)
-                if limits and name in self.landscapes
-                else None
-            )
-            answers[name] = modelled or binding.by_rows(y, violated, given.constraint_names)
-        if not given.objectives:
-            return answers["y"]
-        verdict = min((one.answer for one in answers.values()), key=("yes", "unknown", "no").index)
-        return Answer(
-            verdict,
-            " ".join(f"For {name}: {one.evidence}" for name, one in answers.items() if one.answer == verdict),
-        )
 
     @cached_property
     def answers(self) -> pd.DataFrame:
@@ -215,22 +183,17 @@ class Explanation:
         elif name not in self.landscapes:
             found = "y is constant, so it has no variance to share"
         elif self._dependence:
-            found = f"{self._dependence.words}, so their shares cannot be told apart; draw the variables independently"
+            found = f"{self._dependence.words}, so their shares cannot be told apart"
         else:
             found = variance_shares(self.landscapes[name])
         index = pd.Index([*self.prepared.given.names, *self.prepared.dropped], name="variable")
         if isinstance(found, str):
             return pd.DataFrame(np.nan, index, COLUMNS).assign(note=found)
         table = found.reindex(range(len(index))).set_axis(index)
-        return table.assign(note=np.where(table["total"].isna(), "it has one value in all rows", ""))
-
-    @property
-    def importance(self) -> pd.DataFrame:
-        """By variable; with several objectives, first by objective."""
-        return (
-            pd.concat(self.shares, names=["objective"])
-            if self.prepared.given.objectives
-            else self.shares["y"]
+        return table.assign(
+            note=[
+                f"{name} has one value in all rows" * pd.isna(total) for name, total in table["total"].items()
+            ]
         )
 
     @cached_property
@@ -242,8 +205,8 @@ class Explanation:
             )
         if self._crowding:
             found.append(
-                "The rows are clustered, like an optimiser's trace, so they tell of where they lie and not of "
-                f"the whole box. {self.spell('thin', True)} keeps a subset that is spread out."
+                "The rows are clustered, like an optimiser's trace, so they tell of where they lie, and "
+                f"not of the whole box. {self.spell('thin', True)} keeps a subset that is spread out."
             )
         return found
 

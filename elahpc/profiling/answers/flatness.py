@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import spearmanr
 
 from elahpc.profiling.answers.answer import Answer, more_rows, percent, unknown, unresolved
 from elahpc.profiling.models.landscape import Landscape
@@ -13,10 +14,12 @@ from elahpc.profiling.models.terms import Terms
 
 _REAL_SHARE, _FEWEST_ROWS = 0.05, 4
 _NEARLY_ALL = 0.9
+_ON_A_GRID = 0.5  # where a variable that does nothing makes neighbours equal too
 _STANDARD_ERRORS = 3.0
 _MAYBE_STEPS, _STEPS = 0.004, 0.05  # the chance that two rows have the same y
 _STRETCHES, _SHORTEST_STRETCH = (0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7), 10
 _TREND = 2.5  # standard errors
+_LOPSIDED = 2.5
 _KINK = 5  # beside a plateau y is this many times as steep; at the bottom of a parabola, about 3
 _NEARLY, _NEARLY_FLAT = 0.002, 0.3  # of the range of y; of the points
 _MOST_UNEXPLAINED = 0.8
@@ -67,9 +70,9 @@ def _by_equal_values(landscape: Landscape) -> Answer | None:
         best = ", the best one" if commonest == 0 else ", the worst one" * int(commonest == len(counts) - 1)
         return Answer("yes", f"{one_value}{best}.")
     neighbours = _equal_neighbours(landscape)
-    if equal - adjacent >= (_REAL_SHARE if len(points.real) else 0.5) and equal > 2 * adjacent:
-        if is_beyond(own == beside, max(chance, adjacent)):
-            return Answer("yes", f"{neighbours}.")
+    is_common = equal - adjacent >= max(adjacent, _REAL_SHARE if len(points.real) else _ON_A_GRID)
+    if is_common and is_beyond(own == beside, max(chance, adjacent)):
+        return Answer("yes", f"{neighbours}.")
     few_values = f"y has only {len(counts):,} values at {len(ranks):,} points"
     if not len(points.real):
         if equal >= _REAL_SHARE or stands_out:
@@ -92,7 +95,7 @@ def _by_trend(landscape: Landscape) -> Answer | None:
     if is_quadratic or not len(landscape.points.real):
         return None
     order = np.argsort(model.held_out, kind="stable")
-    level = [one for one in _stretches(landscape.modelled[order]) if one.slope < _TREND * one.error]
+    level = list(_level_stretches(landscape.modelled[order]))
     sure = [one.share for one in level if one.beside > _KINK * (abs(one.slope) + 2 * one.error)]
     possible = [one.share for one in level if one.beside > _KINK * max(one.slope, 1.5 * one.error)]
     polynomials = [
@@ -135,9 +138,8 @@ def _by_steps(landscape: Landscape) -> Answer | None:
         f"model of flat steps misses y by {missed:.2g} standard deviations, and the best smooth one by "
         f"{miss(smooth):.2g}"
     )
-    if missed < 0.8 * miss(smooth) and missed < 1.1 * miss(
-        fitted(steps.joined(Terms.single(points, 2, waves=False)))
-    ):
+    with_slopes = steps.joined(Terms.single(points, 2, waves=False))
+    if missed < 0.8 * miss(smooth) and missed < 1.1 * miss(fitted(with_slopes)):
         return Answer("yes", f"A {found}.")
     return unknown(f"y seems to jump: a {found}", _NUDGE)
 
@@ -153,7 +155,7 @@ class Stretch(NamedTuple):
     """The slope just before or after, whichever is less."""
 
 
-def _stretches(y: np.ndarray) -> Iterator[Stretch]:
+def _level_stretches(y: np.ndarray) -> Iterator[Stretch]:
     def slope(part: np.ndarray) -> float:
         return float(np.polyfit(np.arange(len(part)), part, 1)[0])
 
@@ -164,5 +166,15 @@ def _stretches(y: np.ndarray) -> Iterator[Stretch]:
         for start in np.linspace(0, len(y) - size, round(2 / share)).astype(int):
             part, sides = y[start : start + size], (y[max(0, start - side) : start], y[start + size :][:side])
             own, beside = slope(part), [slope(one) for one in sides if len(one) == side]
-            scatter = np.std(part - own * np.arange(size))
-            yield Stretch(share, own, scatter * np.sqrt(12 / size**3), min(beside, default=0))
+            error = np.std(part - own * np.arange(size)) * np.sqrt(12 / size**3)
+            if own < _TREND * error and _is_like_noise(part):
+                yield Stretch(share, own, error, min(beside, default=0))
+
+
+def _is_like_noise(part: np.ndarray) -> bool:
+    """The foot of a steep function looks flat beside the rest, but keeps its order and is lopsided."""
+    low, middle, high = np.quantile(part, [0.1, 0.5, 0.9])
+    if low == high:
+        return True
+    is_even = max(high - middle, middle - low) < _LOPSIDED * min(high - middle, middle - low)
+    return is_even and spearmanr(part, np.arange(len(part))).statistic < _TREND / np.sqrt(len(part))

@@ -9,6 +9,7 @@ from elahpc.features.user_input.arrays import check_seed
 from elahpc.features.user_input.user_sample import UserSample
 from elahpc.problems.outputs import TOLERANCE
 from elahpc.profiling.answers.explanation import Explanation
+from elahpc.profiling.answers.sensitivity import joined_shares
 from elahpc.profiling.cautions import warn_of
 from elahpc.profiling.preparation import Treatment, prepare
 
@@ -97,10 +98,10 @@ def importance(
     -------
     DataFrame
         By variable: its `main` share, which it has alone; its `total` share, with its interactions; `low` and
-        `high`, an interval that holds the total at least nine times in ten; and a `note`. If no model predicts
-        unseen rows well, or the variables are correlated, the numbers are NaN, and the note and a warning say
-        so. With several objectives the index is (objective, variable). `attrs` has the settings, the `rows`
-        used, those `left_out`, and the `warnings`.
+        `high`, an interval that holds the total at least nine times in ten; and a `note`. If no model
+        predicts unseen rows well, or the variables are correlated, the numbers are NaN, and the note and a
+        warning say so. With several objectives the index is (objective, variable). `attrs` has the settings,
+        the `rows` used, those `left_out`, and the `warnings`.
 
     Examples
     --------
@@ -115,8 +116,8 @@ def importance(
     )
     treatment = Treatment(maximize, bounds, penalty=penalty, merge_repeats=merge_repeats, thin=thin)
     found = Explanation(prepare(given, treatment, seed), seed)
-    table = found.importance
-    reasons = [f"NaN for some shares: {note}" for note in dict.fromkeys(table["note"]) if note]
+    table = joined_shares(found.shares)
+    reasons = [f"shares of the variance are NaN: {note}" for note in dict.fromkeys(table["note"]) if note]
     warn_of(found.prepared, [*found.cautions, *reasons])
     table.attrs = found.record()
     return table

@@ -13,7 +13,7 @@ _LINES, _ALONG = 4, 200
 
 
 def rugged(landscape: Landscape) -> Answer:
-    """The fine share of y is what nothing predicts, less the noise, plus the short waves that a model found."""
+    """What nothing predicts, less the noise, plus the short waves that a model has found."""
     model, points = landscape.best, landscape.points
     z = model.scale(landscape.y)
     by_neighbours = (z[: len(points.nearest)] - z[points.nearest]) ** 2 / 2

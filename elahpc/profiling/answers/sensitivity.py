@@ -8,6 +8,7 @@ from elahpc.profiling.answers.answer import listed, more_rows, percent
 from elahpc.profiling.models.landscape import Landscape
 from elahpc.profiling.models.model import Model, Predict
 from elahpc.profiling.models.variance import draws, shares
+from elahpc.sampling.evenness import STRATIFIED, imbalance
 
 MATTERS = 0.01
 """The total share from which a variable is said to matter."""
@@ -15,7 +16,8 @@ COLUMNS = ["main", "total", "low", "high"]
 
 _MOST_UNEXPLAINED = 0.3
 _DRAWS, _FOLD_DRAWS, _SETTINGS = 4_096, 512, 64
-_BOX = 7.0  # over the number of points: how much a share of one half moves with where the rows happen to end
+# Over the number of points: how much a share of one half moves with where the rows happen to end
+_BOX, _STRATIFIED_BOX = 7.0, 3.0
 
 
 def model_of_y(landscape: Landscape) -> tuple[Model, float]:
@@ -33,8 +35,8 @@ def variance_shares(landscape: Landscape) -> pd.DataFrame | str:
         if landscape.best.unexplained < _MOST_UNEXPLAINED and not landscape.best.scale.is_raw:
             remedy = "a few rows dominate it, so its logarithm or its ranks"
         return (
-            f"no model predicts y well: the best explains {percent(1 - unexplained)} of its variance in unseen "
-            f"rows; {remedy} may help"
+            f"no model predicts y well: the best explains {percent(1 - unexplained)} of its variance in "
+            f"unseen rows; {remedy} may help"
         )
     drawn = draws(points, _DRAWS)
 
@@ -46,8 +48,9 @@ def variance_shares(landscape: Landscape) -> pd.DataFrame | str:
     # With a long tail much of the variance lies beyond the values seen, and in few of the draws.
     seen = np.sort(model.target)[[1, -2]]
     tail = np.hypot(totals(lambda x: np.clip(model(x), *seen)) - totals(model), (totals(model) - total) / 2)
-    bell = 2 * np.sqrt(total * (1 - total))
-    margin = np.sqrt(errors**2 + tail**2 + (bell * _BOX / len(points.x)) ** 2)
+    is_stratified = all(imbalance(points.modelled[:, column]) < STRATIFIED for column in points.real)
+    box = 2 * np.sqrt(total * (1 - total)) * (_STRATIFIED_BOX if is_stratified else _BOX) / len(points.x)
+    margin = np.sqrt(errors**2 + tail**2 + box**2)
     # What the model misses may belong to any variable, or to none.
     missed = max(unexplained - noise, 1e-6) / (1 - noise)
     low, high = total * (1 - missed) - margin, total * (1 - missed) + missed + margin
@@ -63,6 +66,11 @@ def curves(landscape: Landscape, column: int, values: np.ndarray) -> np.ndarray:
     return model.scale.inverse(model(lines)) * landscape.unit
 
 
+def joined_shares(by_result: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """By variable; with several objectives, first by objective."""
+    return pd.concat(by_result, names=["objective"]) if len(by_result) > 1 else by_result["y"]
+
+
 def mattering(table: pd.DataFrame) -> list[str]:
     """The variables of a table by name, the most important first."""
     return list(table["total"][table["total"] >= MATTERS].sort_values(ascending=False, kind="stable").index)
@@ -72,8 +80,10 @@ def shares_in_words(table: pd.DataFrame) -> str:
     if table["total"].isna().all():
         return f"Which variables matter is unknown, as {table['note'].iloc[0]}."
     names = mattering(table)
-    rest = table.drop(names)
+    rest = table.drop(names).fillna({"high": 0})
     count = f"{len(names)} of the {len(table)} variables" if len(rest) else "Every variable"
     text = f"{count} matter{'s' * (len(names) == 1 or not len(rest))}: "
     text += listed([f"{name} ({percent(table.at[name, 'total'])})" for name in names]) + "."
-    return text + f" No other has over {percent(rest['high'].max())} of the variance." * bool(len(rest))
+    return text + f" No other has over {max(rest['high'].max(), 0.001):.1%} of the variance." * bool(
+        len(rest)
+    )

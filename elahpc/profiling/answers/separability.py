@@ -41,8 +41,8 @@ def separable(landscape: Landscape) -> Answer:
         of = "y" if errors is own else "the ranks of y"
         return Answer(
             "no",
-            f"The best sum of one-variable terms misses {percent(errors.mean())} of the variance of {of}, and a "
-            f"model with interactions {percent(fewer.mean())}{_pairs(landscape)}.",
+            f"The best sum of one-variable terms misses {percent(errors.mean())} of the variance of {of}, "
+            f"and a model with interactions {percent(fewer.mean())}{_pairs(landscape)}.",
         )
     left, noise = min(own.mean(), in_size[1].mean() + shown), landscape.noise(scale)[1]
     of = "y" if scale.is_raw else "an increasing function of y"
@@ -54,7 +54,7 @@ def separable(landscape: Landscape) -> Answer:
         return unknown(
             found, "an optimiser that moves one variable at a time, run against one that does not,"
         )
-    return unknown(found, more_rows(landscape))
+    return unknown(found, f"20 repeated points, {more_rows(landscape)}")
 
 
 def _interactions(model: Model, scale: Scale) -> float:

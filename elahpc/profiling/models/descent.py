@@ -65,7 +65,7 @@ def with_slopes(model: Predict, x: np.ndarray, columns: np.ndarray) -> tuple[flo
     return values[-1], np.subtract(*np.split(values[:-1], 2)) / np.sum(above - below, axis=1)
 
 
-def placed(x: np.ndarray, columns: np.ndarray | int, values: np.ndarray) -> np.ndarray:
+def placed(x: np.ndarray, columns: np.ndarray | int, values: np.ndarray | float) -> np.ndarray:
     """A copy of one point, with other values in some columns."""
     x = x.copy()
     x[columns] = values
@@ -77,14 +77,19 @@ def lowest_near(model: Predict, points: Points, x: np.ndarray) -> np.ndarray:
     for column in np.tile(range(points.dim), _SWEEPS):
         line = np.vstack([x, _line(points, x, column)])
         x = line[np.argmin(model(line))]
-    if not len(real := points.real):
+    return polished(model, x, points.real)
+
+
+def polished(model: Predict, x: np.ndarray, real: np.ndarray, most_steps: int = 300) -> np.ndarray:
+    """The nearest minimum in these real variables."""
+    if not len(real):
         return x
     found = minimize(
         lambda values: with_slopes(model, placed(x, real, values), real),
         x[real],
         jac=True,
         bounds=[(0, 1)] * len(real),
-        options={"maxfun": 300, "ftol": 1e-15, "gtol": 1e-10, "maxcor": 30},
+        options={"maxfun": most_steps, "ftol": 1e-15, "gtol": 1e-10, "maxcor": 30},
     )
     return placed(x, real, found.x)
 

@@ -49,6 +49,11 @@ class Landscape:
     def modelled(self) -> np.ndarray:
         return self.y[:MODELLED]
 
+    @property
+    def varies(self) -> bool:
+        """If not, there are no models."""
+        return bool(np.ptp(self.modelled))
+
     @cached_property
     def raw(self) -> Scale:
         return Scale.raw(self.modelled)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.linear_model import Ridge, orthogonal_mp_gram
@@ -18,7 +18,8 @@ _HANDICAP = (
 )
 
 
-class Expansion(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Expansion:
     terms: Terms
     coefficients: np.ndarray
 

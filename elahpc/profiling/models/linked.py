@@ -1,7 +1,7 @@
 """An increasing function of a linear model, for y that was bent or cut off before noise was added to it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import nnls
@@ -21,7 +21,8 @@ _DAMPING = 1e-3
 _LEAST_SLOPE = 1e-3  # keeps the order of the points where the link is flat
 
 
-class Link(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Link:
     """Straight between its knots, and beyond them."""
 
     knots: np.ndarray
@@ -45,7 +46,8 @@ def _ramps(index: np.ndarray, knots: np.ndarray) -> np.ndarray:
     return np.clip(index[:, None], np.r_[-np.inf, knots], np.r_[knots, np.inf])
 
 
-class Linked(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Linked:
     index: Expansion
     link: Link
 

@@ -52,7 +52,7 @@ class Model:
     def squared_errors(self, scale: Scale) -> np.ndarray:
         """As shares of the variance on a `scale`, and enlarged for its settings by Akaike's factor."""
         target, count = self.on(scale, self.target), len(self.target)
-        settings = min(self.settings + np.count_nonzero(self.scale.weights) - 1, count / 3)
+        settings = min(self.settings + int(np.count_nonzero(self.scale.weights)) - 1, count // 3)
         errors = (target - self.on(scale, self.held_out)) ** 2 / target.var()
         return errors * (count + settings) / (count - settings)
 

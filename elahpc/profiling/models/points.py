@@ -1,4 +1,4 @@
-"""The distinct points of a sample as models see them: each variable from 0 to 1 over the range of its rows."""
+"""The distinct points of a sample as models see them: each variable from 0 to 1 over its rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -98,7 +98,7 @@ class Points:
         return (unit[..., self.columns] - self.reach[:, 0]) / np.ptp(self.reach, axis=1)
 
     def coded(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The points with a column for each label, so that labels are equally far apart; and whose each is."""
+        """With a column for each label, so that labels are equally far apart; and each column's variable."""
         parts = [
             np.sqrt(0.5) * (values[:, None] == levels) if variable.is_categorical else values[:, None]
             for values, levels, variable in zip(x.T, self.levels, self.variables, strict=True)

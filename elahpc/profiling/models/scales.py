@@ -64,10 +64,8 @@ class Scale:
         if self.is_raw:
             return self.weights[0] * (y - self.values[0]) / np.ptp(self.values) - self.shift
         y = np.clip(y, *self.values[[0, -1]])
-        return (
-            sum(weight * shape(y) for weight, shape in zip(self.weights, self._shapes, strict=True) if weight)
-            - self.shift
-        )
+        used = np.flatnonzero(self.weights)
+        return np.stack([self._shapes[index](y) for index in used], axis=-1) @ self.weights[used] - self.shift
 
     @cached_property
     def _table(self) -> tuple[np.ndarray, np.ndarray]:
