@@ -158,6 +158,14 @@ def markdown(table: pd.DataFrame, corner: str) -> str:
     return "".join(f"| {' | '.join(map(str, row))} |\n" for row in rows)
 
 
+def write_tables(page: Path, tables: dict[str, str]) -> None:
+    """Each in place of the one that follows its name's mark."""
+    text = page.read_text(encoding="utf-8")
+    for name, table in tables.items():
+        text = re.sub(rf"(<!-- table: {name} -->\n)(\|.*\n)*", rf"\g<1>{table}", text)
+    page.write_text(text, encoding="utf-8")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path, default=Path("build/fresh-samples"))
@@ -175,10 +183,7 @@ def main() -> None:
     print(*tables.values(), sep="\n")
     if arguments.write:
         measured.to_csv(TABLE, float_format="%.3g")
-        page = PAGE.read_text(encoding="utf-8")
-        for name, table in tables.items():
-            page = re.sub(rf"(<!-- table: {name} -->\n)(\|.*\n)*", rf"\g<1>{table}", page)
-        PAGE.write_text(page, encoding="utf-8")
+        write_tables(PAGE, tables)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,10 @@ def more_rows(landscape: Landscape) -> str:
     return f"more rows (try {float(f'{4 * len(landscape.y):.1g}'):,.0f}) or less noise"
 
 
+def repeats_or_rows(landscape: Landscape) -> str:
+    return f"{'more' if landscape.is_repeated else '50'} repeated points, {more_rows(landscape)}"
+
+
 def unresolved(landscape: Landscape) -> Answer:
     """For a question that needs a better model than there is."""
     explained = percent(1 - landscape.smooth.unexplained)
@@ -35,6 +39,11 @@ def percent(share: float) -> str:
     if share > 0.999:
         return "over 99.9%" if share < 1 else "100%"
     return f"{share:.0%}" if 0.095 <= share <= 0.99 else f"{share:.1%}"
+
+
+def deviations(size: float) -> str:
+    """A difference in y, in a unit that does not depend on y's own."""
+    return f"{size:#.2g}".rstrip(".") + " standard deviations"
 
 
 def listed(items: Sequence[str]) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from elahpc.profiling.answers.answer import Answer, more_rows, percent, unknown, unresolved
+from elahpc.profiling.answers.answer import Answer, deviations, more_rows, percent, unknown, unresolved
 from elahpc.profiling.models.descent import lowest_pass, straight_path
 from elahpc.profiling.models.landscape import Landscape
 
@@ -43,13 +43,10 @@ def multimodal(landscape: Landscape) -> Answer:
         else:
             doubts.append(depth)
     if depths:
-        return Answer(
-            "yes",
-            f"A model has at least {len(basins)} basins, each behind a pass of {min(depths):.2g} standard "
-            "deviations of y or more.",
-        )
+        found = f"A model has at least {len(basins)} basins"
+        return Answer("yes", f"{found}, each behind a pass of {deviations(min(depths))} of y or more.")
     if (deepest := max(doubts, default=0)) > doubtful:
-        found = f"A model has a second basin, {deepest:.2g} standard deviations of y deep"
+        found = f"A model has a second basin, {deviations(deepest)} of y deep"
         return unknown(f"{found}, but its own error is {model.error:.2g}", more_rows(landscape))
     if model.unexplained - landscape.noise(model.scale)[1] > _FOR_ONE_BASIN:
         return unresolved(landscape)
@@ -58,5 +55,5 @@ def multimodal(landscape: Landscape) -> Answer:
     return Answer(
         "no",
         f"A model that predicts {percent(1 - model.unexplained)} of the variance has no second basin deeper "
-        f"than {doubtful:.2g} standard deviations of y{finer}.",
+        f"than {deviations(doubtful)} of y{finer}.",
     )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from elahpc.profiling.answers.answer import Answer, listed, more_rows, unknown, unresolved
+from elahpc.profiling.answers.answer import Answer, deviations, listed, more_rows, unknown, unresolved
 from elahpc.profiling.models.descent import placed, polished
 from elahpc.profiling.models.landscape import Landscape
 from elahpc.profiling.models.model import Predict
@@ -13,7 +13,7 @@ from elahpc.profiling.models.variance import draws, shares
 _MOST_UNEXPLAINED = 0.6
 _TENTH = 0.1
 _STEPS = 30
-_SLIGHT, _WORTH_KNOWING = 0.002, 0.05  # gains
+_SLIGHT, _WORTH_KNOWING = 1e-5, 0.05  # gains
 _STANDARD_ERRORS = 3.0
 _CUBIC = 2.5  # the error of a cubic's gain, for noise of 1 in a single row
 _MATTERS = 0.25  # of an equal share of the variance
@@ -57,29 +57,29 @@ def best_at_bound(landscape: Landscape) -> Answer:
         perhaps = f"; perhaps also of {named(others)}" * bool(others)
         return Answer(
             "yes",
-            f"y still improves at the bound of {named(seen)}, by up to {seen[0].gain:.2g} standard "
-            f"deviations over the last tenth of the range{perhaps}.",
+            f"y still improves at the bound of {named(seen)}, by up to {deviations(seen[0].gain)} "
+            f"over the last tenth of the range{perhaps}.",
         )
     if sure:
         found = f"y still improves where the rows end in {named(sure)}, {sure[0].gap:.0%} short of the bound"
         return unknown(found, "rows up to the bounds")
     close = [bound for bound in bounds if bound.is_as_low]
-    # If a variable matters, but not near the lowest point, that point could as well be at its bound.
+    # If a variable matters, but hardly near the lowest point, that point could as well be at its bound.
     matters = shares(model, draws(points, 128))[1] > _MATTERS / points.dim
-    matters[[bound.column for bound in bounds if bound.rise > 2 * model.error]] = False
-    if doubtful := [
-        one
-        for one in close
-        if one in likely or matters[one.column] or one.gain + 2 * one.error > _WORTH_KNOWING
-    ]:
-        found = (
-            f"y may improve at the bound of {named(doubtful)}, within the model's error of {model.error:.2g}"
-        )
-        return unknown(f"{found} standard deviations", more_rows(landscape))
+    felt = {bound.column for bound in bounds if bound.rise > 2 * model.error}
+    doubtful = [
+        bound
+        for bound in close
+        if bound in likely
+        or bound.gain + 2 * bound.error > _WORTH_KNOWING
+        or (matters[bound.column] and (bound.is_reached or bound.column not in felt))
+    ]
+    if doubtful:
+        found = f"y may improve at the bound of {named(doubtful)}"
+        return unknown(f"{found}, but a model errs by {deviations(model.error)}", more_rows(landscape))
     if close:
-        most = max(_SLIGHT, *(bound.gain + 2 * bound.error for bound in close))
-        found = f"y improves towards no bound by {most:.1g} standard deviations over a tenth of the range"
-        return Answer("no", f"From a model's lowest point, {found}.")
+        most = deviations(max(0.001, *(bound.gain + 2 * bound.error for bound in close)))
+        return Answer("no", f"Near a model's lowest point, y improves by under {most} towards any bound.")
     margin = np.minimum(landscape.minima.best, 1 - landscape.minima.best)[points.ordered].min()
     return Answer("no", f"A model's lowest point lies {margin:.0%} of the range or more inside every bound.")
 

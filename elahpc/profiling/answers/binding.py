@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from elahpc.profiling.answers.answer import Answer, listed, more_rows, unknown
+from elahpc.profiling.answers.answer import Answer, deviations, listed, more_rows, unknown
 from elahpc.profiling.models.descent import placed, with_slopes
 from elahpc.profiling.models.landscape import Landscape
 from elahpc.profiling.models.model import Predict
@@ -15,7 +15,7 @@ from elahpc.profiling.preparation import Prepared
 
 _MOST_MODELLED = 20  # constraints that some row violates; with more, the rows alone give the answer
 _MOST_UNEXPLAINED = 0.25
-_SLIGHT = 0.01  # standard deviations
+_SLIGHT, _NEAR = 0.01, 0.25  # standard deviations
 _STARTS = 3
 _FEWEST_BETTER, _BY_CHANCE = 5, 0.01
 
@@ -58,7 +58,11 @@ def constraint_binds(
             )
     answers = {}
     for name, y in costs.items():
-        modelled = _by_models(landscapes[name], limits) if limits and name in landscapes else None
+        modelled = (
+            _by_models(landscapes[name], limits, bool(np.isnan(y).any()))
+            if limits and name in landscapes
+            else None
+        )
         answers[name] = modelled or _by_rows(y, violated, given.constraint_names)
     if not given.objectives:
         return answers["y"]
@@ -67,7 +71,7 @@ def constraint_binds(
     return Answer(verdict, " ".join(said))
 
 
-def _by_models(landscape: Landscape, limits: Mapping[str, Limit]) -> Answer | None:
+def _by_models(landscape: Landscape, limits: Mapping[str, Limit], lacks_results: bool) -> Answer | None:
     """A constraint binds if the lowest feasible point of the models is lower without it."""
     model, points = landscape.smooth, landscape.points
     if not len(points.real) or not all(
@@ -80,9 +84,11 @@ def _by_models(landscape: Landscape, limits: Mapping[str, Limit]) -> Answer | No
         name: limit.violation(points, free) / max(limit.landscape.smooth.error, _SLIGHT)
         for name, limit in limits.items()
     }
-    every = "every constraint" if len(limits) > 1 else next(iter(limits))
+    if lacks_results and max(margins.values()) < 1 and _near_an_edge(points, limits, free):
+        return None  # the model of y may end there only because the results do
+    every = "the constraints" if len(limits) > 1 else next(iter(limits))
     if max(margins.values()) < -1:
-        return Answer("no", f"By models, {every} holds at the lowest y, with room to spare.")
+        return Answer("no", f"By models, the lowest y meets {every} with room to spare.")
     order = np.lexsort((model(points.modelled), _violation(points, limits, points.modelled).round(6)))
     found = [_lowest(model, points, limits, start) for start in (free, *points.modelled[order[:_STARTS]])]
     if not (ends := [end for end in found if _violation(points, limits, end) < _SLIGHT]):
@@ -91,7 +97,7 @@ def _by_models(landscape: Landscape, limits: Mapping[str, Limit]) -> Answer | No
     cost, noticed = max(0, float(model(best) - model(free))), max(_SLIGHT, model.error)
     if cost < _SLIGHT and model.error < 10 * _SLIGHT:
         return Answer("no", f"By models, meeting {every} costs under {_SLIGHT} standard deviations of y.")
-    price = f"meeting {every} costs {cost:.2g} standard deviations of y"
+    price = f"meeting {every} costs {deviations(cost)} of y"
     if cost < noticed or max(margins.values()) < 1:
         return unknown(f"By models, {price}, which is within their error", more_rows(landscape))
     gains = {}
@@ -102,6 +108,10 @@ def _by_models(landscape: Landscape, limits: Mapping[str, Limit]) -> Answer | No
     names = sorted((name for name in gains if gains[name] > noticed / 10), key=lambda name: -gains[name])
     names = names or [name for name in limits if margins[name] > 1]
     return Answer("yes", f"{listed(names)} bind{'s' * (len(names) == 1)}: by models, {price}.")
+
+
+def _near_an_edge(points: Points, limits: Mapping[str, Limit], x: np.ndarray) -> bool:
+    return any(limit.violation(points, x) > -_NEAR for limit in limits.values())
 
 
 def _violation(points: Points, limits: Mapping[str, Limit], x: np.ndarray) -> np.ndarray:

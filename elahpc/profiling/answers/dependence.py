@@ -40,12 +40,12 @@ def dependence(points: Points) -> Dependence | None:
     first, second = sorted(owners[index] for index in np.unravel_index(np.argmax(sizes), sizes.shape))
     by_chance = -ndtri(_BY_CHANCE / np.count_nonzero(np.not_equal.outer(owners, owners))) / np.sqrt(count)
     pair = f"{points.names[first]} and {points.names[second]} are correlated ({sizes.max():.2f})"
-    if sizes.max() > max(_STRONG, by_chance):
-        return Dependence(pair, True)
     if len(varying := [column for column in points.ordered if np.ptp(x[:, column])]) > 1:
         variances, directions = np.linalg.eigh(np.corrcoef(x[:, varying], rowvar=False))
         if variances[0] < _DETERMINED * (1 - np.sqrt(len(varying) / count)) ** 2:
             weights = np.abs(directions[:, 0])
             names = [points.names[column] for column in np.compress(weights > 0.2 * weights.max(), varying)]
-            return Dependence(f"{listed(names)} are so correlated that they determine one another", True)
-    return Dependence(pair, False) if sizes.max() > max(_HARMLESS, by_chance) else None
+            return Dependence(
+                f"{listed(names)} are correlated so closely that they determine one another", True
+            )
+    return Dependence(pair, sizes.max() > _STRONG) if sizes.max() > max(_HARMLESS, by_chance) else None

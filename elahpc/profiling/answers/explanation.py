@@ -77,10 +77,14 @@ class Explanation:
         count = len(np.unique(self.prepared.given.points_as_run()[self.rows], axis=0))
         if count < max(_FEWEST_POINTS, _FEWEST_PER_VARIABLE * dim):
             return (
-                f"{count:,} distinct points with a result are too few to check a model",
+                f"a model cannot be checked on so few distinct points with a result ({count:,})",
                 f"{50 * dim:,} rows or more",
             )
         return None
+
+    @property
+    def _lacking(self) -> Answer | None:
+        return self._too_few and unknown(self._too_few[0].capitalize(), self._too_few[1])
 
     @cached_property
     def _points(self) -> Points:
@@ -108,17 +112,17 @@ class Explanation:
     def _gaps(self) -> Answer | None:
         """The answer to a question about the whole box, if the rows leave much of it empty."""
         remedy = "a design over the whole box"
-        if self._dependence and self._dependence.leaves_gaps and not self._crowding:
-            return unknown(f"{self._dependence.words}, so much of the box has no rows", remedy)
         if self._crowding:
-            cause = self._dependence.words if self._dependence else "as in an optimiser's trace"
-            found = f"{self._crowding:.0%} of the points are clustered; {cause}".replace("; as in", ", as in")
-            return unknown(found, f"{remedy}, or {self.spell('thin', True)},")
-        return None
+            remedy += f", or for an optimiser's trace {self.spell('thin', True)},"
+        if self._dependence and self._dependence.leaves_gaps:
+            return unknown(f"{self._dependence.words}, so much of the box has no rows", remedy)
+        return (
+            unknown(f"{self._crowding:.0%} of the points are clustered", remedy) if self._crowding else None
+        )
 
     def _answers_for(self, name: str) -> dict[str, Answer]:
-        if self._too_few:
-            return dict.fromkeys(QUESTIONS, unknown(*self._too_few))
+        if self._lacking:
+            return dict.fromkeys(QUESTIONS, self._lacking)
         if name not in self.landscapes:
             found = f"y is the same at all {len(self._points.modelled):,} points"
             flat = {"rugged": Answer("no", f"{found}."), "plateaus": Answer("yes", f"{found}.")}
@@ -142,7 +146,7 @@ class Explanation:
     @cached_property
     def _joint(self) -> dict[str, Answer]:
         given, found = self.prepared.given, dict[str, Answer]()
-        lacking = self._too_few and unknown(*self._too_few)
+        lacking = self._lacking
         with threadpool_limits(1):
             if given.constraints:
                 modelled = {} if lacking or self._gaps else self.landscapes
@@ -205,8 +209,8 @@ class Explanation:
             )
         if self._crowding:
             found.append(
-                "The rows are clustered, like an optimiser's trace, so they tell of where they lie, and "
-                f"not of the whole box. {self.spell('thin', True)} keeps a subset that is spread out."
+                "The rows fill little of the box, as when an optimiser chose them or some variables depend "
+                "on others. They tell only of where they lie."
             )
         return found
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from elahpc.profiling.answers.answer import Answer, more_rows, percent, unknown
-from elahpc.profiling.models.landscape import FEWEST_REPEATS, Landscape
+from elahpc.profiling.answers.answer import Answer, percent, repeats_or_rows, unknown
+from elahpc.profiling.models.landscape import Landscape
 from elahpc.profiling.models.model import Model
 
 _RUGGED, _SMOOTH = 0.2, 0.12  # shares of the variance
@@ -19,31 +19,27 @@ def rugged(landscape: Landscape) -> Answer:
     by_neighbours = (z[: len(points.nearest)] - z[points.nearest]) ** 2 / 2
     errors = min(model.squared_errors(model.scale), by_neighbours, key=np.mean)
     of_a_row, noise = landscape.noise(model.scale)
-    signal = max(1 - noise, 0.5)
-    missed = float(np.clip((errors.mean() - noise) / signal, 0, 1))
-    margin = 2 * np.sqrt(errors.var() / len(errors) + 2 * noise**2 / max(landscape.repeats, 1)) / signal
+    missed = float(np.clip(errors.mean() - noise, 0, 1))
+    margin = 2 * np.sqrt(errors.var() / len(errors) + 2 * noise**2 / max(landscape.repeats, 1))
     per_axis = len(z) ** (1 / points.dim)
     surely, perhaps = (
         _short_waves(landscape.smooth, cycles) for cycles in (max(5, per_axis / 2), max(3.5, per_axis / 4))
     )
-    is_repeated = landscape.repeats >= FEWEST_REPEATS
-    found = f"{percent(min(1, missed + perhaps))} of the variance of y lies below the spacing of the rows"
-    noisy = f", beside noise of {percent(min(1, of_a_row))} at the repeated points" if of_a_row else ""
+    found = (
+        f"{percent(missed + perhaps).capitalize()} of the variance of y lies below the spacing of the rows"
+    )
+    noisy = f", beside noise of {percent(of_a_row)} at the repeated points" if of_a_row else ""
     if missed + perhaps + margin / 2 < _SMOOTH:
-        return Answer("no", f"A model predicts unseen rows: {found}{noisy}.")
-    found = found[0].upper() + found[1:]
+        return Answer("no", f"{found}{noisy}.")
     if surely > _RUGGED:
         return Answer("yes", f"{found}, of which {percent(perhaps / (missed + perhaps))} is in short waves.")
     if missed + surely - margin > _RUGGED and len(z) >= _POINTS_PER_VARIABLE * points.dim:
-        if is_repeated:
+        if landscape.is_repeated:
             return Answer("yes", f"{found}{noisy or ', and repeated points show no noise'}.")
         return Answer(
-            "yes", f"{found}; if y is noisy, running 20 of the points again would tell how much is noise."
+            "yes", f"{found}; if y is noisy, running 50 of the points again would tell how much is noise."
         )
-    repeats = f"{'more' if is_repeated else '20'} repeated points"
-    return unknown(
-        f"{found}{noisy}, give or take {percent(min(1, margin))}", f"{repeats}, {more_rows(landscape)}"
-    )
+    return unknown(f"{found}{noisy}, give or take {percent(margin)}", repeats_or_rows(landscape))
 
 
 def _short_waves(model: Model, cycles: float) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from elahpc.profiling.answers.answer import Answer, listed, more_rows, percent, unknown
+from elahpc.profiling.answers.answer import Answer, listed, percent, repeats_or_rows, unknown
 from elahpc.profiling.models.landscape import Landscape
 from elahpc.profiling.models.model import Model
 from elahpc.profiling.models.scales import Scale
@@ -54,7 +54,7 @@ def separable(landscape: Landscape) -> Answer:
         return unknown(
             found, "an optimiser that moves one variable at a time, run against one that does not,"
         )
-    return unknown(found, f"20 repeated points, {more_rows(landscape)}")
+    return unknown(found, repeats_or_rows(landscape))
 
 
 def _interactions(model: Model, scale: Scale) -> float:

@@ -16,8 +16,7 @@ from elahpc.profiling.models.points import MODELLED, Points
 from elahpc.profiling.models.scales import Scale
 from elahpc.profiling.models.terms import Terms
 
-FEWEST_REPEATS = 5
-
+_FEWEST_REPEATS = 5
 _GOOD_ENOUGH = 1e-4  # unexplained; no further kind of model is tried below it
 _TREES_FROM = 0.01
 _RIVAL = 3  # a model that leaves up to this many times the variance is heard as well
@@ -63,12 +62,16 @@ class Landscape:
         """The rows that repeat an earlier point."""
         return len(self.rows) - len(self.y)
 
+    @property
+    def is_repeated(self) -> bool:
+        return self.repeats >= _FEWEST_REPEATS
+
     def noise(self, scale: Scale) -> tuple[float, float]:
         """The share of the variance that is noise, by the repeated points: of one row, and of their means.
 
         Both are 0 if too few points are repeated.
         """
-        if self.repeats < FEWEST_REPEATS:
+        if not self.is_repeated:
             return 0.0, 0.0
         values, of_row = scale(self.rows), self.points.of_row
         variance = np.sum((values - self.points.means(values)[of_row]) ** 2) / self.repeats
