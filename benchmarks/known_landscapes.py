@@ -105,7 +105,7 @@ def power_law(dim: int, random: Generator) -> Known:
 
 
 def tilted_springs(dim: int, random: Generator) -> Known:
-    """The slope in the first variable keeps its sign over the whole box."""
+    """The tilt pulls the first variable to a bound, and the others only part of the way."""
     chain, sign = springs(dim, random), random.choice([-1, 1])
     return Known(
         lambda u: chain.function(u) + 11 * sign * u[:, 0],

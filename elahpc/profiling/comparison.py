@@ -195,19 +195,16 @@ def _pooled(profiles: list[Profile]) -> pd.DataFrame:
     tables, first = [profile.table for profile in profiles], profiles[0]
     ratios = calibration_of(first.selection, first.prepared.given.is_mixed)["ratio"].fillna(1).clip(upper=1)
     errors = np.sqrt(sum(table["standard_error"] ** 2 for table in tables)) / len(tables) / ratios
-    values = sum(table["value"] for table in tables) / len(tables)
+    values = pd.concat([table["value"] for table in tables], axis=1).mean(axis=1, skipna=False)
     moves = np.array([feature.from_coefficients for feature in first.selection.features.values()])
-    pooled = pd.DataFrame(
-        {"value": values, "error": np.hypot(errors, moves * values * _BOX / len(first.prepared.positions))}
-    )
-    for profile in profiles:
-        for name, reason in profile.voided.items():
-            pooled.loc[name, ["error", "note"]] = np.nan, reason
-    return pooled.reindex(columns=["value", "error", "note"])
+    errors = np.hypot(errors, moves * values * _BOX / len(first.prepared.positions))
+    voided = {name: reason for profile in profiles for name, reason in profile.voided.items()}
+    notes = pd.Series([voided.get(name, "") for name in values.index], values.index)
+    return pd.DataFrame({"value": values, "error": errors.mask(values.index.isin(voided)), "note": notes})
 
 
 def _tested(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    second = second.reindex(first.index)
+    first, second = first.align(second, join="inner", axis=0)
     difference, error = second["value"] - first["value"], np.hypot(first["error"], second["error"])
     least = _ROUNDING * np.maximum(1, first["value"].abs())
     pvalues = pd.Series(2 * stdtr(_FREEDOM, -difference.abs() / np.maximum(error, least)), first.index)
@@ -218,5 +215,5 @@ def _tested(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
         standard_error=error,
         pvalue=corrected,
         differs=(corrected <= LEVEL).astype("boolean").mask(corrected.isna()),
-        note=first["note"].combine_first(second["note"]).fillna("").astype(str),
+        note=first["note"].where(first["note"] != "", second["note"]),
     )

@@ -19,7 +19,7 @@ def multimodal(landscape: Landscape) -> Answer:
     model, points = landscape.smooth, landscape.points
     if not len(points.ordered):
         return unknown("Labels have no order, and so no basins", "declaring those that have one as ordered")
-    if model.unexplained > _MOST_UNEXPLAINED:
+    if not model.leaves_under(_MOST_UNEXPLAINED):
         return unresolved(landscape)
     best, ends = landscape.minima
     sure, doubtful = max(_SHALLOWEST, _ERRORS_DEEP * model.error), max(_SHALLOWEST, model.error)

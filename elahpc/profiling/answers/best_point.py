@@ -41,7 +41,7 @@ def best_at_bound(landscape: Landscape) -> Answer:
     model, points = landscape.smooth, landscape.points
     if not len(points.ordered):
         return Answer("no", f"All {points.dim} variables are labels, which have no bounds.")
-    if model.unexplained > _MOST_UNEXPLAINED:
+    if not model.leaves_under(_MOST_UNEXPLAINED):
         return unresolved(landscape)
     bounds = sorted(_bounds(landscape), key=lambda bound: -round(bound.gain, 9))
 

@@ -49,7 +49,7 @@ def ill_conditioned(landscape: Landscape) -> Answer:
             f"Curvature shows in {len(columns)} of the variables",
             "two that are ordered, always active and have three values or more",
         )
-    if smooth.unexplained > _MOST_UNEXPLAINED:
+    if not smooth.leaves_under(_MOST_UNEXPLAINED):
         return unresolved(landscape)
     found = []
     if quadratic and quadratic.unexplained < smooth.unexplained + _FITS:

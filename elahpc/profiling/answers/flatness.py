@@ -60,7 +60,7 @@ def _by_equal_values(landscape: Landscape) -> Answer | None:
         return bool(hits.mean() > expected + _STANDARD_ERRORS * spread)
 
     def is_predicted() -> bool:
-        return len(points.real) > 0 and landscape.best.unexplained < _MOST_UNEXPLAINED
+        return len(points.real) > 0 and landscape.best.leaves_under(_MOST_UNEXPLAINED)
 
     stands_out = share >= _REAL_SHARE and counts[commonest] >= max(_FEWEST_ROWS, 3 * next_to_it)
     one_value = f"{percent(share)} of the points have exactly the same y"
@@ -89,7 +89,7 @@ def _by_equal_values(landscape: Landscape) -> Answer | None:
 def _by_trend(landscape: Landscape) -> Answer | None:
     """Under noise, a plateau is a stretch of the points over which y does not rise."""
     model, quadratic = landscape.best, landscape.quadratic
-    if model.unexplained > _MOST_UNEXPLAINED:
+    if not model.leaves_under(_MOST_UNEXPLAINED):
         return unresolved(landscape)
     is_quadratic = quadratic and quadratic.scale.is_raw and quadratic.unexplained < 1.1 * model.unexplained
     if is_quadratic or not len(landscape.points.real):

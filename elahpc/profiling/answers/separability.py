@@ -36,7 +36,7 @@ def separable(landscape: Landscape) -> Answer:
     if (
         min(shown, gain - margin / 2) > _REAL
         and gain > max(margin, errors.mean() / 4)
-        and rival.unexplained < _NO_MODEL
+        and rival.leaves_under(_NO_MODEL)
     ):
         of = "y" if errors is own else "the ranks of y"
         return Answer(

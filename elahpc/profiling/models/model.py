@@ -14,6 +14,7 @@ from elahpc.profiling.models.scales import Scale
 Predict = Callable[[np.ndarray], np.ndarray]
 
 _AT_ONCE = 1_024
+_LUCK = 30  # over the points
 _ROUNDING = 1e-12  # the least share of the variance that counts as unexplained
 
 
@@ -66,6 +67,10 @@ class Model:
         middle = np.median(y)
         among_the_best = np.mean((np.minimum(y, middle) - np.minimum(predicted, middle)) ** 2) / y.var()
         return float(max(self.squared_errors(self.scale).mean(), among_the_best, _ROUNDING))
+
+    def leaves_under(self, share: float) -> bool:
+        """Of the variance; and less than the best of several models leaves of pure noise by luck."""
+        return self.unexplained < min(share, max(0.3, 1 - _LUCK / len(self.target)))
 
     def rank_errors(self) -> np.ndarray:
         """Squared, as shares of the variance of the ranks. No increasing function of y changes them."""

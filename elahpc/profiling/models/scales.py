@@ -9,6 +9,8 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.optimize import nnls
 
+Shape = Callable[[np.ndarray], np.ndarray]
+
 _OFFSETS = 12
 _SUBDIVISIONS = 8
 
@@ -17,9 +19,9 @@ _SUBDIVISIONS = 8
 class Scale:
     """A sum of increasing shapes with weights from 0 up, which has mean 0 and variance 1 on the rows.
 
-    The shapes are y, its powers, and logarithms of its distance from either end. Together they come close to
-    any Box-Cox transformation, whatever the origin and unit of y. None is a step, which could make any
-    function look simple.
+    The shapes are powers, logarithms and reciprocals of y's distance from either end. Together they come
+    close to any Box-Cox transformation, whatever the origin and unit of y. None is a step, which could make
+    any function look simple.
     """
 
     values: np.ndarray
@@ -43,22 +45,25 @@ class Scale:
         )
 
     @cached_property
-    def _shapes(self) -> list[Callable[[np.ndarray], np.ndarray]]:
-        low, high = self.values[[0, -1]]
-        width, count = high - low, len(self.values)
-        shapes: list[Callable[[np.ndarray], np.ndarray]] = [lambda y: (y - low) / width]
-        for end, sign, near in (
-            (low, 1, self.values[1 + count // 100]),
-            (high, -1, self.values[-2 - count // 100]),
-        ):
-            for offset in np.geomspace(max(abs(near - end) / width / 30, 1e-200), 1, _OFFSETS):
-                shapes.append(lambda y, e=end, s=sign, c=offset: s * np.log(s * (y - e) / width + c))  # type: ignore[misc]
-            for power in (0.5, 2, 4):
-                shapes.append(lambda y, e=end, s=sign, p=power: s * (s * (y - e) / width) ** p)  # type: ignore[misc]
-        first, middle, third = self.values[[count // 4, count // 2, 3 * count // 4]]
-        for spread in (third - first, (third - first) / 5):
-            shapes.append(lambda y, s=spread: np.arcsinh((y - middle) / s))  # type: ignore[misc]
-        return shapes
+    def _shapes(self) -> list[Shape]:
+        values, count = self.values, len(self.values)
+        low, high, skipped = values[0], values[-1], 1 + count // 100
+
+        def from_end(shape: Callable[..., np.ndarray], sign: int, number: float) -> Shape:
+            end = low if sign > 0 else high
+            return lambda y: sign * shape(sign * (y - end) / (high - low), number)
+
+        def around_middle(spread: float) -> Shape:
+            return lambda y: np.arcsinh((y - values[count // 2]) / spread)
+
+        shapes = [from_end(np.power, 1, 1)]
+        for sign, gap in ((1, values[skipped] - low), (-1, high - values[-1 - skipped])):
+            offsets = np.geomspace(max(gap / (high - low) / 30, 1e-100), 1, _OFFSETS)
+            shapes += [from_end(lambda u, offset: np.log(u + offset), sign, one) for one in offsets]
+            shapes += [from_end(lambda u, offset: u / (u + offset), sign, one) for one in (1, 0.3, 0.1, 0.03)]
+            shapes += [from_end(np.power, sign, power) for power in (0.5, 2, 4)]
+        quartiles = values[3 * count // 4] - values[count // 4]
+        return [*shapes, around_middle(quartiles), around_middle(quartiles / 5)]
 
     def __call__(self, y: np.ndarray) -> np.ndarray:
         if self.is_raw:
