@@ -18,6 +18,16 @@ from elahpc.report.drawing import BLUE, SKY, label, legend, listing, panels
 from elahpc.report.page import Bullets, Note, Part, Picture, Section, Table, section
 from elahpc.report.sample_figures import mark_variable
 
+_MEANINGS = {
+    "rugged": "Much of y varies below the spacing of the rows.",
+    "separable": "y, or an increasing function of it, is nearly a sum of terms of one variable each.",
+    "multimodal": "There are several distinct basins at the scale that the sample resolves.",
+    "ill_conditioned": "On the unit box the curvature differs a hundredfold or more between directions.",
+    "plateaus": "A real share of the box is flat.",
+    "best_at_bound": "y still improves at a bound.",
+    "constraint_binds": "y would be better without one of the constraints.",
+    "objectives_conflict": "No point is best in all objectives.",
+}
 _MOST_BARS, _MOST_CURVES = 30, 12
 _ALONG, _SINGLE_LINES = 150, 12
 
@@ -27,6 +37,9 @@ def answer_sections(found: Explanation | str, result: str, warnings: list[str]) 
     if isinstance(found, str):
         return [section("Answers", map(Note, [*warnings, f"Not shown: {found}."]))]
     answers: list[Part] = [Table("answers", "", found.answers, rows=len(found.answers), folded=False)]
+    asked = list(dict.fromkeys(question.partition("@")[0] for question in found.answers.index))
+    meanings = pd.DataFrame({"question": asked, "yes means": [_MEANINGS[question] for question in asked]})
+    answers.append(Table("questions", "What each question means", meanings))
     answers += [Bullets(f"{LEAD}:", found.advice)] if found.advice else []
     variables = (
         _variables(found, number, result) for number in range(min(len(found.shares), MOST_OBJECTIVES))
@@ -64,7 +77,8 @@ def _bars(shares: pd.DataFrame) -> Figure:
     axis.barh(places, shares["total"] - shares["main"], 0.6, shares["main"], color=SKY, label="with others")
     axis.hlines(places, shares["low"], shares["high"], color="black", label="interval of the total")
     axis.set(xlim=(0, None), xlabel="share of the variance")
-    axis.xaxis.set_major_formatter(PercentFormatter(1))
+    axis.locator_params(axis="x", steps=[1, 2, 5, 10])
+    axis.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     legend(figure)
     return figure
 

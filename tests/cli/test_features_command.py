@@ -170,7 +170,8 @@ def test_the_report_shows_the_table_the_warnings_and_its_pictures_with_names_as_
     page.goto((tmp_path / "page" / "index.html").as_uri())
     assert page.locator("#features tbody tr").count() == 15
     assert name in page.locator(".subtitle").inner_text() and "--scale-x minmax" in page.inner_text(".note")
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 500)") == [True] * 5
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 500)") == [True] * 7
+    assert page.locator("h2").first.inner_text() == "Answers"
     saved = pd.read_csv(tmp_path / "page" / "tables" / "features.csv")
     np.testing.assert_allclose(saved["value"], values(table.rename(columns={name: "a"})))
 

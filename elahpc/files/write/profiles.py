@@ -51,9 +51,10 @@ def _bounds_in_words(record: dict[str, Any]) -> str:
     return " ".join(map("=".join, pairs.items())) or "the labels"
 
 
-def _direction_in_words(record: dict[str, Any]) -> str:
+def _direction_in_words(record: dict[str, Any], of_features: bool) -> str:
     if "objectives" not in record:
-        return "Higher y is better, so features are of -y. " if record["maximize"] else "Lower y is better. "
+        negated = ", so features are of -y" * of_features
+        return f"Higher y is better{negated}. " if record["maximize"] else "Lower y is better. "
     higher = ", ".join(compress(record["objectives"], record["maximize"]))
     if not higher or all(record["maximize"]):
         return f"{'Higher' if higher else 'Lower'} is better in every objective. "
@@ -79,7 +80,7 @@ def settings_in_words(record: dict[str, Any], treatment: Treatment, scaling: boo
         "raw. " if treatment.scale_y == "none" else "scaled to [0, 1] but for entropy and ξ. "
     )
     return (
-        _direction_in_words(record)
+        _direction_in_words(record, scaling)
         + _kinds_in_words(declared)
         + scaled * scaling
         + f"Bounds: {_bounds_in_words(record) if is_bounded else 'the range of X'}."
