@@ -51,6 +51,5 @@ if __name__ == "__main__":
     print("| Rows | Variables | `explain` | `importance` | `explain` over the plain process | Memory |")
     print("|--:|--:|--:|--:|--:|--:|")
     for (rows, dim), (explain, importance, megabytes) in zip(CASES, found, strict=True):
-        print(
-            f"| {rows:,} | {dim} | {explain:.1f} s | {importance:.1f} s | {explain / plain:.1f} | {megabytes:,.0f} MB |"
-        )
+        seconds = f"{explain:.1f} s | {importance:.1f} s | {explain / plain:.1f}"
+        print(f"| {rows:,} | {dim} | {seconds} | {megabytes:,.0f} MB |")

@@ -101,9 +101,7 @@ class Batch:
 
     def explained(self, name: str, sample: FileSample) -> tuple[SampleResult, "Explanation"]:
         """The result has no table; the explanation fits its models when it is first asked."""
-        from elahpc.profiling.answers.explanation import (
-            Explanation,
-        )  # with scikit-learn, which is slow to load
+        from elahpc.profiling.answers.explanation import Explanation  # scikit-learn is slow to load
 
         found = Explanation(self.prepared(sample), self.request.seed, self.spell)
         return SampleResult(name, record=reading_record(sample, found.record())), found

@@ -48,9 +48,8 @@ def multimodal(landscape: Landscape) -> Answer:
     if (deepest := max(doubts, default=0)) > doubtful:
         found = f"A model has a second basin, {deviations(deepest)} of y deep"
         return unknown(f"{found}, but its own error is {model.error:.2g}", more_rows(landscape))
-    if model.unexplained - landscape.noise(model.scale)[1] > _FOR_ONE_BASIN:
+    if (missed := model.unexplained - landscape.noise(model.scale)[1]) > _FOR_ONE_BASIN:
         return unresolved(landscape)
-    missed = model.unexplained - landscape.noise(model.scale)[1]
     finer = f"; the {percent(missed)} that it misses could hold finer ones" * (missed > _COULD_HIDE)
     return Answer(
         "no",

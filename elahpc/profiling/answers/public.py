@@ -34,9 +34,7 @@ def explain(
 
     Parameters
     ----------
-    X, y, bounds, variables, objectives, constraints, equalities, tolerance
-        As in `profile`.
-    maximize, penalty, thin, seed
+    X, y, bounds, variables, objectives, constraints, equalities, tolerance, maximize, penalty, thin, seed
         As in `profile`.
     merge_repeats
         As in `profile`. Without it, repeated points tell noise from ruggedness.
@@ -58,10 +56,8 @@ def explain(
     >>> print(found.at["separable", "answer"], found.at["ill_conditioned", "answer"])
     no yes
     """
-    given, seed = (
-        UserSample.of(X, y, variables, objectives, constraints, equalities, tolerance),
-        check_seed(seed),
-    )
+    seed = check_seed(seed)
+    given = UserSample.of(X, y, variables, objectives, constraints, equalities, tolerance)
     treatment = Treatment(maximize, bounds, penalty=penalty, merge_repeats=merge_repeats, thin=thin)
     found = Explanation(prepare(given, treatment, seed), seed)
     warn_of(found.prepared, found.cautions)
@@ -110,10 +106,8 @@ def importance(
     >>> print(elahpc.importance(X, 2 * X["a"] + X["b"])["total"].round(2).tolist())
     [0.8, 0.2, 0.0]
     """
-    given, seed = (
-        UserSample.of(X, y, variables, objectives, constraints, equalities, tolerance),
-        check_seed(seed),
-    )
+    seed = check_seed(seed)
+    given = UserSample.of(X, y, variables, objectives, constraints, equalities, tolerance)
     treatment = Treatment(maximize, bounds, penalty=penalty, merge_repeats=merge_repeats, thin=thin)
     found = Explanation(prepare(given, treatment, seed), seed)
     table = joined_shares(found.shares)

@@ -84,6 +84,6 @@ def shares_in_words(table: pd.DataFrame) -> str:
     count = f"{len(names)} of the {len(table)} variables" if len(rest) else "Every variable"
     text = f"{count} matter{'s' * (len(names) == 1 or not len(rest))}: "
     text += listed([f"{name} ({percent(table.at[name, 'total'])})" for name in names]) + "."
-    return text + f" No other has over {max(rest['high'].max(), 0.001):.1%} of the variance." * bool(
-        len(rest)
-    )
+    if len(rest):
+        text += f" No other has over {max(rest['high'].max(), 0.001):.1%} of the variance."
+    return text

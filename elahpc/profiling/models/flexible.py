@@ -68,6 +68,7 @@ def _likeliest(coded: np.ndarray, owners: np.ndarray, target: np.ndarray) -> tup
 def boosted_trees(points: Points, y: np.ndarray, scale: Scale, to_beat: float) -> Model | None:
     """None if, on the first fold, they leave far more of the variance than the share `to_beat`."""
     target, coded = scale(y), points.coded(points.modelled)[0]
+    held, hopeless = points.folds == 0, min(1.2 * to_beat, 0.6)
 
     def predict(trees: HistGradientBoostingRegressor, x: np.ndarray) -> np.ndarray:
         return trees.predict(points.coded(x)[0])
@@ -78,9 +79,6 @@ def boosted_trees(points: Points, y: np.ndarray, scale: Scale, to_beat: float) -
             learning_rate=0.25, max_leaf_nodes=6, min_samples_leaf=3, early_stopping=False, random_state=0
         )
         fits.append(partial(predict, trees.fit(coded[rows], target[rows])))
-        held = points.folds == 0
-        if len(fits) == 1 and np.mean((trees.predict(coded[held]) - target[held]) ** 2) > min(
-            1.2 * to_beat, 0.6
-        ):
+        if len(fits) == 1 and np.mean((trees.predict(coded[held]) - target[held]) ** 2) > hopeless:
             return None
     return Model("boosted trees", points, scale, target, fits, 0)

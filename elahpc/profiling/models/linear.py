@@ -13,9 +13,7 @@ from elahpc.profiling.models.scales import Scale
 from elahpc.profiling.models.terms import Terms
 
 _MOST_PICKS = 300
-_HANDICAP = (
-    0.1  # a term counts as its degree to the power of minus this, so that simple ones are picked first
-)
+_HANDICAP = 0.1  # a term is divided by this power of its degree, so that simple ones are picked first
 
 
 @dataclass(frozen=True, eq=False)

@@ -96,9 +96,8 @@ class Scale:
         spreads = shapes.std(axis=0)
         shapes = (shapes - shapes.mean(axis=0)) / spreads
         basis = orth(terms)
-        left_out = (shapes - basis @ (basis.T @ shapes)) / np.maximum(1 - np.sum(basis**2, axis=1), 0.01)[
-            :, None
-        ]
+        leverages = np.sum(basis**2, axis=1, keepdims=True)
+        left_out = (shapes - basis @ (basis.T @ shapes)) / np.maximum(1 - leverages, 0.01)
         ranks = np.searchsorted(np.sort(y), y) / len(y)
         system = np.vstack([left_out, ranks @ shapes])
         weights = nnls(system, np.r_[np.zeros(len(y)), 1.0], maxiter=100 * shapes.shape[1])[0]

@@ -58,9 +58,8 @@ class Terms:
     @classmethod
     def steps(cls, points: Points) -> Self:
         """Terms that are flat between their jumps, at evenly spaced places in each real variable."""
-        places = np.linspace(0, 1, min(_MOST_WAVES // len(points.real), len(points.x) // 2, _MOST_STEPS))[
-            1:-1
-        ]
+        count = min(_MOST_WAVES // len(points.real), len(points.x) // 2, _MOST_STEPS)
+        places = np.linspace(0, 1, count)[1:-1]
         steps = [(Factor(column, step=place),) for column, place in product(points.real, places)]
         others = [
             term for term in cls.single(points).terms if not term or term[0].variable not in points.real
