@@ -2,7 +2,8 @@
 
     python -m benchmarks.answer_speed
 
-Each case runs in a process of its own. No model fits the function closely, so every kind is tried.
+Each case runs in a process of its own. No model fits the function closely, so every kind is tried. Up to ten
+of the variables matter.
 """
 
 import resource
@@ -23,8 +24,9 @@ CASES = ((200, 2), (500, 10), (100_000, 10), (100_000, 100))
 def sample(rows: int, dim: int) -> tuple[np.ndarray, np.ndarray]:
     random = np.random.default_rng(0)
     x = random.random((rows, dim))
-    turned = (x - 0.5) @ np.linalg.qr(random.normal(size=(dim, dim)))[0]
-    return x, np.exp(2 * np.sin(4 * turned).sum(axis=1) / np.sqrt(dim)) + np.floor(3 * x[:, 0])
+    used = min(dim, 10)
+    turned = (x[:, :used] - 0.5) @ np.linalg.qr(random.normal(size=(used, used)))[0]
+    return x, np.exp(2 * np.sin(4 * turned).sum(axis=1) / np.sqrt(used)) + np.floor(3 * x[:, 0])
 
 
 def measure(case: tuple[int, int]) -> tuple[float, float, float]:

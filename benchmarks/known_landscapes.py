@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import logsumexp
 from scipy.stats import qmc
 
 Function = Callable[[np.ndarray], np.ndarray]
@@ -115,14 +114,27 @@ def tilted_springs(dim: int, random: Generator) -> Known:
     )
 
 
-def soft_cone(dim: int, random: Generator) -> Known:
-    """A smooth maximum of planes, which is convex."""
+def quartic_bowl(dim: int, random: Generator) -> Known:
+    """Convex and rotated, with much of its variance beyond any quadratic."""
     centre, turn = _centre(dim, random), _rotation(dim, random)
     return Known(
-        lambda u: logsumexp(np.hstack([z := 6 * (u - centre) @ turn, -z]), axis=1),
+        lambda u: np.sum((z := (u - centre) @ turn) ** 2 + 10 * z**4, axis=1),
         "",
         "rugged multimodal ill_conditioned plateaus best_at_bound",
     )
+
+
+def bent_valleys(dim: int, random: Generator) -> Known:
+    """Every second variable is best on a parabola of the one before, which stays inside the box."""
+    centre, steepness = _centre((dim + 1) // 2, random), random.uniform(3, 6)
+
+    def function(u: np.ndarray) -> np.ndarray:
+        along = (u[:, ::2] - centre) ** 2
+        across = (u[:, 1::2] - 0.3 - 1.5 * along[:, : dim // 2]) ** 2
+        return along.sum(axis=1) + steepness * across.sum(axis=1)
+
+    pairs = frozenset((at - 1, at) for at in range(1, dim, 2))
+    return Known(function, "", "separable rugged multimodal plateaus best_at_bound", pairs)
 
 
 def double_wells(dim: int, random: Generator) -> Known:
@@ -191,8 +203,8 @@ def terraces(dim: int, random: Generator) -> Known:
 FAMILIES = {
     family.__name__: family
     for family in (
-        *(log_cosh, springs, stiff_axes, stiff_valley, power_law, tilted_springs, soft_cone),
-        *(double_wells, pits, saw_teeth, gravel_slope, dead_zone, saturation, terraces),
+        *(log_cosh, springs, stiff_axes, stiff_valley, power_law, tilted_springs, quartic_bowl),
+        *(bent_valleys, double_wells, pits, saw_teeth, gravel_slope, dead_zone, saturation, terraces),
     )
 }
 

@@ -124,6 +124,8 @@ def _of_slopes(model: Model, columns: list[int]) -> Curvature:
 
 def _in_words(curvature: Curvature) -> str:
     least, most = curvature.ratios
+    if np.isinf(most) and least < 2:
+        return "The weakest curvature is smaller than a model's error"
     if most < 1.2 * least:
         factor = _factor(np.sqrt(least * most))
     else:

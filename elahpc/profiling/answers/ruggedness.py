@@ -2,14 +2,16 @@
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
+from scipy.stats import sem
 
-from elahpc.profiling.answers.answer import Answer, percent, repeats_or_rows, unknown
+from elahpc.profiling.answers.answer import Answer, more_rows, percent, repeats_or_rows, unknown
 from elahpc.profiling.models.landscape import Landscape
 from elahpc.profiling.models.model import Model
 
 _RUGGED, _SMOOTH = 0.2, 0.12  # shares of the variance
 _POINTS_PER_VARIABLE = 10  # with fewer, a model also fails on a smooth function
 _LINES, _ALONG = 4, 200
+_SMOOTH_DEGREE = 6
 
 
 def rugged(landscape: Landscape) -> Answer:
@@ -34,12 +36,34 @@ def rugged(landscape: Landscape) -> Answer:
     if surely > _RUGGED:
         return Answer("yes", f"{found}, of which {percent(perhaps / (missed + perhaps))} is in short waves.")
     if missed + surely - margin > _RUGGED and len(z) >= _POINTS_PER_VARIABLE * points.dim:
+        if _surely_not_smooth(model, z) - noise + surely < _SMOOTH:
+            found = f"No model predicts {percent(missed)} of the variance of y{noisy}"
+            return unknown(
+                f"{found}, but rows so far apart would also miss smooth turns", more_rows(landscape)
+            )
         if landscape.is_repeated:
             return Answer("yes", f"{found}{noisy or ', and repeated points show no noise'}.")
         return Answer(
             "yes", f"{found}; if y is noisy, running 50 of the points again would tell how much is noise."
         )
     return unknown(f"{found}{noisy}, give or take {percent(margin)}", repeats_or_rows(landscape))
+
+
+def _surely_not_smooth(model: Model, z: np.ndarray) -> float:
+    """What the model misses of z at all points, less the most that smooth terms could account for.
+
+    Those make neighbours err alike. But in many variables the nearest row is hardly nearer than any other,
+    and a polynomial of degree k keeps only the k-th power of the correlation between their coordinates.
+    """
+    points, nearest = model.points, model.points.nearest
+    own, beside, is_modelled = points.x[: len(nearest)], points.x[nearest], nearest < len(model.held_out)
+    predicted = model(beside)
+    predicted[is_modelled] = model.held_out[nearest[is_modelled]]
+    residuals = (model.target - model.held_out)[: len(nearest)]
+    products = residuals * (z[nearest] - predicted)
+    own, beside = points.coded(own)[0], points.coded(beside)[0]
+    correlation = max(0.1, 1 - np.mean((own - beside) ** 2) / 2 / own.var(axis=0).mean())
+    return np.mean(residuals**2) - max(0, products.mean() + 2 * sem(products)) / correlation**_SMOOTH_DEGREE
 
 
 def _short_waves(model: Model, cycles: float) -> float:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
+from scipy.stats import sem
 
 from elahpc.profiling.answers.answer import listed, more_rows, percent
 from elahpc.profiling.models.landscape import Landscape
@@ -15,7 +16,7 @@ MATTERS = 0.01
 COLUMNS = ["main", "total", "low", "high"]
 
 _MOST_UNEXPLAINED = 0.3
-_DRAWS, _FOLD_DRAWS, _SETTINGS = 4_096, 512, 64
+_REPLICATES, _DRAWS, _FOLD_DRAWS, _SETTINGS = 6, 1_024, 512, 64
 # Over the number of points: how much a share of one half moves with where the rows happen to end
 _BOX, _STRATIFIED_BOX = 7.0, 3.0
 
@@ -38,19 +39,21 @@ def variance_shares(landscape: Landscape) -> pd.DataFrame | str:
             f"no model predicts y well: the best explains {percent(1 - unexplained)} of its variance in "
             f"unseen rows; {remedy} may help"
         )
-    drawn = draws(points, _DRAWS)
+    drawn = [draws(points, _DRAWS, replicate) for replicate in range(_REPLICATES)]
 
     def totals(fit: Predict) -> np.ndarray:
-        return shares(lambda x: model.on(raw, fit(x)), drawn[:, :_FOLD_DRAWS])[1]
+        return shares(lambda x: model.on(raw, fit(x)), drawn[0][:, :_FOLD_DRAWS])[1]
 
-    main, total = shares(lambda x: model.on(raw, model(x)), drawn)
+    replicates = np.array([shares(lambda x: model.on(raw, model(x)), one) for one in drawn])
+    main, total = replicates.mean(axis=0)
+    integration = stdtrit(_REPLICATES - 1, 0.975) * sem(replicates[:, 1])
     errors = stdtrit(len(model.fits) - 2, 0.975) * model.jackknife(totals)
-    # With a long tail much of the variance lies beyond the values seen, and in few of the draws.
+    # With a long tail much of the variance lies beyond the values seen.
     seen = np.sort(model.target)[[1, -2]]
-    tail = np.hypot(totals(lambda x: np.clip(model(x), *seen)) - totals(model), (totals(model) - total) / 2)
+    tail = totals(lambda x: np.clip(model(x), *seen)) - totals(model)
     is_stratified = all(imbalance(points.modelled[:, column]) < STRATIFIED for column in points.real)
     box = 2 * np.sqrt(total * (1 - total)) * (_STRATIFIED_BOX if is_stratified else _BOX) / len(points.x)
-    margin = np.sqrt(errors**2 + tail**2 + box**2)
+    margin = np.sqrt(errors**2 + integration**2 + tail**2 + box**2)
     # What the model misses may belong to any variable, or to none.
     missed = max(unexplained - noise, 1e-6) / (1 - noise)
     low, high = total * (1 - missed) - margin, total * (1 - missed) + missed + margin

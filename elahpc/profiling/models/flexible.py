@@ -22,14 +22,22 @@ def gaussian_process(points: Points, y: np.ndarray, scale: Scale) -> Model:
     target, (coded, owners) = scale(y), points.coded(points.modelled)
     lengths, nugget = _likeliest(coded[:_TUNED_ON], owners, target[:_TUNED_ON])
 
-    def predict(ridge: KernelRidge, x: np.ndarray) -> np.ndarray:
-        return ridge.predict(points.coded(x)[0] / lengths)
+    def predict(centres: np.ndarray, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """As the ridge's own `predict`, whose checks of its input would take most of a descent's time."""
+        kernel = np.column_stack(_with_square(points.coded(x)[0] / lengths)) @ centres
+        return np.exp(kernel, out=kernel) @ weights
 
     fits = []
     for rows in (rows[:_FITTED_TO] for rows in training_rows(points)):
         ridge = KernelRidge(alpha=nugget, kernel="rbf", gamma=0.5).fit(coded[rows] / lengths, target[rows])
-        fits.append(partial(predict, ridge))
+        centres, square, one = _with_square(ridge.X_fit_)
+        fits.append(partial(predict, np.vstack([centres.T, one, square]), ridge.dual_coef_))
     return Model("a Gaussian process", points, scale, target, fits, points.dim + 1)
+
+
+def _with_square(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The columns that make minus half of a squared distance one product of two matrices."""
+    return x, -np.sum(x**2, axis=1) / 2, np.ones(len(x))
 
 
 def _likeliest(coded: np.ndarray, owners: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, float]:

@@ -75,8 +75,8 @@ class Points:
         """For each modelled point, the fold that holds it out."""
         return np.arange(len(self.modelled)) % (5 if len(self.x) >= _MANY_POINTS else 10)
 
-    def random(self, purpose: str) -> np.random.Generator:
-        return stream(self.seed, purpose, self.dim, len(self.x), 0)
+    def random(self, purpose: str, replicate: int = 0) -> np.random.Generator:
+        return stream(self.seed, purpose, self.dim, len(self.x), replicate)
 
     def means(self, values: np.ndarray) -> np.ndarray:
         """For each point, the mean of `values` over its rows."""
@@ -99,6 +99,8 @@ class Points:
 
     def coded(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """With a column for each label, so that labels are equally far apart; and each column's variable."""
+        if len(self.ordered) == self.dim:
+            return x, self.ordered
         parts = [
             np.sqrt(0.5) * (values[:, None] == levels) if variable.is_categorical else values[:, None]
             for values, levels, variable in zip(x.T, self.levels, self.variables, strict=True)

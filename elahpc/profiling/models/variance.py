@@ -11,9 +11,9 @@ from elahpc.profiling.models.points import Points
 _UNEVEN = 2.0  # Kolmogorov's distance times the root of the points; 0.07 % of uniform variables exceed it
 
 
-def draws(points: Points, count: int) -> np.ndarray:
+def draws(points: Points, count: int, replicate: int = 0) -> np.ndarray:
     """(2, count, dim): two sets of points with independent variables. `count` is a power of 2."""
-    unit = qmc.Sobol(2 * points.dim, rng=points.random("draws")).random(count)
+    unit = qmc.Sobol(2 * points.dim, rng=points.random("draws", replicate)).random(count)
     columns = [_spread_like(points, column % points.dim, values) for column, values in enumerate(unit.T)]
     return np.array(np.split(np.column_stack(columns), 2, axis=1))
 

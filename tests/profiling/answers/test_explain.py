@@ -142,6 +142,13 @@ def test_repeated_points_tell_noise_from_ruggedness():
     assert rough.at["rugged", "answer"] == "yes" and "no noise" in rough.at["rugged", "evidence"]
 
 
+def test_a_smooth_function_of_many_variables_that_no_model_fits_is_not_called_rugged():
+    x = points(500, 20)
+    z = 8 * (x - 0.5) @ np.linalg.qr(np.random.default_rng(0).normal(size=(20, 20)))[0]
+    answer, evidence = elahpc.explain(x, np.log(np.cosh(z).sum(axis=1))).loc["rugged"]
+    assert answer == "unknown" and "smooth turns" in evidence
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_pure_noise_gets_no_structure(seed):
     random = np.random.default_rng(seed + 10)

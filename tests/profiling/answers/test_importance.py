@@ -28,6 +28,17 @@ def test_ishigami_has_its_analytic_shares():
     pd.testing.assert_frame_equal(other_units, found, atol=2e-3)
 
 
+def test_the_interval_of_an_exact_model_allows_for_its_integration():
+    """A quadratic form in centred uniform variables has its variance in closed form."""
+    hessian = (root := np.random.default_rng(0).normal(size=(10, 10))) @ root.T
+    parts = np.where(np.eye(10), hessian**2 / 180, 4 * hessian**2 / 144)
+    z = points(2000, 10) - 0.5
+    found = elahpc.importance(z, np.sum(z @ hessian * z, axis=1))
+    totals = parts.sum(axis=0) / np.triu(parts).sum()
+    assert np.sum((found["low"] <= totals) & (totals <= found["high"])) >= 9
+    assert (found["high"] - found["low"]).max() < 0.04
+
+
 def test_five_variables_of_the_wing_matter():
     found = elahpc.importance(*wing_weight())
     assert list(found.index[found["total"] > 0.01]) == ["Sw", "A", "tc", "Nz", "Wdg"]
