@@ -50,7 +50,7 @@ if __name__ == "__main__":
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         found = list(pool.map(measure, CASES))
     plain = plain_seconds()
-    print("| Rows | Variables | `explain` | `importance` | `explain` over the plain process | Memory |")
+    print("| Rows | Variables | `explain` | `importance` | `explain` over the peer | Memory |")
     print("|--:|--:|--:|--:|--:|--:|")
     for (rows, dim), (explain, importance, megabytes) in zip(CASES, found, strict=True):
         seconds = f"{explain:.1f} s | {importance:.1f} s | {explain / plain:.1f}"

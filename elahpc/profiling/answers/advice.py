@@ -70,6 +70,8 @@ def _facts(answers: Mapping[str, Answer]) -> dict[str, str]:
     facts: dict[str, str] = {question: one.answer for question, one in answers.items()}
     if facts["ill_conditioned"] == "yes" and f", {ALONG_THE_AXES}:" in answers["ill_conditioned"].evidence:
         facts["ill_conditioned"] = ALONG_THE_AXES
-    if facts.get("constraint_binds", "no") != "no":  # the bounds were judged on y alone
+    if facts.get("constraint_binds", "no") != "no":  # its edge can hide a bound, and tie variables together
         del facts["best_at_bound"]
+        if facts["separable"] == "yes":
+            del facts["separable"]
     return facts

@@ -21,6 +21,12 @@ def test_only_the_constraint_that_holds_the_best_point_back_is_named():
     assert f"costs {0.3**2 / BOWL.std():.2f} standard deviations" in evidence
 
 
+def test_one_variable_at_a_time_is_not_advised_along_the_edge_of_a_constraint():
+    for limit, is_advised in (1.2, False), (0.2, True):
+        rules = elahpc.explain(X, BOWL, constraints=limit - X.sum(axis=1)).attrs["rules_of_thumb"]
+        assert any(rule.startswith("Separable") for rule in rules) == is_advised
+
+
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
