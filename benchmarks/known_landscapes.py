@@ -1,7 +1,8 @@
 """Families of functions on the unit box whose answers are known by construction.
 
-None of them played a part in choosing the methods or thresholds of `explain` and `importance`. Each returns a
-random member and its answers; a question is left out where its answer is a matter of degree.
+None of them played a part in choosing the models or the rules of `explain`. One that does so must leave this
+file for the tests. Each returns a random member and its answers; a question is left out where its answer is
+a matter of degree.
 """
 
 from collections.abc import Callable
