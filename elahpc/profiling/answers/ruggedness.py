@@ -56,12 +56,12 @@ def _surely_not_smooth(model: Model, z: np.ndarray) -> float:
     and a polynomial of degree k keeps only the k-th power of the correlation between their coordinates.
     """
     points, nearest = model.points, model.points.nearest
-    own, beside, is_modelled = points.x[: len(nearest)], points.x[nearest], nearest < len(model.held_out)
-    predicted = model(beside)
+    is_modelled, predicted = nearest < len(model.held_out), np.empty(len(nearest))
     predicted[is_modelled] = model.held_out[nearest[is_modelled]]
+    predicted[~is_modelled] = model(points.x[nearest[~is_modelled]])
     residuals = (model.target - model.held_out)[: len(nearest)]
     products = residuals * (z[nearest] - predicted)
-    own, beside = points.coded(own)[0], points.coded(beside)[0]
+    own, beside = points.coded(points.x[: len(nearest)])[0], points.coded(points.x[nearest])[0]
     correlation = max(0.1, 1 - np.mean((own - beside) ** 2) / 2 / own.var(axis=0).mean())
     return np.mean(residuals**2) - max(0, products.mean() + 2 * sem(products)) / correlation**_SMOOTH_DEGREE
 
