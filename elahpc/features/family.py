@@ -4,7 +4,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import AfterValidator
@@ -116,12 +116,10 @@ def by_problem(
     the problem's values by those, or the reason why it has none.
     """
     short = [name.partition(".")[2] for name in names]
-    found, results = [measure(replicate, problem, short) for problem in range(replicate.problems)], {}
-    for name, key in zip(names, short, strict=True):
-        cells = [one if isinstance(one, Reason) else one[key] for one in found]
-        reasons = np.array([cell if isinstance(cell, Reason) else Reason.NONE for cell in cells])
-        results[name] = outcome(np.array(cells, dtype=np.float64), (reasons > 0, reasons))
-    return results
+    found = [measure(replicate, problem, short) for problem in range(replicate.problems)]
+    cells = [[one if isinstance(one, Reason) else one[key] for one in found] for key in short]
+    reasons = np.array([[cell.value if type(cell) is Reason else 0 for cell in row] for row in cells])
+    return outcomes(names, np.array(cells, dtype=np.float64), (reasons > 0, reasons))
 
 
 class Cost(NamedTuple):
@@ -159,6 +157,10 @@ class Family(Settings):
     """False if nothing can stand in y's place, as for features of constraints."""
     limits: ClassVar[str] = ""
     """For the docs: the sizes past which its features are NaN."""
+    pflacco: ClassVar[str] = ""
+    """The function of pflacco that computes it, if there is one."""
+    verdict: ClassVar[str] = ""
+    """For lists of features: what is known against it, for someone who is about to choose it."""
 
     suffix: Annotated[str, AfterValidator(_check_suffix)] = ""
     """Goes after each feature's name, so that two settings of one family can stand side by side."""
@@ -177,6 +179,10 @@ class Family(Settings):
     @abstractmethod
     def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         """The forecast for `compute`, for replicates of `rows` in a batch of `together`."""
+
+    def for_sample(self, rows: int, dim: int) -> Self:
+        """With the defaults that depend on a sample's size filled in, so that its subsamples keep them."""
+        return self
 
     @classmethod
     def options(cls) -> dict[str, FieldInfo]:

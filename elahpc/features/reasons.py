@@ -37,6 +37,19 @@ class Reason(IntEnum):
     ZERO_HYPERVOLUME = 30
     REPEATED_POINTS = 31
     SEVERAL_OBJECTIVES = 32
+    OUTSIDE_BOUNDS = 33
+    COARSE_GRID = 34
+    TOO_MANY_CELLS = 35
+    SPARSE_CELLS = 36
+    ONE_VALUE = 37
+    NO_BARRIER = 38
+    EQUAL_SLOPES = 39
+    ZERO_DIVISOR = 40
+    NO_FUNCTION = 41
+    FAILED_CALL = 42
+    RUN_TOO_LARGE = 43
+    NO_OPTIMUM = 44
+    STEP_TOO_LONG = 45
 
 
 EXPLANATIONS = {
@@ -73,4 +86,17 @@ EXPLANATIONS = {
     Reason.ZERO_HYPERVOLUME: "the undominated rows have a hypervolume of 0",
     Reason.REPEATED_POINTS: "all neighbours of a row lie at its own point",
     Reason.SEVERAL_OBJECTIVES: "the problem has several objectives; see this feature with @ and their names",
+    Reason.OUTSIDE_BOUNDS: "some rows lie outside the bounds",
+    Reason.COARSE_GRID: "the grid has too few blocks",
+    Reason.TOO_MANY_CELLS: "the grid has too many cells",
+    Reason.SPARSE_CELLS: "no cell holds enough rows; take fewer blocks",
+    Reason.ONE_VALUE: "a spread needs two values, and there is one: one cell, attractor or level",
+    Reason.NO_BARRIER: "the tree is a lone attractor, with no barrier",
+    Reason.EQUAL_SLOPES: "the slopes do not vary",
+    Reason.ZERO_DIVISOR: "the divisor is 0",
+    Reason.NO_FUNCTION: "further evaluations need real variables and one objective",
+    Reason.FAILED_CALL: "a further call of the function failed, or gave no finite value",
+    Reason.RUN_TOO_LARGE: "the family's run is over its limit of size",
+    Reason.NO_OPTIMUM: "needs the option f_opt",
+    Reason.STEP_TOO_LONG: "the step is longer than the range of a variable",
 }

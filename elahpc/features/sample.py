@@ -1,6 +1,6 @@
 """A sample, of one X and many y, and one replicate of it, with caches for the work that they share."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -8,12 +8,16 @@ from typing import Any, TypeVar
 import numpy as np
 
 from elahpc.features.constraints import Constraints
+from elahpc.features.evaluating.function import Function
 from elahpc.features.mixed_variables import Mixed
 from elahpc.kernels.order_statistics import stable_order
 from elahpc.kernels.scaling import extreme_factors
 from elahpc.sampling.seeds import stream
 
 Result = TypeVar("Result")
+
+BOUNDS_MARGIN = 1e-9
+"""The share of its range by which rounding may put a variable outside its bounds."""
 
 
 def box_around(x: np.ndarray) -> np.ndarray:
@@ -42,6 +46,13 @@ class Sample:
     """Empty, or for each problem its (rows, objectives), if it has several. Its y is then the first."""
     constraints: tuple[Constraints | None, ...] = ()
     """Empty, or those of each problem. In an infeasible row y may be NaN, and then all objectives are."""
+    maximized: tuple[Sequence[bool], ...] = ()
+    """Empty, or for each problem whether its objectives were negated to make lower better. y's flag is first."""
+    functions: tuple[Function | None, ...] = ()
+    """Empty, or for each problem what gives y at further points, if it has real variables and one objective."""
+
+    def is_maximized(self, problem: int) -> bool:
+        return bool(self.maximized) and any(self.maximized[problem][:1])
 
     def objectives_of(self, problem: int) -> np.ndarray | None:
         return self.objectives[problem] if self.objectives else None
@@ -50,22 +61,27 @@ class Sample:
         return self.constraints[problem] if self.constraints else None
 
     def of_problems(self, problems: np.ndarray) -> "Sample":
+        def chosen(items: tuple) -> tuple:
+            return items and tuple(items[problem] for problem in problems)
+
         return replace(
             self,
             y=self.y[problems],
-            objectives=self.objectives and tuple(self.objectives[problem] for problem in problems),
-            constraints=self.constraints and tuple(self.constraints[problem] for problem in problems),
+            objectives=chosen(self.objectives),
+            constraints=chosen(self.constraints),
+            maximized=chosen(self.maximized),
+            functions=chosen(self.functions),
         )
 
     def of_rows(self, rows: np.ndarray) -> "Sample":
-        return Sample(
-            self.x[rows],
-            self.y.take(rows, axis=1),
-            self.bounds,
-            None if self.unit is None else self.unit[rows],
-            self.mixed and self.mixed.take(rows),
-            tuple(None if values is None else values[rows] for values in self.objectives),
-            tuple(own and own.take(rows) for own in self.constraints),
+        return replace(
+            self,
+            x=self.x[rows],
+            y=self.y.take(rows, axis=1),
+            unit=None if self.unit is None else self.unit[rows],
+            mixed=self.mixed and self.mixed.take(rows),
+            objectives=tuple(None if values is None else values[rows] for values in self.objectives),
+            constraints=tuple(own and own.take(rows) for own in self.constraints),
         )
 
     @property
@@ -92,6 +108,15 @@ class Sample:
     def points(self) -> np.ndarray:
         """x but for a shift and a factor, and the same for all cubes on one design."""
         return self.moderate_x if self.unit is None else self.unit
+
+    @property
+    def box_of_points(self) -> np.ndarray:
+        """The bounds, in the units of `points`."""
+        return self.bounds / self.x_factor if self.unit is None else np.full(self.bounds.shape, (0.0, 1.0))
+
+    @cached_property
+    def is_within_bounds(self) -> bool:
+        return bool(self.unit_x.min() >= -BOUNDS_MARGIN and self.unit_x.max() <= 1 + BOUNDS_MARGIN)
 
     @cached_property
     def unit_x(self) -> np.ndarray:

@@ -80,6 +80,16 @@ class Selection:
     def only(self, names: Sequence[str]) -> "Selection":
         return Selection(tuple(names), tuple(self.family_of[name] for name in names), self.objectives)
 
+    def for_sample(self, rows: int, dim: int, with_result: int | None = None) -> "Selection":
+        """See `Family.for_sample`. Features of y see only the rows `with_result`, by default all."""
+        fixed = {
+            row: settled
+            for family, own in self._work
+            for settled in [family.for_sample(rows if family.of == VIOLATION else with_result or rows, dim)]
+            for row in own.values()
+        }
+        return replace(self, families=tuple(fixed[row] for row in range(len(self.names))))
+
     def by_family(self) -> list["Selection"]:
         return [self.only([self.names[row] for row in rows.values()]) for _, rows in self._work]
 

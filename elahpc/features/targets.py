@@ -49,6 +49,9 @@ def is_ready(sample: Sample) -> bool:
 
 def views(batch: Batch, target: Target) -> Iterator[View]:
     """Every replicate and problem once. The problems that need no sample of their own stay together."""
+    if target.of != "":
+        flags = [own[target.of :] if isinstance(target.of, int) else () for own in batch.sample.maximized]
+        batch = replace(batch, sample=replace(batch.sample, maximized=tuple(flags)))
     sample, everywhere = batch.sample, np.arange(len(batch.counts))
     together: dict[int, np.ndarray] = {}
     for problem in range(len(sample.y)):

@@ -89,7 +89,9 @@ def resampled_features(
 ) -> np.ndarray:
     """(count, problems, features), for that many vectors of counts."""
     values = np.empty((count, whole.shape[1], len(selection.names)))
-    for start, stop in batch_borders(count, len(whole.sample.x), whole.dim, len(whole.sample.y)):
+    rows, with_result = len(whole.sample.x), int(np.count_nonzero(~np.isnan(whole.sample.y[0])))
+    selection = selection.for_sample(rows, whole.dim, with_result)
+    for start, stop in batch_borders(count, rows, whole.dim, len(whole.sample.y)):
         counts = np.array(list(islice(resamples, stop - start)), dtype=np.uint8)
         batch = replace(whole, counts=counts, numbers=range(start, stop), in_a_hurry=True)
         values[start:stop] = selection.compute(batch, advance).values.T

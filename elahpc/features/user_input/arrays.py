@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from elahpc.errors import InputError, unknown
-from elahpc.features.sample import box_around
+from elahpc.features.sample import BOUNDS_MARGIN, box_around
 from elahpc.limits import check_sample_size
 from elahpc.rounding import ROUNDING
 
@@ -106,7 +106,7 @@ def check_shapes(x: np.ndarray, values: np.ndarray, what: str) -> tuple[np.ndarr
 
 def number_warnings(x: np.ndarray, y: np.ndarray, bounds: np.ndarray) -> list[str]:
     """About coarse rounding in x (rows, dim) or y (rows, columns), and about points outside the bounds."""
-    box, margin = box_around(x), 1e-9 * (bounds[:, 1] - bounds[:, 0])
+    box, margin = box_around(x), BOUNDS_MARGIN * (bounds[:, 1] - bounds[:, 0])
     columns = [
         (name, column)
         for name, table, ends in (("a variable of X", x, box), ("y", y, y))

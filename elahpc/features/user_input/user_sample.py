@@ -170,6 +170,7 @@ class UserSample:
             mixed=Mixed(tuple(self.variables), self.x, self.active) if self.variables else None,
             objectives=(np.array(costs, order="C"),) if self.objectives else (),
             constraints=(self.constraints,) * len(y) if self.constraints else (),
+            maximized=(maximized(maximize, self.objectives),) * len(y),
         )
 
 

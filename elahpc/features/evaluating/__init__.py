@@ -1,0 +1,1 @@
+"""What the families that call the function at further points have in common."""
