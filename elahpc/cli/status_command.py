@@ -33,7 +33,7 @@ def command(
         return print(f"{store}: 0% of values computed, a run is under way and waits for its first worker")
     stored = open_store(store)
     if failures:
-        for failure in status.failures(stored).to_dict("records"):
+        for failure in [*status.failures(stored).to_dict("records"), *status.further_failures(stored)]:
             print(json.dumps(failure))
         return
     cells, study = status.cell_progress(stored), stored.study

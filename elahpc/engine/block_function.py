@@ -9,18 +9,26 @@ from elahpc.features.selection import Vectors
 from elahpc.sampling.schemes import batch_counts
 from elahpc.study.blocks import Block
 from elahpc.study.feature_choice import for_objectives
+from elahpc.study.further_calls import Journalled, block_budget, functions_of
 from elahpc.study.recipe import Evaluated, Recipe
 from elahpc.study.samples import Group, groups_of
 
 
 def _batches(
-    recipe: Recipe, block: Block, kinds: list[list[int]], load: Callable[[int], Evaluated]
+    recipe: Recipe,
+    block: Block,
+    kinds: list[list[int]],
+    load: Callable[[int], Evaluated],
+    journalled: Journalled | None,
 ) -> Iterator[tuple[range, list[list[Group]]]]:
     """The replicates that are computed together, with the samples of each kind of problem."""
+    budget = block_budget(recipe, block)
 
     def samples(draw: int) -> list[list[Group]]:
-        evaluated = load(draw)
-        return [groups_of(recipe, block.problems, evaluated, indices) for indices in kinds]
+        evaluated, functions = load(draw), []
+        if recipe.selection.calls_function:
+            functions = functions_of(recipe, block.problems, evaluated.bounds, budget, journalled)
+        return [groups_of(recipe, block.problems, evaluated, indices, functions) for indices in kinds]
 
     if not recipe.resamples:
         yield from ((range(number, number + 1), samples(number)) for number in block.replicates)
@@ -32,7 +40,9 @@ def _batches(
         yield block.replicates[start:stop], by_kind
 
 
-def compute_block(recipe: Recipe, block: Block, load: Callable[[int], Evaluated]) -> Vectors:
+def compute_block(
+    recipe: Recipe, block: Block, load: Callable[[int], Evaluated], journalled: Journalled | None = None
+) -> Vectors:
     """Arrays (features, problems, replicates). `load(draw)` gives the block's problems on a design."""
     shape = (len(block.features), len(block.problems), len(block.replicates))
     vectors = Vectors(np.full(shape, np.nan), np.empty(shape, dtype=np.uint8), {})
@@ -43,9 +53,11 @@ def compute_block(recipe: Recipe, block: Block, load: Callable[[int], Evaluated]
     for objectives, indices in kinds.items():
         selection, reasons = for_objectives(recipe.selection.only(block.features), objectives)
         vectors.reasons[:, indices] = reasons[:, None, None]
-        selections.append((selection, np.flatnonzero(reasons == 0)[:, None]))
+        selections.append(
+            (selection.for_sample(block.rows, block.dim), np.flatnonzero(reasons == 0)[:, None])
+        )
     settings = recipe.seed, recipe.scale_y
-    for numbers, by_kind in _batches(recipe, block, list(kinds.values()), load):
+    for numbers, by_kind in _batches(recipe, block, list(kinds.values()), load, journalled):
         counts = batch_counts(recipe.scheme, block.rows, block.dim, recipe.seed, numbers, recipe.fraction)
         columns = slice(numbers.start - block.start, numbers.stop - block.start)
         for (selection, features), groups in zip(selections, by_kind, strict=True):

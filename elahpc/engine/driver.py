@@ -21,6 +21,7 @@ from elahpc.store.folder import store_path
 from elahpc.store.reading import open_store
 from elahpc.store.run_target import open_for_run
 from elahpc.study.description import Study
+from elahpc.study.further_calls import check_budget
 from elahpc.study.planning import default_workers
 from elahpc.study.resolved import ResolvedStudy, resolve
 from elahpc.user_code import describe
@@ -106,6 +107,7 @@ def _check_runnable(study: ResolvedStudy) -> None:
     """Find what is missing or too large, before there is a store or a job."""
     recipe, problems = study.recipe, study.problems
     check_design_size(recipe.design, problems.dims[-1] * study.n[-1])
+    check_budget(recipe, study.cells, study.keys.get("budget"))
     for label, group in problems.group_of.items():
         if group.suite is not None:
             check_installed(label, group.data)

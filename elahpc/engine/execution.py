@@ -65,6 +65,8 @@ def _cut_into_tasks(work: Work, readiness: Readiness, verbose: bool) -> None:
         for label, tally in work.tallies.items()
         if tally.planned
     )
+    if work.further_calls:
+        planned_calls += f", and about {work.further_calls:,} further calls of your own functions"
     resumed = f"; {done:.0%} is done already" if done and not planned_calls else ""
     blocks = f"{work.blocks:,} block{'s' * (work.blocks != 1)}"
     say(f"{blocks} to compute, about {duration(seconds)} of one core{planned_calls}{resumed}", verbose)
@@ -102,7 +104,7 @@ def _run_tasks(work: Work, client: Client, readiness: Readiness, verbose: bool) 
 @contextmanager
 def _calls_only_of(work: Work, client: Client) -> Iterator[None]:
     """End the calls that an earlier run left on the workers, and this run's if it is stopped."""
-    if not any(tally.planned for tally in work.tallies.values()):
+    if not (work.further_calls or any(tally.planned for tally in work.tallies.values())):
         yield
         return
     client.run(evaluations.set_current_run, work.store.path, work.run, on_error="ignore")

@@ -19,6 +19,7 @@ from elahpc.store.format.coordinates import DIMS, GROUPS, REASON_ATTRIBUTES, coo
 from elahpc.store.format.origins import feature_origins
 from elahpc.study.chunking import Chunking
 from elahpc.study.description import Study
+from elahpc.study.further_calls import check_budget
 from elahpc.study.resolved import ResolvedStudy, resolve
 from elahpc.user_code import UserCode
 
@@ -90,6 +91,7 @@ def dataset(
 
 
 def _check_computable(study: ResolvedStudy) -> None:
+    check_budget(study.recipe, study.cells, study.keys.get("budget"))
     for label, group in study.problems.group_of.items():
         if study.recipe.is_expensive(label):
             raise InputError(

@@ -1,8 +1,11 @@
 """The two tasks that make results: computing a block into a part, and packing parts into a chunk."""
 
+from functools import partial
+
 import numpy as np
 
 from elahpc.engine.block_function import compute_block
+from elahpc.engine.evaluation.further import journalled_function
 from elahpc.errors import RunError
 from elahpc.features.selection import Vectors
 from elahpc.store.chunks import FeatureChunk, feature_chunks
@@ -15,13 +18,14 @@ from elahpc.study.inputs import Draw
 from elahpc.study.recipe import Recipe
 
 
-def compute_part(store: Store, recipe: Recipe, chunk: Chunk, block: Block) -> None:
+def compute_part(store: Store, recipe: Recipe, chunk: Chunk, block: Block, run: str = "") -> None:
     path = ledger.part_path(store, chunk, block)
     if not path.exists() and block.without(ledger.read_marker(store, chunk).blocks):
         vectors = compute_block(
             recipe,
             block,
             lambda draw: load_samples(store, recipe, Draw(block.dim, block.n, draw), block.problems),
+            partial(journalled_function, store, recipe, block, run),
         )
         ledger.write_part(path, block, vectors)
 

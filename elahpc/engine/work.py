@@ -20,6 +20,7 @@ from elahpc.store.y_chunks import YChunk
 from elahpc.study.blocks import Block, Key
 from elahpc.study.chunking import Chunk
 from elahpc.study.costs import PACK_SECONDS, Y_CHUNK_SECONDS, evaluation_seconds, forecast
+from elahpc.study.further_calls import further_calls
 from elahpc.study.inputs import Draw, expensive_draws, inputs_of, kept_designs
 from elahpc.study.resolved import ResolvedStudy
 from elahpc.study.turns import seconds_of, take_turns
@@ -71,6 +72,8 @@ class Work:
         self.store, self.recipe = store, recipe
         self.tasks: list[Task] = []
         self.blocks = 0
+        self.further_calls = 0
+        """Of expensive functions, as expected of the blocks. Some may be in the journals already."""
         self.run = uuid.uuid4().hex
         self.tallies = {
             label: self._tally(label, draws) for label, draws in expensive_draws(recipe, cells).items()
@@ -139,7 +142,9 @@ class Work:
     def _features(self, chunk: Chunk, block: Block, turn: int) -> Task:
         after = [task for draw in inputs_of(self.recipe, block).designs for task in self._design(draw)]
         after += [task for y_chunk in kept_y(self.store, self.recipe, [block]) for task in self._y(y_chunk)]
-        cost, arguments = forecast(self.recipe, block), (self.store, self._light_recipe, chunk, block)
+        recipe = self.recipe if self.recipe.selection.calls_function else self._light_recipe
+        cost, arguments = forecast(self.recipe, block), (self.store, recipe, chunk, block, self.run)
+        self.further_calls += further_calls(self.recipe, block, only_expensive=True)
         seconds = cost.seconds(block)
         return self._task(
             "feat",

@@ -1,11 +1,11 @@
 """Every built-in family, and the features and sets that they declare."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from importlib import import_module
 from typing import Any
 
 from elahpc.errors import InputError, unknown
-from elahpc.features.family import Family
+from elahpc.features.family import Family, Need
 
 # Each is the class of that name in features/families/NAME.py. Results list their features in this order.
 _CLASSES = {
@@ -32,6 +32,14 @@ _CLASSES = {
     "mixed": "MixedVariables",
     "con": "Con",
     "mo": "Mo",
+    "ela_conv": "ElaConv",
+    "ela_curv": "ElaCurv",
+    "ela_local": "ElaLocal",
+    "hill_climbing": "HillClimbing",
+    "gradient": "Gradient",
+    "length_scale": "LengthScale",
+    "sobol_indices": "SobolIndices",
+    "lon": "Lon",
 }
 SET_SOURCES = {
     "munoz2021": "Muñoz, Kirley and Smith-Miles (2021)",
@@ -53,7 +61,10 @@ FAMILY_OF = {feature.name: family for family in FAMILIES.values() for feature in
 SETS = {
     title: tuple(name for name, feature in FEATURES.items() if title in feature.sets) for title in SET_SOURCES
 }
+ALL = "all"
+"""The set of whatever the inputs allow. It never has a family that calls the function."""
 _MEANINGS = {
+    ALL: tuple(name for name, family in FAMILY_OF.items() if "function" not in family.needs),
     **{feature.pflacco: (name,) for name, feature in FEATURES.items() if feature.pflacco},
     **{name: tuple(feature.name for feature in family.features()) for name, family in FAMILIES.items()},
     **SETS,
@@ -64,8 +75,32 @@ _MEANINGS = {
 def expand(name: str) -> tuple[str, ...]:
     """The features that a set, a family, a feature's name or pflacco's name for it stands for."""
     if name not in _MEANINGS:
-        raise unknown("feature", name, _MEANINGS)
+        raise _unknown("feature", name, _MEANINGS)
     return _MEANINGS[name]
+
+
+def _unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
+    """A name from one of pflacco's functions, such as "dispersion", is pointed at that family."""
+
+    def stem(text: str) -> str:
+        return text.lower().removeprefix("calculate_").removesuffix("_features")
+
+    for family in FAMILIES.values():
+        names = [stem(family.pflacco), *(feature.name.split(".")[0] for feature in family.features())]
+        if family.pflacco and stem(name) in names:
+            return InputError(f"unknown {kind} {name!r}; did you mean {family.name!r}?")
+    return unknown(kind, name, valid)
+
+
+def allowed_features(available: Collection[Need], of_y: bool = False) -> list[str]:
+    """The set `ALL`, for problems that have these inputs. With `of_y`, only what can have another target."""
+    return [
+        name
+        for name in expand(ALL)
+        if FAMILY_OF[name].needs.issubset(available)
+        and ("objectives" in available or not FEATURES[name].needs_objectives)
+        and (FAMILY_OF[name].describes_y or not of_y)
+    ]
 
 
 def default_features(*, mo: bool, con: bool, con_of_fronts: bool, mixed: bool) -> tuple[str, ...]:
@@ -88,7 +123,7 @@ def with_options(request: Mapping[str, Any]) -> Family:
     if not isinstance(name := options.pop("family", None), str):
         raise InputError(f"a table of options needs the name of a family under 'family', but is {request!r}")
     if name not in FAMILIES:
-        raise unknown("family", name, FAMILIES)
+        raise _unknown("family", name, FAMILIES)
     try:
         return type(FAMILIES[name])(**options)
     except InputError as error:

@@ -1,7 +1,8 @@
 """The features of one sample."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -10,11 +11,13 @@ import pandas as pd
 
 from elahpc.features.batch import Batch
 from elahpc.features.catalogue import default_features
+from elahpc.features.family import Need
 from elahpc.features.reasons import EXPLANATIONS, Reason
 from elahpc.features.requests import FeatureRequest, select_features
 from elahpc.features.selection import Selection, Vectors
 from elahpc.features.user_input.arrays import check_scaling, check_seed, number_warnings, refuse_rows
 from elahpc.features.user_input.input_warnings import input_warnings
+from elahpc.features.user_input.user_function import check_calls, user_function
 from elahpc.features.user_input.user_sample import UserSample
 from elahpc.problems.outputs import TOLERANCE
 
@@ -34,8 +37,8 @@ def features_for(
         mo, con = bool(given.objectives), bool(given.constraints)
         mixed = given.on_unit_box and given.is_mixed
         features = default_features(mo=mo, con=con, con_of_fronts=mo and con, mixed=mixed)
-    trials = whole.replicate(0).samples
-    return select_features(features, whole.dim, (), trials, given.available, given.objectives)
+    available: list[Need] = [*given.available, "function"] if whole.sample.functions else given.available
+    return select_features(features, whole.dim, (), whole.replicate(0).samples, available, given.objectives)
 
 
 def reasons_in_words(vectors: Vectors, names: tuple[str, ...], problem: int) -> dict[str, str]:
@@ -67,6 +70,9 @@ def compute_features(
     scale_x: str | None = None,
     scale_y: str | None = None,
     seed: int = 1,
+    function: Callable[..., Any] | None = None,
+    batch: bool = False,
+    budget: int | None = None,
 ) -> pd.Series | pd.DataFrame:
     """Landscape features of a sample.
 
@@ -80,7 +86,8 @@ def compute_features(
         Sets, families and names; families with options, as `{"family": NAME, OPTION: VALUE}`; and your own
         functions `f(X, y)`, as callables or as "module:function". One of these, or a list. After an @ a name
         can say what stands in y's place: "ela_meta@violation", "r2_l@rank" or an objective. The default is
-        "munoz2021", with `mo`, `con` and `mixed` where the sample has what they describe.
+        "munoz2021", with `mo`, `con` and `mixed` where the sample has what they describe. "all" is
+        every feature that needs no further evaluations.
     bounds
         (low, high); one such pair for each variable; or pairs by column name. By default the box around X.
     variables
@@ -104,6 +111,15 @@ def compute_features(
         "minmax" maps y to [0, 1], except for `entropy` and the ξ.
     seed
         Fixes random features.
+    function
+        What gave y, for the families that evaluate further points, such as "ela_conv". It takes one point
+        within the bounds: an array, or a dict if `variables` are declared. Only those families call it, and
+        only if they are named. Each counts its calls in a feature `costs_fun_evals`.
+    batch
+        Whether the function takes many points, as an array (rows, dim) or a DataFrame, and gives their y.
+    budget
+        The most points at which it may be called. Features that are sure to need more are refused before
+        any call, and searches that would pass it are stopped with a `RunError`.
 
     Returns
     -------
@@ -125,8 +141,14 @@ def compute_features(
         refuse_rows(name, rows)
     given, box, dropped = given.within(bounds, seed)
     sample, scaling = given.sample(box, check_scaling(scale_x, "scale_x"), maximize), check_scaling(scale_y)
+    if function is not None:
+        turned = scale_x == "minmax", sample.is_maximized(0)
+        own = user_function(function, batch, budget, given, dropped, box, *turned)
+        sample = replace(sample, functions=(own,))
     whole = Batch.whole(sample, seed, scaling)
     selection = features_for(given, whole, features)
+    if function is not None:
+        check_calls(selection, len(sample.x), whole.dim, own.budget)
     for message in number_warnings(given.x, given.results, box) + [
         one.text for one in input_warnings(given, dropped)
     ]:

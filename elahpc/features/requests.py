@@ -6,7 +6,15 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from typing import Any
 
 from elahpc.errors import InputError, unknown
-from elahpc.features.catalogue import FAMILY_OF, FEATURES, as_request, expand, with_options
+from elahpc.features.catalogue import (
+    ALL,
+    FAMILY_OF,
+    FEATURES,
+    allowed_features,
+    as_request,
+    expand,
+    with_options,
+)
 from elahpc.features.custom import CustomFeature, Trials
 from elahpc.features.family import RANK, VIOLATION, Family, Need
 from elahpc.features.selection import Selection
@@ -44,14 +52,15 @@ def select_features(
     """
     chosen: dict[str, Family] = {}
 
-    def meanings(request: FeatureRequest) -> list[tuple[str, Family]]:
+    def meanings(request: FeatureRequest, target: str) -> list[tuple[str, Family]]:
         if isinstance(request, Mapping):
             family = with_options(request)
         elif (custom := _parse_custom(request)) is not None:
             code = UserCode(custom[1], folders or (os.getcwd(),))
             family = CustomFeature.inspect(code, custom[0], dim, real_samples())
         else:
-            return [(name, FAMILY_OF[name]) for name in expand(str(request))]
+            names = allowed_features(available, bool(target)) if request == ALL else expand(str(request))
+            return [(name, FAMILY_OF[name]) for name in names]
         return [(feature.name, family) for feature in family.features()]
 
     if taken := {RANK, VIOLATION}.intersection(objectives):
@@ -60,7 +69,7 @@ def select_features(
         )
     for request in [requests] if isinstance(requests, str | Mapping) or callable(requests) else requests:
         plain, target = _split_target(request)
-        for name, family in _aimed(meanings(plain), target, objectives):
+        for name, family in _aimed(meanings(plain, target), target, objectives):
             _check_name(name, family, chosen.get(name + family.ending, family))
             _check_needs(family, available, objectives)
             chosen.setdefault(name + family.ending, family)
@@ -100,7 +109,10 @@ def _aimed(
 
 def _check_needs(family: Family, available: Collection[Need], objectives: Sequence[str]) -> None:
     if lacking := sorted(family.needs.difference(available)):
-        raise InputError(f"the family {family.name!r} needs the {lacking[0]}, besides X and y")
+        how = "; give it as `function` to elahpc.compute_features, or run a study" * (
+            lacking[0] == "function"
+        )
+        raise InputError(f"the family {family.name!r} needs the {lacking[0]}, besides X and y{how}")
     if family.of and not family.describes_y:
         raise InputError(f"the family {family.name!r} does not describe y, so it takes no @{family.of}")
     need = "constraints" if family.of == VIOLATION else "objectives"

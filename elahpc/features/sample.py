@@ -47,9 +47,9 @@ class Sample:
     constraints: tuple[Constraints | None, ...] = ()
     """Empty, or those of each problem. In an infeasible row y may be NaN, and then all objectives are."""
     maximized: tuple[Sequence[bool], ...] = ()
-    """Empty, or for each problem whether its objectives were negated to make lower better. y's flag is first."""
+    """Empty, or for each problem whether its objectives were negated. The flag for y comes first."""
     functions: tuple[Function | None, ...] = ()
-    """Empty, or for each problem what gives y at further points, if it has real variables and one objective."""
+    """Empty, or for each problem what gives y at further points, if anything can."""
 
     def is_maximized(self, problem: int) -> bool:
         return bool(self.maximized) and any(self.maximized[problem][:1])

@@ -10,6 +10,7 @@ import numpy as np
 
 from elahpc.features.batch import Batch
 from elahpc.features.custom import CustomFeature
+from elahpc.features.evaluating.evaluating_family import Calls, EvaluatingFamily
 from elahpc.features.family import (
     RANK,
     VIOLATION,
@@ -92,6 +93,15 @@ class Selection:
 
     def by_family(self) -> list["Selection"]:
         return [self.only([self.names[row] for row in rows.values()]) for _, rows in self._work]
+
+    def calls(self, rows: int, dim: int) -> Calls:
+        """Of the function, for one vector."""
+        own = [f.planned_calls(rows, dim) for f, _ in self._work if isinstance(f, EvaluatingFamily)]
+        return Calls(sum(calls.least for calls in own), sum(calls.expected for calls in own))
+
+    @cached_property
+    def calls_function(self) -> bool:
+        return any(isinstance(family, EvaluatingFamily) for family, _ in self._work)
 
     def cost(self, rows: int, dim: int, together: int = 1, by_replicate: bool = False) -> Cost:
         """For each replicate of `rows`, in a batch of `together`.

@@ -1,10 +1,15 @@
 """Steps that several families take."""
 
-import numpy as np
+from typing import Annotated
 
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from elahpc.errors import InputError
 from elahpc.features.family import Cost
 from elahpc.features.sample import Replicate
 from elahpc.kernels.distances import Neighbours, nearest_neighbours, neighbours_within
+from elahpc.settings import listed
 
 MAX_PAIRWISE_ROWS = 500_000
 PAIRWISE_LIMIT = (
@@ -14,6 +19,23 @@ PAIRWISE_LIMIT = (
 
 _WHOLE_LISTS = 80  # neighbours of a row in the whole sample, of which a half nearly always has enough
 _FEWEST_TO_SHARE, _MOST_ROWS_TO_SHARE = 32, 50_000  # for those lists to pay, and to fit
+
+
+def percent(share: float) -> int:
+    """As it stands in a feature's name."""
+    return round(100 * share)
+
+
+def _distinct_percents(shares: tuple[float, ...]) -> tuple[float, ...]:
+    if len(set(map(percent, shares))) < len(shares):
+        raise InputError(
+            f"must differ in their whole percent, which names the features, unlike {list(shares)}"
+        )
+    return shares
+
+
+Share = Annotated[float, Field(gt=0, le=1, strict=True)]
+Quantiles = Annotated[tuple[Share, ...], BeforeValidator(listed), AfterValidator(_distinct_percents)]
 
 
 def _lists_are_shared(rows: int, together: int) -> bool:

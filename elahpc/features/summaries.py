@@ -29,7 +29,9 @@ def mean_and_sd(values: np.ndarray, if_empty: Reason = Reason.TOO_FEW_ROWS) -> t
     return size * mean, size * sqrt(deviations @ deviations / (len(values) - 1))
 
 
-def spread(name: str, values: np.ndarray, if_empty: Reason = Reason.TOO_FEW_ROWS) -> dict[str, float | Reason]:
+def spread(
+    name: str, values: np.ndarray, if_empty: Reason = Reason.TOO_FEW_ROWS
+) -> dict[str, float | Reason]:
     """NAME.mean and NAME.sd."""
     return dict(zip((f"{name}.mean", f"{name}.sd"), mean_and_sd(values, if_empty), strict=True))
 

@@ -45,7 +45,7 @@ def find_plateaus(
         for link in range(starts[cell], starts[cell + 1]):
             descends[cell] |= values[links[link]] < values[cell]
             if values[links[link]] == values[cell]:
-                one, other = _root(firsts, cell), _root(firsts, np.int64(links[link]))
+                one, other = _root(firsts, cell), _root(firsts, np.int64(links[link]))  # type: ignore[arg-type]
                 firsts[max(one, other)] = min(one, other)
     for cell in range(len(values)):
         firsts[cell] = firsts[firsts[cell]]
@@ -84,7 +84,7 @@ def join_basins(
     hits: np.ndarray, plateau_of: np.ndarray, tops: np.ndarray, parents: np.ndarray, saddles: np.ndarray
 ) -> int:
     """The barrier tree. Its first nodes are the attracting plateaus, and each later one is a saddle: a row of
-    `hits` that reaches several groups of them. Fills `parents` and `saddles`, and returns the number of nodes.
+    `hits` that reaches several groups of them. Fills `parents` and `saddles`; returns the number of nodes.
 
     `tops` begins as 0, 1, 2, ... and `parents` as all -1, with room for twice the plateaus.
     """

@@ -92,3 +92,22 @@ def count_peaks(rising: np.ndarray) -> float:
     starts = np.append(0, 1 + np.flatnonzero(valleys))
     lengths = np.diff(starts, append=_NODES)
     return np.sum(np.add.reduceat(heights, starts) / lengths * (lengths - 1) * spacing > 0.01)
+
+
+def count_peaks_as_pflacco(rising: np.ndarray) -> float:
+    """With Scott's bandwidth. The stretch between two valleys counts if its mean density plus its width,
+    both in the units of y, is over 0.1."""
+    size = max(rising[-1], -rising[0]) or 1.0
+    if not (h := np.std(rising / size, ddof=1) * len(rising) ** -0.2):
+        return np.nan
+    y, heights = (rising / size - rising[0] / size) / h, np.zeros(_NODES)
+    points, spacing = np.linspace(-3, y[-1] + 3, _NODES, retstep=True)
+    for first in range(0, len(y), _NODES):
+        heights += np.exp(-((y[first : first + _NODES, None] - points) ** 2) / 2).sum(axis=0)
+    inner = heights[1:-2]
+    starts = np.append(0, 1 + np.flatnonzero((inner < heights[:-3]) & (inner < heights[2:-1])))
+    lasts = np.append(starts[1:], _NODES) - 1
+    means = (np.add.reduceat(heights, starts) - heights[lasts]) / np.maximum(1, lasts - starts)
+    with np.errstate(over="ignore"):
+        masses = means / (_ROOT_2PI * len(y) * h) / size + (lasts - starts) * spacing * h * size
+    return np.sum((masses > 0.1) & (lasts > starts))

@@ -16,7 +16,7 @@ from elahpc.user_code import UserCode, describe
 Bounds = tuple[tuple[float, float], ...] | tuple[float, float]
 
 
-def _call_on_rows(name: str, function: Callable[..., Any], signature: Signature, x: np.ndarray) -> np.ndarray:
+def call_on_rows(name: str, function: Callable[..., Any], signature: Signature, x: np.ndarray) -> np.ndarray:
     try:
         values = np.vstack(
             [signature.call(function, rows) for rows in ([x] if signature.batch else x[:, None])]
@@ -57,5 +57,5 @@ class CustomProblem:
             bounds = check_bounds(given, dim) if self.bounds is None else self.bounds_at(dim)
         except InputError as error:
             raise InputError(f"{title} has no usable .bounds ({error}); give `bounds` in the study") from None
-        evaluate = partial(_call_on_rows, title, function, self.signature)
+        evaluate = partial(call_on_rows, title, function, self.signature)
         return Problem(self.name, instance, bounds, evaluate, self.signature.outputs, self.signature.space)

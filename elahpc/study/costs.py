@@ -17,6 +17,7 @@ from elahpc.sampling.designs import DESIGNS
 from elahpc.sampling.schemes import replicate_rows
 from elahpc.study.blocks import Block, Key
 from elahpc.study.feature_choice import applies
+from elahpc.study.further_calls import calls_per_problem
 from elahpc.study.inputs import evaluated_ahead
 from elahpc.study.recipe import Recipe
 
@@ -140,6 +141,8 @@ def forecast(recipe: Recipe, block: Block) -> Forecast:
         cost.per_design + boxes * (2e-4 / together + cost.per_box) + 3e-5 + 1e-8 * rows,
         cost.per_y,
     )
+    if calls := calls_per_problem(recipe, block):
+        own += calls * evaluation_seconds(recipe, block.problems, dim)
     if not recipe.resamples:
         design, ahead = DESIGNS[recipe.design], set(evaluated_ahead(recipe, block.problems))
         fresh = tuple(key for key in block.problems if key not in ahead)

@@ -15,6 +15,7 @@ from elahpc.features.batch import even_borders
 from elahpc.features.families.information import Information
 from elahpc.study.blocks import Block
 from elahpc.study.costs import bytes_of_y, forecast
+from elahpc.study.further_calls import further_calls
 from elahpc.study.recipe import Recipe
 
 _Y_BYTES = (1e8, 8e8)  # least and most for the y of one block; within that, what _WORKER_BYTES leaves
@@ -48,7 +49,9 @@ def _shapes(recipe: Recipe, block: Block) -> np.ndarray:
     """The groups, the ranges and the seconds of each shape that fits in memory."""
     problems, replicates = len(block.problems), len(block.replicates)
     of_y, shapes = bytes_of_y(recipe, block), []
-    for ranges in sorted({round(replicates ** (step / 16)) for step in range(17)} | {min(2, replicates)}):
+    choices = sorted({round(replicates ** (step / 16)) for step in range(17)} | {min(2, replicates)})
+    # Nothing is known of the time of an expensive function's calls, so its runs are spread over the workers.
+    for ranges in [replicates] if further_calls(recipe, block, only_expensive=True) else choices:
         part = replace(block, stop=block.start + math.ceil(replicates / ranges))
         cost, alone = forecast(recipe, part), forecast(recipe, replace(part, problems=part.problems[:1]))
         own = max(alone.own, cost.own / problems)  # the first problem may be a cheap one

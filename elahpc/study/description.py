@@ -67,6 +67,9 @@ class Study(Settings):
         "minmax" maps each replicate's y to [0, 1].
     seed
         Fixes designs, resamples and random features.
+    budget
+        The most calls in all: for the samples of your own callables, and by the families that evaluate
+        further points. A study that is expected to need more is refused.
     module_folders
         Where else to look for the modules of "module:function". By default the working folder.
 
@@ -89,6 +92,7 @@ class Study(Settings):
         Replicates, BeforeValidator(lambda keys: {"count": keys} if isinstance(keys, int) else keys)
     ] = Replicates()
     problems: Annotated[tuple[ProblemGroup, ...], _List]
+    budget: Annotated[Whole, within(0, 2**63 - 1)] | None = None
     module_folders: Annotated[tuple[_Folder, ...], _List] = Field(
         default_factory=lambda: (os.getcwd(),), exclude=True, repr=False
     )
@@ -238,7 +242,8 @@ class Study(Settings):
         -------
         Plan
             It has `vectors`, `blocks`, `core_hours`, `memory_per_worker` and `disk` in bytes, the
-            `evaluations` of your own functions, and `cells`, a table of those by dim and n.
+            `evaluations` of your own functions, the `further_evaluations` that families make of any problem,
+            and `cells`, a table of those by dim and n.
 
         Examples
         --------

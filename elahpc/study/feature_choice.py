@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from elahpc.errors import InputError
-from elahpc.features.catalogue import default_features, expand
+from elahpc.features.catalogue import ALL, allowed_features, default_features, expand
 from elahpc.features.custom import Trials
 from elahpc.features.family import RANK, VIOLATION, Family, Need
 from elahpc.features.reasons import Reason
@@ -16,6 +16,7 @@ from elahpc.features.selection import Selection
 from elahpc.problems.outputs import Outputs
 
 _REMEDIES: dict[Need, str] = {
+    "function": "a problem with one objective, and the study has none",
     "objectives": "several objectives, and no problem of the study has them. Declare `objectives` for your "
     "own problem, or take the suite 'bbob-biobj'",
     "constraints": "constraints, and no problem of the study has any. Declare `constraints` for your own "
@@ -25,6 +26,7 @@ _REMEDIES: dict[Need, str] = {
 
 def _offered(outputs: Outputs) -> set[Need]:
     has: dict[Need, bool] = {
+        "function": not outputs.has_several_objectives,
         "objectives": outputs.has_several_objectives,
         "constraints": outputs.has_constraints,
     }
@@ -60,15 +62,23 @@ def choose_features(
     for request in requests:
         if not several and _target(request) not in ("", VIOLATION):
             raise InputError(f"{request!r} needs {_REMEDIES['objectives']}")
+    available = set().union(*map(_offered, outputs))
+    requests = [item for request in requests for item in _spelled_out(request, available)]
     family_of = select(requests, objectives=objectives).family_of
     plain = [request for request in requests if not _target(request)]
     if plain and 0 < len(several) < len(outputs):
         family_of = select(plain).family_of | family_of
-    available = set().union(*map(_offered, outputs))
     for name, family in family_of.items():
         for need in sorted(_needed(family) - available):
             raise InputError(f"the feature {name!r} needs {_REMEDIES[need]}")
     return Selection(tuple(family_of), tuple(family_of.values()), objectives)
+
+
+def _spelled_out(request: FeatureRequest, available: Collection[Need]) -> list[FeatureRequest]:
+    """The set of all features means those that some problem of the study can have."""
+    if not isinstance(request, str) or without_target(request) != ALL:
+        return [request]
+    return [name + request.removeprefix(ALL) for name in allowed_features(available, request != ALL)]
 
 
 def _target(request: FeatureRequest) -> str:

@@ -11,6 +11,7 @@ from elahpc.sampling.designs import DESIGNS
 from elahpc.study.blocks import Block
 from elahpc.study.chunking import Chunking
 from elahpc.study.costs import PACK_SECONDS, Y_CHUNK_SECONDS, evaluation_seconds, forecast, further_outputs
+from elahpc.study.further_calls import further_calls
 from elahpc.study.inputs import inputs_of
 from elahpc.study.recipe import Recipe
 from elahpc.study.resolved import ResolvedStudy
@@ -34,9 +35,13 @@ class Plan:
     """Calls of users' own functions, whose time `core_hours` leaves out."""
     workers: int
     cells: pd.DataFrame = field(repr=False)
+    further_evaluations: int = 0
+    """Calls by the evaluating families, of any problem. Those of searches are a forecast."""
 
     def __str__(self) -> str:
-        table = self.cells.drop(columns=["memory_per_worker", "disk", "evaluations"]).reset_index()
+        table = self.cells.drop(
+            columns=["memory_per_worker", "disk", "evaluations", "further_evaluations"]
+        ).reset_index()
         seconds = 3600 * self.core_hours
         lines = [
             table.to_string(
@@ -50,6 +55,11 @@ class Plan:
             f"memory: {self.memory_per_worker / 1e9:.2f} GB per worker",
             f"disk:   {self.disk / 1e9:,.3f} GB",
         ]
+        if self.further_evaluations:
+            lines.append(
+                f"calls:  {self.further_evaluations:,} further evaluations; those of local searches depend "
+                "on the function, and are a forecast"
+            )
         if self.evaluations:
             lines.append(
                 f"plus {self.evaluations:,} evaluations of your own functions, whose time is not included"
@@ -97,7 +107,9 @@ def _cell_figures(cell: Block, blocks: list[Block], chunking: Chunking, recipe: 
         "of_which_designs": design / 3600,
         "memory_per_worker": max(cost.memory for cost in forecasts),
         "disk": 7.6 * (cell.values + stored) + 4096 * 4 * len(cell.features),
-        "evaluations": draws * cell.rows * sum(recipe.is_expensive(label) for label, _ in cell.problems),
+        "evaluations": draws * cell.rows * sum(recipe.is_expensive(label) for label, _ in cell.problems)
+        + further_calls(recipe, cell, only_expensive=True),
+        "further_evaluations": further_calls(recipe, cell),
     }
 
 
@@ -123,4 +135,5 @@ def plan_study(study: ResolvedStudy, workers: int | None, on_this_processor: boo
         evaluations=int(table["evaluations"].sum()),
         workers=count,
         cells=table,
+        further_evaluations=int(table["further_evaluations"].sum()),
     )

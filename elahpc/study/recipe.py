@@ -54,6 +54,8 @@ class Recipe:
     custom_problems: Mapping[str, CustomProblem]
     data: Mapping[str, str]
     """The data folder of each benchmark function that has one."""
+    allowance: float = np.inf
+    """How many times its expected further calls the study's budget allows a block."""
 
     @property
     def resamples(self) -> bool:
@@ -122,9 +124,15 @@ class Recipe:
         """Whether every call must be journalled, and none repeated."""
         return label in self.custom_problems and not self.custom_problems[label].factory
 
+    def maximized(self, label: str) -> list[bool]:
+        """For each objective of a user's problem. Benchmarks are minimised, and give no flags."""
+        return (
+            [sign < 0 for sign in self.custom_problems[label].signs] if label in self.custom_problems else []
+        )
+
     def minimised(self, label: str, outputs: np.ndarray) -> np.ndarray:
         """A copy of raw outputs (rows, width) in which lower is better for every objective."""
-        signs = self.custom_problems[label].signs if label in self.custom_problems else ()
+        signs = np.where(self.maximized(label), -1.0, 1.0)
         return outputs * np.concatenate([signs, np.ones(outputs.shape[1] - len(signs))])
 
     def without_problem_code(self) -> "Recipe":

@@ -11,6 +11,7 @@ from elahpc.features.selection import Selection
 from elahpc.study.blocks import Block
 from elahpc.study.cautions import cautions
 from elahpc.study.feature_choice import choose_features
+from elahpc.study.further_calls import allowance
 from elahpc.study.problem_groups import ProblemGroup
 from elahpc.study.problem_index import ProblemIndex
 from elahpc.study.recipe import Recipe
@@ -58,6 +59,10 @@ def resolve(study: "Study") -> ResolvedStudy:
         study.features, problems.outputs, problems.dims[0], study.module_folders, trials
     )
     recipe = replace(bare.recipe, selection=selection)
+    cells = replace(bare, recipe=recipe).cells
+    for cell in cells:
+        selection.for_sample(cell.rows, cell.dim)  # refuses options that do not suit the dim
+    recipe = replace(recipe, allowance=allowance(recipe, cells, study.budget))
     for caution in cautions(recipe, problems, bare.n[0]):
         warnings.warn(caution, stacklevel=1)
     return replace(bare, recipe=recipe)

@@ -1,12 +1,14 @@
 """From evaluations to the samples that features see, with as many problems in each as can share its X."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from elahpc.features.constraints import Constraints
 from elahpc.features.encoding import mixed_sample
+from elahpc.features.evaluating.function import Function
 from elahpc.features.sample import Sample
 from elahpc.problems.outputs import Outputs
 from elahpc.sampling.designs import to_bounds
@@ -23,9 +25,13 @@ class Group(NamedTuple):
 
 
 def groups_of(
-    recipe: Recipe, problems: Sequence[Key], evaluated: Evaluated, indices: Sequence[int]
+    recipe: Recipe,
+    problems: Sequence[Key],
+    evaluated: Evaluated,
+    indices: Sequence[int],
+    functions: Sequence[Function | None] = (),
 ) -> list[Group]:
-    """For those at `indices` among the `problems` that were evaluated."""
+    """For those at `indices` among the `problems` that were evaluated. `functions` has each, or none."""
     dim, finite = evaluated.unit.shape[1], np.isfinite(evaluated.y)
     boxes = evaluated.bounds if recipe.scale_x == "none" else np.full(evaluated.bounds.shape, (0.0, 1.0))
     alike: dict[tuple[Hashable, bytes], list[int]] = {}
@@ -52,7 +58,9 @@ def groups_of(
         else:
             is_cube = np.ptp(bounds[:, 1] - bounds[:, 0]) == 0
             sample = Sample(to_bounds(unit, bounds), y, bounds, unit if is_cube else None, None, *beside)
-        groups.append(Group(members, valid, sample))
+        maximized = tuple(recipe.maximized(problems[index][0]) for index in members)
+        own = tuple(functions[index] for index in members if functions)
+        groups.append(Group(members, valid, replace(sample, maximized=maximized, functions=own)))
     return groups
 
 

@@ -145,8 +145,9 @@ def _steps(recipe: Recipe, cells: Sequence[Block]) -> Iterator[_Step]:
         partial(_probe_evaluation, recipe),
     )
     for family in recipe.selection.by_family():
-        is_timed_already = not family.is_built_in(family.names[0])
-        probe = (lambda cell: 1.0) if is_timed_already else partial(_probe_family, recipe, family)
+        # A user's own feature has been timed here already, and an evaluating family would need calls.
+        can_be_timed = family.is_built_in(family.names[0]) and not family.calls_function
+        probe = partial(_probe_family, recipe, family) if can_be_timed else (lambda cell: 1.0)
         yield step(partial(in_all_batches, family), probe)
 
 

@@ -28,7 +28,9 @@ def with_each_option(family):
     ]
 
 
-EVERY_FAMILY = [variant for family in FAMILIES.values() for variant in with_each_option(family)]
+OF_SAMPLES = [family for family in FAMILIES.values() if "function" not in family.needs]
+"""The others have a contract of their own, in test_evaluating.py."""
+EVERY_FAMILY = [variant for family in OF_SAMPLES for variant in with_each_option(family)]
 
 
 def selection_of(family):
@@ -275,6 +277,8 @@ def measured_error_bars(family):
 
 def check_error_bars_match_fresh_samples(family):
     """Noise from pairs that is declared as from rows gives a ratio of 1.2 or more."""
+    if not family.has_default_options:
+        return  # `profile` says that those were not checked
     ratios, coverage = measured_error_bars(family)
     if all(feature.design_only for feature in family.features()) and not ratios.count():
         return  # on real variables they are constants

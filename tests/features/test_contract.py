@@ -33,7 +33,9 @@ def test_each_family_has_a_file_of_its_name_and_features_of_its_own():
 
 
 def test_nine_in_ten_error_bars_hold_against_fresh_samples():
-    ratios, coverage = np.ma.hstack([np.ma.array(contract.measured_error_bars(f)) for f in FAMILIES.values()])
+    ratios, coverage = np.ma.hstack(
+        [np.ma.array(contract.measured_error_bars(f)) for f in contract.OF_SAMPLES]
+    )
     assert ratios.count() > 80
     assert ((ratios >= 0.67) & (ratios <= 1.5) & (coverage >= 0.85)).mean() >= 0.9
 

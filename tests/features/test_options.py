@@ -1,6 +1,3 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -8,9 +5,9 @@ import elahpc
 from elahpc import InputError
 from elahpc.features.families.moments import Moments
 from elahpc.features.requests import select_features
-from tests.features.flacco_reference import read_sample
+from tests.features.flacco_reference import REMAINING, read_sample
 
-PFLACCO = json.loads((Path(__file__).parents[1] / "data/flacco/fitness_distance.json").read_text())
+PFLACCO = {name: sample["fitness_distance"] for name, sample in REMAINING.items()}
 QUARTER = {"family": "fitness_distance", "proportion_of_best": 0.25}
 X, Y = read_sample("f21_d2_i1_n200")
 

@@ -50,23 +50,32 @@ def evaluate_rows(
     """Call the function on those of `rows` that the journal of `row_range` lacks. Returns their records."""
     if y_chunk_of(store, label, draw).marker_path.exists():
         return []
-    problem, token = recipe.custom_problems[label], f"{run}{label}"
-    path = journal_folder(store, label, draw) / f"{row_range.start}.jsonl"
+    problem, path = (
+        recipe.custom_problems[label],
+        journal_folder(store, label, draw) / f"{row_range.start}.jsonl",
+    )
     x = points_of(
         load_design(store, recipe, draw)[rows], problem.bounds_at(draw.dim), problem.signature.space
     )
-    together, excused = problem.signature.batch, set()
+    return list(call_journalled(store, problem, path, dict(zip(rows, x, strict=True)), run).values())
+
+
+def call_journalled(
+    store: Store, problem: CustomProblem, path: Path, points: dict[int, np.ndarray], run: str
+) -> dict[int, journal.Call]:
+    """The records of these points, by row, once the journal at `path` has one for each."""
+    together, excused, token = problem.signature.batch, set(), f"{run}{problem.name}"
     while True:
         child = Child.take(token, problem)
-        request = (path, run, dict(zip(rows, x, strict=True)), together and len(rows) > 1)
+        request = (path, run, points, together and len(points) > 1)
         answer, called = _send_request(child, request, problem.timeout, store.path, run)
         if answer is None or answer == BUSY:
             child.keep(token)
             if answer is None:
-                return [record for row, record in journal.read([path]).items() if row in rows]
+                return {row: record for row, record in journal.read([path]).items() if row in points}
             raise Waiting(
-                f"waiting for a call of {label!r} that an earlier worker began: its process still locks a "
-                f"journal in {path.parent}. If it hangs, end that process, "
+                f"waiting for a call of {problem.name!r} that an earlier worker began: its process still "
+                f"locks a journal in {path.parent}. If it hangs, end that process, "
                 "`python -m elahpc.engine.evaluation.caller`"
             )
         child.close()
@@ -107,23 +116,34 @@ def _send_request(
     return answer, called
 
 
+def outputs_of(records: dict[int, journal.Call], rows: int, problem: CustomProblem) -> np.ndarray:
+    """(rows, outputs), with NaN where a call failed."""
+    if len(records) < rows:
+        raise RunError(f"saved evaluations of {problem.name!r} have vanished from the store; run again")
+    outputs = np.empty((rows, problem.signature.outputs.width))
+    for row in range(rows):
+        outputs[row] = np.array(records[row].get("y"), dtype=np.float64)  # None becomes NaN
+    return outputs
+
+
+def failure_records(
+    records: dict[int, journal.Call], x: np.ndarray, problem: CustomProblem
+) -> list[journal.Call]:
+    """The row, the point and the message of each call that failed."""
+    failed, space = [row for row in range(len(x)) if "message" in records[row]], problem.signature.space
+    points = x[failed].tolist() if space is None else space.points(x[failed])
+    return [
+        {"row": row, "x": point, "message": records[row]["message"]}
+        for row, point in zip(failed, points, strict=True)
+    ]
+
+
 def collect(store: Store, recipe: Recipe, label: str, draw: Draw) -> None:
     """Move a whole sample from its journals into the store."""
     if not (y_chunk := y_chunk_of(store, label, draw)).marker_path.exists():
-        unit, bounds = load_design(store, recipe, draw), recipe.custom_problems[label].bounds_at(draw.dim)
-        records, space = journalled(store, label, draw), recipe.space(label, draw.dim)
-        x = points_of(unit, bounds, space)
-        if len(records) < len(x):
-            raise RunError(f"saved evaluations of {label!r} have vanished from {store.progress}; run again")
-        outputs = np.empty((len(x), recipe.outputs(label, draw.dim).width))
-        for row in range(len(x)):
-            outputs[row] = np.array(records[row].get("y"), dtype=np.float64)  # None becomes NaN
-        failed = [row for row in range(len(x)) if "message" in records[row]]
-        points = x[failed].tolist() if space is None else space.points(x[failed])
-        lost = [
-            {"row": row, "x": point, "message": records[row]["message"]}
-            for row, point in zip(failed, points, strict=True)
-        ]
-        key = (label, 1)
+        unit, problem, key = load_design(store, recipe, draw), recipe.custom_problems[label], (label, 1)
+        records, bounds = journalled(store, label, draw), problem.bounds_at(draw.dim)
+        outputs = outputs_of(records, len(unit), problem)
+        lost = failure_records(records, points_of(unit, bounds, problem.signature.space), problem)
         y_chunk.save([key], recipe.evaluate([key], unit, {key: (outputs, bounds)}), lost)
     shutil.rmtree(journal_folder(store, label, draw), ignore_errors=True)

@@ -34,7 +34,7 @@ class Budget:
 @dataclass(frozen=True, eq=False)
 class Function:
     for_run: Callable[[str, int], Evaluate]
-    """The problem in its own units, for the run of a family with this name, as the replicate of this number."""
+    """The problem in its own units, for a run: given the family's name and the replicate's number."""
     bounds: np.ndarray
     """The problem's own."""
     budget: Budget
@@ -43,9 +43,11 @@ class Function:
     """Whether families see the unit box in place of the bounds."""
     space: Space | None = None
     """What decodes that box, if the variables are declared."""
+    optimum: Callable[[], float | None] = lambda: None
+    """Gives the best y, if that is known."""
 
     def own_points(self, x: np.ndarray) -> np.ndarray:
         """From those that a family sees. Rounding cannot put one outside the bounds."""
         if self.on_unit_box:
             x = to_bounds(x, self.bounds) if self.space is None else self.space.decode(x)
-        return np.minimum(np.maximum(x, self.bounds[:, 0]), self.bounds[:, 1])
+        return np.minimum(np.maximum(x, self.bounds[:, 0]), self.bounds[:, 1], order="C")

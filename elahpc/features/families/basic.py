@@ -41,7 +41,10 @@ class Basic(GridFamily):
                 )
                 for end, word in _ENDS.items()
             ),
-            *(_of_design(f"blocks_{end}", f"{word} number of blocks on an axis") for end, word in _ENDS.items()),
+            *(
+                _of_design(f"blocks_{end}", f"{word} number of blocks on an axis")
+                for end, word in _ENDS.items()
+            ),
             _of_design("cells_total", "Number of cells"),
             _of_design("cells_filled", "Number of cells that hold a row"),
             _of_design("minimize_fun", "1 if lower y is better, else 0", (0, 1)),

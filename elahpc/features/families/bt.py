@@ -70,7 +70,9 @@ class Bt(ChainFamily):
         return [feature for approach in APPROACHES for feature in self._features(approach)]
 
     def _features(self, approach: str) -> Iterator[Feature]:
-        count = partial(self.feature, approach, range=(0, inf), uses_size_of_y=False, differences=_DIFFERENCES)
+        count = partial(
+            self.feature, approach, range=(0, inf), uses_size_of_y=False, differences=_DIFFERENCES
+        )
         height = partial(count, units="y", uses_size_of_y=True)
 
         def statistics(name: str, what: str, **declared: Any) -> Iterator[Feature]:
@@ -86,7 +88,10 @@ class Bt(ChainFamily):
         yield from statistics("diffs", "the drops from a node to its child", **height.keywords)
         yield from statistics("level_diffs", "the levels' mean drops", **height.keywords)
         yield from statistics(
-            "attractor_dists", "the distances from the best cell to the attractors", units="x", mixes_units=True
+            "attractor_dists",
+            "the distances from the best cell to the attractors",
+            units="x",
+            mixes_units=True,
         )
         for basin, what in _BASINS.items():
             yield count(
@@ -100,7 +105,9 @@ class Bt(ChainFamily):
             "the shares of the cells that can end both at an attractor and at the best cell",
             range=(0, 1),
         )
-        yield count("basin_range", "Diagonal, in cells, of the box around those that can end at the best cell")
+        yield count(
+            "basin_range", "Diagonal, in cells, of the box around those that can end at the best cell"
+        )
 
     def measure(self, replicate: Replicate, grid: Grid, problem: int, names: list[str]) -> Measured:
         if replicate.constant_y[problem] or grid.total == 1:
@@ -125,5 +132,7 @@ class Bt(ChainFamily):
                 for basin, sizes in zip(_BASINS, basins, strict=True)
             },
             **five("basin_intersection", (1 + likely[to_best].sum(axis=0)) / grid.total),
-            "basin_range": float(np.linalg.norm(np.ptp(cells[np.append(chain.transient[to_best], best)], axis=0))),
+            "basin_range": float(
+                np.linalg.norm(np.ptp(cells[np.append(chain.transient[to_best], best)], axis=0))
+            ),
         }

@@ -41,7 +41,8 @@ class CmAngle(GridFamily):
                 mixes_units=not name.startswith("y"),
                 uses_size_of_y=name.startswith("y"),
                 pflacco=f"cm_angle.{name}_{key}",
-                differences="After an empty cell flacco 1.8 takes the wrong centres; these are pflacco's values.",
+                differences="After an empty cell flacco 1.8 takes the wrong centres; these are pflacco's "
+                "values.",
             )
             for name, (what, most) in _MEASURES.items()
             for key in ("mean", "sd")

@@ -28,8 +28,8 @@ class CmConv(GridFamily):
     pflacco = "calculate_cm_conv"
     least_default_blocks = 3
     limits = (
-        f"It needs 3 blocks on every axis, and takes every cell. It stops at {MAX_CELLS:,} cells, which is 10 "
-        f"variables, and at {MAX_CELLS_TIMES_ROWS:,} cells times rows."
+        f"It needs 3 blocks on every axis, and takes every cell. It stops at {MAX_CELLS:,} cells, which is "
+        f"10 variables, and at {MAX_CELLS_TIMES_ROWS:,} cells times rows."
     )
 
     diag: StrictBool = Field(False, examples=[True], description="Whether diagonal lines count too")

@@ -17,7 +17,9 @@ MAX_PAIRS = 10_000_000_000
 _LEAST_ROWS = 3
 
 
-def _steps(replicate: Replicate, points: np.ndarray, blocks: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+def _steps(
+    replicate: Replicate, points: np.ndarray, blocks: tuple[int, ...]
+) -> tuple[np.ndarray, np.ndarray]:
     """Each row's nearest row in its cell, and the unit vector to it, in the grid's order."""
     grid, nearest = replicate.shared_between_cubes(occupied, blocks), np.empty(len(points), dtype=np.int64)
     nearest_in_cells(ordered := points[grid.order], grid.starts, grid.sizes, nearest)

@@ -91,6 +91,7 @@ def _fit_feature(model: str, terms: str, selected: bool = True) -> Feature:
 
 class ElaMeta(BatchFamily):
     name = "ela_meta"
+    pflacco = "calculate_ela_meta"
     limits = fits.TERMS_LIMIT
 
     def features(self) -> list[Feature]:

@@ -1,17 +1,16 @@
 """pflacco's fitness-distance set: y and the distance to the best row, among the best rows alone."""
 
 from collections.abc import Collection
-from math import inf
+from math import inf, isfinite, sqrt
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from elahpc.features.family import Cost, Feature, Outcome, ReplicateFamily, failed, outcome, outcomes
+from elahpc.features.family import Cost, Feature, Measured, Outcome, ReplicateFamily, by_problem
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
-from elahpc.features.shared import ranked
-from elahpc.kernels.standard_scores import standard_scores
+from elahpc.features.shared import Share
 
 
 def _feature(
@@ -30,18 +29,35 @@ def _feature(
     )
 
 
-def _best_rows(replicate: Replicate, problem: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The y of the best `count` rows, and their distances to the very best over `Sample.x_factor`."""
-    order, rising = ranked(replicate, problem)
-    points = replicate.sample.moderate_x[replicate.rows[order[:count]]]
-    return rising[:count], np.linalg.norm(points - points[0], axis=1)
+def _best_rows(y: np.ndarray, count: int) -> np.ndarray:
+    """From the very best on, the earlier row first on a tie. Only they are sorted."""
+    rows = np.flatnonzero(y <= np.partition(y, count - 1)[count - 1])
+    return rows[y[rows].argsort(kind="stable")[:count]]
+
+
+def _moments(values: np.ndarray) -> tuple[float, float, np.ndarray]:
+    """The mean, the standard deviation, and the standard scores, which are 0 if the values are equal."""
+    halves = values / 2 - values[0] / 2  # so that nothing overflows, and an offset costs no digits
+    size = float(np.abs(halves).max()) or 1.0
+    halves /= size
+    halves -= (mean := float(halves.sum()) / len(values))
+    deviation = sqrt(halves @ halves / (len(values) - 1))
+    return 2 * (float(values[0]) / 2 + mean * size), deviation * size * 2, halves / (deviation or 1.0)
 
 
 class FitnessDistance(ReplicateFamily):
     name = "fitness_distance"
+    pflacco = "calculate_fitness_distance_correlation"
 
-    proportion_of_best: float = Field(
-        0.1, gt=0, le=1, strict=True, examples=[0.25], description="The share of rows that count as the best"
+    proportion_of_best: Share = Field(
+        0.1, examples=[0.25], description="The share of rows that count as the best"
+    )
+    minkowski_p: float = Field(2.0, gt=0, strict=True, examples=[1], description="The norm of the distances")
+    f_opt: float | None = Field(
+        None,
+        strict=True,
+        examples=[3],
+        description="If one of the best rows has exactly this y, distances are from the first such row",
     )
 
     def features(self) -> list[Feature]:
@@ -62,27 +78,39 @@ class FitnessDistance(ReplicateFamily):
         ]
 
     def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
-        count, factor = round(replicate.size * self.proportion_of_best), replicate.sample.x_factor
+        return by_problem(replicate, names, self.measure)
+
+    def measure(self, replicate: Replicate, problem: int, names: list[str]) -> Measured | Reason:
+        sample, count = replicate.sample, round(replicate.size * self.proportion_of_best)
         if count < 2:
-            return failed(replicate, names, Reason.TOO_FEW_ROWS)
-        pairs = [_best_rows(replicate, problem, count) for problem in range(replicate.problems)]
-        once = np.ones((1, count), dtype=np.uint8)
-        y, distance = (standard_scores(np.array(side), once) for side in zip(*pairs, strict=True))
-        spreads, unbiased = y.spread * distance.spread, np.sqrt(count / (count - 1))
-        pearson = np.mean(y.z * distance.z, axis=1) - y.offset * distance.offset
-        pearson /= np.where(spreads > 0, spreads, np.inf)
-        with np.errstate(over="ignore"):
-            covariance = pearson * y.deviation * (distance.deviation * factor)
-        correlation = outcome(
-            pearson[0] / unbiased**2,
-            (replicate.constant_y, Reason.CONSTANT_Y),
-            (distance.deviation[0] == 0, Reason.CONSTANT_X),
-            (y.deviation[0] == 0, Reason.TIED_Y),
+            return Reason.TOO_FEW_ROWS
+        y, origin = replicate.y[problem], 0
+        rows = replicate.rows[best := _best_rows(y, count)]
+        if self.f_opt is not None:
+            origin = int(
+                np.argmax(sample.y[problem, rows] == self.f_opt * (-1 if sample.is_maximized(problem) else 1))
+            )
+        gaps = sample.x.take(rows, axis=0) / 2
+        gaps -= gaps[origin].copy()
+        size = float(np.abs(gaps).max()) or 1.0  # so that no power overflows
+        distance_mean, distance_std, distances = _moments(
+            np.linalg.norm(gaps / size, self.minkowski_p, axis=1)
         )
-        first, *others = (feature.name for feature in self.features())
-        spacing = distance.mean * factor, distance.deviation * factor * unbiased
-        values = np.vstack([covariance, *spacing, y.mean, y.deviation * unbiased])
-        return {first: correlation} | outcomes(others, values, (np.isinf(values), Reason.OVERFLOW))
+        fitness_mean, fitness_std, fitnesses = _moments(y[best])
+        correlation = float(distances @ fitnesses) / count
+        found = {
+            "fd_correlation": correlation,
+            "fd_cov": correlation * fitness_std * (distance_std * size * 2),
+            "distance_mean": distance_mean * size * 2,
+            "distance_std": distance_std * size * 2,
+            "fitness_mean": fitness_mean,
+            "fitness_std": fitness_std,
+        }
+        measured = {name: value if isfinite(value) else Reason.OVERFLOW for name, value in found.items()}
+        if not (distance_std and fitness_std):
+            is_tied = Reason.TIED_Y if distance_std else Reason.CONSTANT_X
+            measured["fd_correlation"] = Reason.CONSTANT_Y if replicate.constant_y[problem] else is_tied
+        return measured
 
     def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         best = rows * self.proportion_of_best

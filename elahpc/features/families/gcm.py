@@ -46,7 +46,9 @@ class Gcm(ChainFamily):
                     uses_size_of_y=basin != "basin_certain" and key != "mean",
                     is_fixed=(basin, key) == ("basin_uncertain", "sum"),
                 )
-        yield share("best_attr.prob", "Share of the cells expected to end at a best attractor", uses_size_of_y=True)
+        yield share(
+            "best_attr.prob", "Share of the cells expected to end at a best attractor", uses_size_of_y=True
+        )
         yield share("best_attr.no", "Share of the cells that are best attractors")
 
     def describe(self, chain: Chain, grid: Grid, scale: float) -> Measured:

@@ -2,15 +2,19 @@
 
 from collections.abc import Collection
 from math import inf
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field
 
+from elahpc.errors import InputError
 from elahpc.features.family import Cost, Feature, Outcome, ReplicateFamily, failed, lang2021_sets, outcomes
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.features.shared import MAX_PAIRWISE_ROWS, PAIRWISE_LIMIT, neighbour_cost, neighbours
 from elahpc.kernels.distances import nearest_tour
 from elahpc.kernels.slope_changes import change_entropies, count_changes
+from elahpc.settings import Whole, listed, within
 
 _NAMES = ("ic.h.max", "ic.eps.s", "ic.eps.max", "ic.eps.ratio", "ic.m0")
 _EXPONENTS = np.append(-np.inf, np.linspace(-5, 15, 1000))
@@ -29,39 +33,39 @@ def tour(replicate: Replicate, points: np.ndarray, start: int) -> tuple[np.ndarr
     return nearest_tour(replicate.shared_between_cubes(neighbours), repeats, start)
 
 
-def _merged(y: np.ndarray, firsts: np.ndarray) -> tuple[np.ndarray, int]:
-    """y with the mean of a point's distinct values at its first row, and the row that then comes first.
+def _merged(y: np.ndarray, firsts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """y with the mean of a point's distinct values at its first row, and those rows in their new order.
 
     As in flacco, points with several values move behind the rest.
     """
+    rows = np.flatnonzero(firsts == np.arange(len(y)))
     if not (differing := y != y[firsts]).any():
-        return y, 0
+        return y, rows
     disputed = np.isin(firsts, firsts[differing])
     points, values = np.unique([firsts[disputed], y[disputed]], axis=1)
-    rows, groups, sizes = np.unique(points.astype(np.int64), return_inverse=True, return_counts=True)
+    moved, groups, sizes = np.unique(points.astype(np.int64), return_inverse=True, return_counts=True)
     merged = y.copy()
-    merged[rows] = np.bincount(groups, values) / sizes
-    return merged, int(np.argmin(disputed))
+    merged[moved] = np.bincount(groups, values) / sizes
+    return merged, np.append(rows[~disputed[rows]], moved)
 
 
-def _measures(slopes: np.ndarray) -> tuple[float, ...]:
-    """In the order of `_NAMES`."""
+def _first_guesses(slopes: np.ndarray) -> np.ndarray:
+    """No more than the number of `_THRESHOLDS` that each slope reaches, and nearly that."""
     with np.errstate(divide="ignore"):
-        guesses = np.clip((np.log10(np.abs(slopes)) + 5) * (999 / 20) + 1.5, 0, len(_THRESHOLDS)).astype(
+        return np.clip((np.log10(np.abs(slopes)) + 5) * (999 / 20) + 1.5, 0, len(_THRESHOLDS)).astype(
             np.int64
         )
-    changes = np.zeros((10, len(_THRESHOLDS) + 1), dtype=np.int64)
-    count_changes(slopes, guesses, _THRESHOLDS, changes)
-    entropy, turns = change_entropies(changes, len(slopes) - 1), changes[9, :-1].cumsum()
-    settled, turning = _EXPONENTS[entropy < 0.05], _EXPONENTS[2 * turns > turns[0]]
-    peak = _THRESHOLDS[entropy == entropy.max()]
-    return (
-        entropy.max(),
-        settled[0] if len(settled) else np.nan,
-        (peak[(len(peak) - 1) // 2] + peak[len(peak) // 2]) / 2,
-        turning[-1] if len(turning) else np.nan,
-        turns[0] / (len(slopes) - 1),
-    )
+
+
+def _with_zero(thresholds: tuple[float, ...]) -> tuple[float, ...]:
+    if 0 not in thresholds:
+        raise InputError("must include 0")
+    return tuple(sorted(set(thresholds)))
+
+
+_Thresholds = Annotated[
+    tuple[Annotated[float, Field(ge=0, lt=inf)], ...], BeforeValidator(listed), AfterValidator(_with_zero)
+]
 
 
 def _feature(
@@ -90,7 +94,28 @@ def _feature(
 
 class Ic(ReplicateFamily):
     name = "ic"
+    pflacco = "calculate_information_content"
     limits = PAIRWISE_LIMIT
+
+    sorting: Literal["nn", "random", "given"] = Field(
+        "nn",
+        examples=["random", "given"],
+        description="The order of the tour: always to the nearest row, random, or that of the rows",
+    )
+    nn_start: Annotated[Whole, within(0, MAX_PAIRWISE_ROWS)] = Field(
+        0, examples=[2], description="Where `nn` starts: a row among the distinct ones, counted from 0"
+    )
+    epsilon: _Thresholds | None = Field(
+        None,
+        examples=[[0, *np.logspace(-3, 7, 400).tolist()]],
+        description="Other values of ε, which include 0",
+    )
+    settling_sensitivity: float = Field(
+        0.05, ge=0, strict=True, examples=[0.2], description="The 0.05 in `eps.s`"
+    )
+    info_sensitivity: float = Field(
+        0.5, ge=-1, le=1, strict=True, examples=[0.25], description="The half in `eps.ratio`"
+    )
 
     def features(self) -> list[Feature]:
         return [
@@ -118,18 +143,47 @@ class Ic(ReplicateFamily):
         if replicate.size > MAX_PAIRWISE_ROWS:
             return failed(replicate, names, Reason.TOO_MANY_ROWS)
         firsts = replicate.shared_between_cubes(_first_copies)
-        too_few = np.sum(firsts == np.arange(len(firsts))) < 3
+        too_few = np.sum(firsts == np.arange(len(firsts))) < max(3, self.nn_start + 1)
         values = np.full((len(_NAMES), replicate.problems), np.nan)
         for problem, y in enumerate(() if too_few else replicate.y):
-            merged, start = _merged(y, firsts)
-            path, steps = replicate.shared_between_cubes(tour, start)
-            values[:, problem] = _measures(np.diff(merged[path]) / (steps * replicate.scale))
+            merged, rows = _merged(y, firsts)
+            if self.sorting == "nn":
+                path, steps = replicate.shared_between_cubes(tour, int(rows[self.nn_start]))
+            else:
+                path = rows if self.sorting == "given" else replicate.random("tour").permutation(rows)
+                points = replicate.shared_between_cubes(neighbours).points[path]
+                steps = np.linalg.norm(np.diff(points, axis=0), axis=1)
+            values[:, problem] = self._measures(np.diff(merged[path]) / (steps * replicate.scale))
         return outcomes(
             _NAMES,
             values,
             (too_few, Reason.TOO_FEW_ROWS),
             (np.isnan(values) & replicate.constant_y, Reason.CONSTANT_Y),
             (np.isnan(values), Reason.OFF_THE_GRID),
+        )
+
+    def _measures(self, slopes: np.ndarray) -> tuple[float, ...]:
+        """In the order of `_NAMES`."""
+        if self.epsilon is None:
+            thresholds, exponents, guesses = _THRESHOLDS, _EXPONENTS, _first_guesses(slopes)
+        else:
+            thresholds = np.array(self.epsilon)
+            exponents, guesses = (
+                np.append(-inf, np.log10(thresholds[1:])),
+                thresholds.searchsorted(abs(slopes)),
+            )
+        changes = np.zeros((10, len(thresholds) + 1), dtype=np.int64)
+        count_changes(slopes, guesses, thresholds, changes)
+        entropy, turns = change_entropies(changes, len(slopes) - 1), changes[9, :-1].cumsum()
+        settled = exponents[entropy < self.settling_sensitivity]
+        turning = exponents[turns > self.info_sensitivity * turns[0]]
+        peak = thresholds[entropy == entropy.max()]
+        return (
+            entropy.max(),
+            settled[0] if len(settled) else np.nan,
+            (peak[(len(peak) - 1) // 2] + peak[len(peak) // 2]) / 2,
+            turning[-1] if len(turning) else np.nan,
+            turns[0] / (len(slopes) - 1),
         )
 
     def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:

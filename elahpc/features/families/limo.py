@@ -49,8 +49,8 @@ def _among_columns(slopes: np.ndarray, kind: str, unit: float) -> Measured:
     centred = slopes - (means := slopes.mean(axis=0))
     lengths = np.linalg.norm(centred, axis=0)
     lengths[lengths <= _NOISE * np.linalg.norm(slopes, axis=0)] = 0
-    # The square of the sum of the standardised columns holds every correlation twice, and a 1 for each column.
-    varying = np.count_nonzero(lengths)
+    # The square of the sum of the standardised columns holds each correlation twice, and a 1 per column.
+    varying = int(np.count_nonzero(lengths))
     summed = centred @ (1 / np.where(lengths > 0, lengths, inf))
     too_few = Reason.EQUAL_SLOPES if slopes.shape[1] > 1 else Reason.ONE_VARIABLE
     return {
@@ -82,15 +82,24 @@ class Limo(GridFamily):
     pflacco = "calculate_limo"
 
     def features(self) -> list[Feature]:
-        def of_kinds(name: str, definition: str, range: tuple[float, float], has_units: bool) -> list[Feature]:
+        def of_kinds(
+            name: str, definition: str, range: tuple[float, float], has_units: bool
+        ) -> list[Feature]:
             return [
-                _feature(f"{name}.{kind}", definition.format(what), range, units="xy" * (has_units and kind == "reg"))
+                _feature(
+                    f"{name}.{kind}",
+                    definition.format(what),
+                    range,
+                    units="xy" * (has_units and kind == "reg"),
+                )
                 for kind, what in _KINDS.items()
             ]
 
         def over_cells(name: str, what: str, **declared: Any) -> list[Feature]:
             return [
-                _feature(f"{name}.{key}", f"{STATISTICS[key]}, over the cells, of {what}", (0, inf), **declared)
+                _feature(
+                    f"{name}.{key}", f"{STATISTICS[key]}, over the cells, of {what}", (0, inf), **declared
+                )
                 for key in ("mean", "sd")
             ]
 
@@ -99,7 +108,9 @@ class Limo(GridFamily):
             *over_cells("length", "the length of the slopes", units="xy"),
             *of_kinds("cor", "Mean correlation between two variables' {}", (-1, 1), False),
             *over_cells("ratio", "the largest over the smallest absolute slope"),
-            *of_kinds("sd_ratio", "Largest over smallest standard deviation of a variable's {}", (1, inf), False),
+            *of_kinds(
+                "sd_ratio", "Largest over smallest standard deviation of a variable's {}", (1, inf), False
+            ),
             *of_kinds("sd_mean", "Mean standard deviation of a variable's {}", (0, inf), True),
         ]
 

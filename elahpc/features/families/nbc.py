@@ -3,8 +3,10 @@
 import math
 from collections.abc import Collection
 from math import inf
+from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from elahpc.features.family import (
     Cost,
@@ -19,9 +21,8 @@ from elahpc.features.family import (
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.features.shared import MAX_PAIRWISE_ROWS, PAIRWISE_LIMIT, neighbour_cost, neighbours, ranked
-from elahpc.kernels.distances import nearest_better
+from elahpc.kernels.distances import Neighbours, nearest_better, nearest_neighbours
 
-_LEAST_ROWS = 21
 _NAMES = (
     "nbc.nn_nb.sd_ratio",
     "nbc.nn_nb.mean_ratio",
@@ -31,9 +32,11 @@ _NAMES = (
 )
 
 
-def _link_best_rows(points: np.ndarray, best: np.ndarray, targets: np.ndarray, distances: np.ndarray) -> None:
-    """flacco links rows at the least y to one another, passing over each one's nearest 5 % of all rows."""
-    passed, columns = math.ceil(0.05 * len(points)) - 1, np.ascontiguousarray(points.T)
+def _link_best_rows(
+    points: np.ndarray, best: np.ndarray, passed: int, targets: np.ndarray, distances: np.ndarray
+) -> None:
+    """flacco links rows at the least y to one another, after it has `passed` over each one's nearest."""
+    columns = np.ascontiguousarray(points.T)
     for row in best:
         gaps = columns - points[row, :, None]
         squares = np.einsum("ik,ik->k", gaps, gaps)
@@ -58,13 +61,26 @@ def _quotient(above: float, below: float) -> float:
     return above / below if below else np.nan
 
 
-def _measures(replicate: Replicate, problem: int) -> tuple[float, ...]:
+def _in_another_order(replicate: Replicate, points: np.ndarray, ties: str) -> tuple[np.ndarray, Neighbours]:
+    """The earlier of two rows counts as nearer, so another order of the rows breaks ties otherwise."""
+    order = (
+        np.arange(len(points))[::-1] if ties == "last" else replicate.random("ties").permutation(len(points))
+    )
+    return order, nearest_neighbours(points[order])
+
+
+def _measures(replicate: Replicate, problem: int, passed: int, ties: str) -> tuple[float, ...]:
     """In the order of `_NAMES`."""
-    near, y = replicate.shared_between_cubes(neighbours), replicate.y[problem]
-    order, rising = ranked(replicate, problem)
+    if ties == "first":
+        near, y = replicate.shared_between_cubes(neighbours), replicate.y[problem]
+        order, rising = ranked(replicate, problem)
+    else:
+        rows, near = replicate.shared_between_cubes(_in_another_order, ties)
+        order = np.argsort(y := replicate.y[problem][rows], kind="stable")
+        rising = y[order]
     nearest, (targets, better) = near.distances[:, 0].copy(), nearest_better(near, y, order)
     if rising[1] == rising[0]:
-        _link_best_rows(near.points, np.flatnonzero(y == rising[0]), targets, better)
+        _link_best_rows(near.points, np.flatnonzero(y == rising[0]), passed, targets, better)
     ratios = nearest[better > 0] / better[better > 0]
     degrees = np.bincount(targets + 1, minlength=len(y) + 1)[1:].astype(np.float64)
     unit_y = (y - rising[0]) / (rising[-1] - rising[0] or 1.0)
@@ -82,7 +98,7 @@ def _feature(name: str, definition: str) -> Feature:
     differences = (
         "Of two rows at the same distance the earlier one is nearer; flacco and pflacco draw lots. As in "
         "both, rows that share the least y count as better for one another, beyond the nearest 5 % of rows. "
-        f"NaN with fewer than {_LEAST_ROWS} rows or with one variable, where flacco fails."
+        "NaN with fewer than 21 rows or with one variable, where flacco fails."
     )
     return Feature(
         f"nbc.{name}",
@@ -100,7 +116,23 @@ def _feature(name: str, definition: str) -> Feature:
 
 class Nbc(ReplicateFamily):
     name = "nbc"
+    pflacco = "calculate_nbc"
     limits = PAIRWISE_LIMIT
+
+    fast_k: float = Field(
+        0.05,
+        gt=0,
+        lt=inf,
+        strict=True,
+        examples=[4],
+        description="A share of the rows, or from 1 up their number. A row at the least y is linked to none "
+        "of so many rows around it, itself included. They must be 2 or more.",
+    )
+    dist_tie_breaker: Literal["first", "last", "sample"] = Field(
+        "first",
+        examples=["last", "sample"],
+        description="Which of equally near rows is taken; `sample` draws lots",
+    )
 
     def features(self) -> list[Feature]:
         return [
@@ -126,11 +158,15 @@ class Nbc(ReplicateFamily):
     def compute(self, replicate: Replicate, names: Collection[str]) -> dict[str, Outcome]:
         if replicate.size > MAX_PAIRWISE_ROWS:
             return failed(replicate, names, Reason.TOO_MANY_ROWS)
-        if replicate.dim == 1 or replicate.size < _LEAST_ROWS:
+        around = math.ceil(self.fast_k * replicate.size) if self.fast_k < 1 else int(self.fast_k)
+        if replicate.dim == 1 or not 2 <= around <= replicate.size:
             return failed(
                 replicate, names, Reason.ONE_VARIABLE if replicate.dim == 1 else Reason.TOO_FEW_ROWS
             )
-        values = np.array([_measures(replicate, problem) for problem in range(replicate.problems)]).T
+        settings = around - 1, self.dist_tie_breaker
+        values = np.array(
+            [_measures(replicate, problem, *settings) for problem in range(replicate.problems)]
+        ).T
         spacing = outcomes(_NAMES[:-1], values[:-1], (np.isnan(values[:-1]), Reason.EQUAL_DISTANCES))
         return spacing | {_NAMES[-1]: outcome(values[-1], (replicate.constant_y, Reason.CONSTANT_Y))}
 

@@ -3,15 +3,17 @@
 from collections.abc import Collection
 
 import numpy as np
+from pydantic import Field
 
 from elahpc.features.batch import Batch
 from elahpc.features.family import BatchFamily, Cost, Feature, Outcome, failed, lang2021_sets, outcome
 from elahpc.features.fits import LINEAR, MAX_TERMS, weighted_rows
 from elahpc.features.reasons import Reason
+from elahpc.features.shared import Share
 from elahpc.kernels.least_squares import WeightedRows, normal_equations
 
 _MEASURES = {
-    "expl_var": "Share of the principal components that explain 90 % of the variance",
+    "expl_var": "Share of the principal components that explain {:g} % of the variance",
     "expl_var_PC1": "Share of the variance that the first principal component explains",
 }
 _MATRICES = {
@@ -24,8 +26,8 @@ _MATRIX_VALUES = 2**18
 _SELECTED = ("expl_var.cov_init", "expl_var_PC1.cov_init", "expl_var_PC1.cor_init")
 
 
-def _shares(correlations: np.ndarray, deviations: np.ndarray) -> np.ndarray:
-    """The share of components that explain 90 % of the variance, and the share that the first explains.
+def _shares(correlations: np.ndarray, deviations: np.ndarray, wanted: float) -> np.ndarray:
+    """The share of components that explain the `wanted` share of the variance, and what the first explains.
 
     `correlations` is (..., columns, columns), and the result (2, ...).
     """
@@ -34,7 +36,7 @@ def _shares(correlations: np.ndarray, deviations: np.ndarray) -> np.ndarray:
     eigenvalues = np.linalg.eigvalsh(correlations * sizes[..., None, :] * sizes[..., None])
     explained = np.cumsum(eigenvalues[..., ::-1], axis=-1)
     explained /= np.where(explained[..., -1:] > 0, explained[..., -1:], np.nan)
-    needed = (1 + np.sum(explained < 0.9 - 1e-14, axis=-1)) / explained.shape[-1]
+    needed = (1 + np.sum(explained < wanted - 1e-14, axis=-1)) / explained.shape[-1]
     return np.array([np.where(np.isnan(explained[..., 0]), np.nan, needed), explained[..., 0]])
 
 
@@ -49,13 +51,21 @@ def _correlations(data: WeightedRows, some: slice) -> tuple[np.ndarray, np.ndarr
 
 class Pca(BatchFamily):
     name = "pca"
+    pflacco = "calculate_pca"
+
+    prop_cov_x: Share = Field(
+        0.9, examples=[0.5], description="The share of the variance in `expl_var.cov_x`"
+    )
+    prop_cor_x: Share = Field(0.9, examples=[0.5], description="That in `expl_var.cor_x`")
+    prop_cov_init: Share = Field(0.9, examples=[0.99], description="That in `expl_var.cov_init`")
+    prop_cor_init: Share = Field(0.9, examples=[0.6], description="That in `expl_var.cor_init`")
 
     def features(self) -> list[Feature]:
         differences = "A constant column makes only the correlations with it NaN; flacco and pflacco fail."
         return [
             Feature(
                 f"pca.{measure}.{matrix}",
-                f"{definition}, from the {source}",
+                f"{definition}, from the {source}".format(100 * getattr(self, f"prop_{matrix}")),
                 range=(0, 1),
                 noise="rows",
                 units="xy" if matrix == "cov_init" else "",
@@ -81,14 +91,14 @@ class Pca(BatchFamily):
         together = max(1, _MATRIX_VALUES // columns**2)
         for first in range(0, replicates, step := max(1, together // problems)):
             of_x, with_y = _correlations(data, some := slice(first, first + step))
-            found["cov_x"][:, some] = _shares(of_x, deviations[some, :1, 1:])
-            found["cor_x"][:, some] = _shares(of_x, np.ones(batch.dim))
+            found["cov_x"][:, some] = _shares(of_x, deviations[some, :1, 1:], self.prop_cov_x)
+            found["cor_x"][:, some] = _shares(of_x, np.ones(batch.dim), self.prop_cor_x)
             for part in (slice(start, start + together) for start in range(0, problems, together)):
                 joint = np.ones((*with_y[:, part].shape[:2], columns, columns))
                 joint[..., 1:, 1:] = of_x
                 joint[..., 0, 1:] = joint[..., 1:, 0] = with_y[:, part]
-                found["cov_init"][:, some, part] = _shares(joint, deviations[some, part])
-                found["cor_init"][:, some, part] = _shares(joint, np.ones(columns))
+                found["cov_init"][:, some, part] = _shares(joint, deviations[some, part], self.prop_cov_init)
+                found["cor_init"][:, some, part] = _shares(joint, np.ones(columns), self.prop_cor_init)
         constant_x = (batch.standard_x.deviation == 0).any(axis=1, keepdims=True)
         return {
             f"pca.{measure}.{matrix}": outcome(

@@ -123,7 +123,7 @@ def solve(network: Network, values: np.ndarray) -> Chain | None:
 def _across_plateau(
     neighbours: "csr_array", inner: np.ndarray, edge: np.ndarray, known: np.ndarray
 ) -> np.ndarray:
-    """The rows of `hits` for cells that wander on a plateau until they reach its `edge`, with rows `known`."""
+    """The rows of `hits` for cells that wander on a plateau until its `edge`, whose rows are `known`."""
     from scipy.sparse import diags_array
     from scipy.sparse.linalg import splu
 
@@ -140,8 +140,8 @@ class ChainFamily(GridFamily):
     least_default_blocks = 3  # with fewer, every cell touches every other
     limits = (
         f"It stops at {MAX_CELLS:,} cells that take part, at {MAX_LINKS // 2:,} pairs of neighbours, and at "
-        f"{MAX_CHANCES:,} attractors times other cells. `near` takes every cell, so with 3 blocks it stops at "
-        "8 variables; `min` and `mean` take the occupied ones, and have no limit of variables up to 646."
+        f"{MAX_CHANCES:,} attractors times other cells. `near` takes every cell, so with 3 blocks it stops "
+        "at 8 variables; `min` and `mean` take the occupied ones, and have no limit of variables up to 646."
     )
 
     def feature(self, approach: str, name: str, definition: str, **declared: Any) -> Feature:
@@ -175,4 +175,6 @@ class ChainFamily(GridFamily):
         if "near" in wanted and (every := _all_links(blocks)) < np.inf:
             per_y, links = per_y + 4e-4 + 2e-8 * every, links + every
             per_design += 1.5e-9 * rows * prod(blocks)
-        return Cost(per_y, 3e-4, per_design, 40 * links + 24 * min(MAX_CHANCES, cells**2 / 4) + 30 * rows * dim)
+        return Cost(
+            per_y, 3e-4, per_design, 40 * links + 24 * min(MAX_CHANCES, cells**2 / 4) + 30 * rows * dim
+        )

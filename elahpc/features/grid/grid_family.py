@@ -61,7 +61,9 @@ class GridFamily(ReplicateFamily):
         if not replicate.sample.is_within_bounds:
             return failed(replicate, names, Reason.OUTSIDE_BOUNDS)
         grid = replicate.shared_between_cubes(occupied, self.blocks_for(replicate.size, replicate.dim))
-        return by_problem(replicate, names, lambda _, problem, keys: self.measure(replicate, grid, problem, keys))
+        return by_problem(
+            replicate, names, lambda _, problem, keys: self.measure(replicate, grid, problem, keys)
+        )
 
     @abstractmethod
     def measure(self, replicate: Replicate, grid: Grid, problem: int, names: list[str]) -> Measured | Reason:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from elahpc.store.completion import calls, ledger
+from elahpc.store.completion import calls, further_journals, ledger
 from elahpc.store.designs import design_marker
 from elahpc.store.integrity.damage import find_damage
 from elahpc.store.integrity.metadata_damage import find_metadata_damage
@@ -19,6 +19,8 @@ from elahpc.store.records import Damaged
 from elahpc.store.samples import kept_y
 from elahpc.study.blocks import Block
 from elahpc.study.inputs import Draw, expensive_draws, kept_designs
+
+_REMEDY = "`elahpc status --failures` lists the points, and `elahpc run --retry-failed` calls them again"
 
 
 def damage(stored: StoredStudy, quick: bool) -> list[Repair]:
@@ -132,16 +134,32 @@ def failures(stored: StoredStudy) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["function", "dim", "n", "draw", "row", "x", "message"])
 
 
+def further_failures(stored: StoredStudy) -> list[dict[str, Any]]:
+    """Each failed call that an evaluating family made, with its run, its point and its message."""
+    return [
+        {"function": run.label, "dim": run.dim, "n": run.n, "replicate": run.replicate, "family": run.family}
+        | {"x": call.get("x"), "message": call["message"]}
+        for run, failed in further_journals.failed_runs(stored.store)
+        for call in failed
+    ]
+
+
 def losses(stored: StoredStudy) -> list[str]:
     """One sentence for each of a user's functions and features that failed somewhere."""
     calls = evaluation_progress(stored)
     sentences = [
         f"{label!r} lost {len(lost):,} of {calls[str(label)][0]:,} evaluations, such as: "
         f"{lost['message'].iloc[0]}. "
-        "Its features use the other rows. `elahpc status --failures` lists the points, and "
-        "`elahpc run --retry-failed` calls them again"
+        f"Its features use the other rows. {_REMEDY}"
         for label, lost in failures(stored).groupby("function")
     ]
+    sentences += {
+        lost[
+            "function"
+        ]: f"further calls of {lost['function']!r} failed, such as: {lost['message']}. The runs "
+        f"of families that made them are NaN. {_REMEDY}"
+        for lost in further_failures(stored)
+    }.values()
     own, rounded = stored.recipe.custom_problems, {}
     blocks = [replace(b, problems=tuple(key for key in b.problems if key[0] in own)) for b in stored.requests]
     for y_chunk in kept_y(stored.store, stored.recipe, blocks):

@@ -6,14 +6,14 @@ That repairs damage, and it is how failed calls are retried.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from elahpc.features.reasons import Reason
 from elahpc.store.chunks import feature_chunks
-from elahpc.store.completion import calls, journal, ledger
+from elahpc.store.completion import calls, further_journals, journal, ledger
 from elahpc.store.designs import design_checksum
 from elahpc.store.folder import Store
 from elahpc.store.reading import StoredStudy
@@ -88,12 +88,19 @@ def reopened_sample(stored: StoredStudy, label: str, draw: Draw, damaged: Damage
 
 
 def retries(stored: StoredStudy, cells: list[Block]) -> Iterator[Repair]:
-    """For each stored sample of these cells in which a call failed."""
+    """For each stored sample of these cells in which a call failed, and each such run of a family."""
     for label, draws in expensive_draws(stored.recipe, cells).items():
         for draw in draws:
             with suppress(Damaged):  # then it is reopened anyway
                 if calls.lost_rows(stored.store, label, draw):
                     yield reopened_sample(stored, label, draw, None)
+    for run, _ in further_journals.failed_runs(stored.store):
+        vector = Block(run.dim, run.n, (), ((run.label, 1),), run.replicate, run.replicate + 1)
+        for cell in cells:
+            if not (results := replace(vector, features=cell.features)).without([cell]):
+                journals = further_journals.without_failures(stored.store, run)
+                files = (run.failures_path(stored.store),)
+                yield Repair(None, files=files, results=(results,), journals=journals)
 
 
 def apply(stored: StoredStudy, repairs: list[Repair]) -> None:
