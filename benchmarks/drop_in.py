@@ -59,11 +59,16 @@ def with_compute_features(case: str) -> float:
         X, y = sample(TIMED_ROWS, int(dim), rastrigin)
         return seconds_of(partial(elahpc.compute_features, X, y, {"family": family, **grid}, (-5, 5)))
     request, (X, y) = {"family": family, **(TIMED_LON if family == "lon" else {})}, sample(253, 5, rastrigin)
-    return seconds_of(partial(elahpc.compute_features, X, y, request, (-5, 5), function=rastrigin, batch=True))
+    return seconds_of(
+        partial(elahpc.compute_features, X, y, request, (-5, 5), function=rastrigin, batch=True)
+    )
 
 
 def print_speed(ours: dict, theirs: dict) -> None:
-    print("| Set | Variables | pflacco, s | `elahpc.pflacco`, times as fast | `compute_features`, times as fast |")
+    print(
+        "| Set | Variables | pflacco, s | `elahpc.pflacco`, times as fast | `compute_features`, times as "
+        "fast |"
+    )
     print("|---|--:|--:|--:|--:|")
     for case, taken in theirs.items():
         family, _, dim = case.partition(" ")
@@ -82,7 +87,9 @@ def main() -> None:
     if options.write:
         KEPT.write_text(json.dumps(theirs), encoding="utf-8")
     if not options.values:
-        print_speed(called(sys.executable, "elahpc.pflacco", "seconds"), called(options.pflacco, "pflacco", "seconds"))
+        print_speed(
+            called(sys.executable, "elahpc.pflacco", "seconds"), called(options.pflacco, "pflacco", "seconds")
+        )
 
 
 if __name__ == "__main__":

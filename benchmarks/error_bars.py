@@ -1,10 +1,11 @@
 """Error bars and forecasts of rows against the truth from fresh samples.
 
-    python -m benchmarks.error_bars [--cache DIR] [--write]
+    python -m benchmarks.error_bars [--cache DIR] [--write] [--grids]
 
 Prints the tables of docs/error-bars.md. The first run takes about an hour on one core and keeps its
 features in DIR; empty that after a change to features or resampling. `--write` also remakes that page's
-tables and elahpc/profiling/calibration.csv, whose rates and spreads come from BBOB alone.
+tables and elahpc/profiling/calibration.csv, whose rates and spreads come from BBOB alone. `--grids` does
+the same for the families on a grid alone, which have a table of their own.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import forecasts
 from benchmarks.fresh_samples import (
     DESIGNS,
+    GRIDS,
     GROUPS,
     SETTINGS,
     Cell,
@@ -77,7 +79,7 @@ def by_feature(cases: pd.DataFrame) -> pd.DataFrame:
         columns |= {f"{title}, `{name}`": _words(pooled(own[own["design"] == name])) for name in DESIGNS}
     return (
         pd.DataFrame(columns)
-        .reindex([name for name in FEATURES if name not in expand("mixed")])
+        .reindex([name for name in FEATURES if any(name in group.names for group in GROUPS)])
         .fillna("constant")
         .rename(index="`{}`".format)
     )
@@ -145,12 +147,25 @@ def _worse(cases: pd.DataFrame) -> pd.DataFrame:
     return both.sort_values(["holds", "coverage"]).groupby("feature").head(1)
 
 
-def calibration(cases: pd.DataFrame, in_settings: pd.DataFrame, cache: Path) -> pd.DataFrame:
-    plain = forecasts.fitted(cache).join(_worse(cases))
+def by_grid_family(cases: pd.DataFrame) -> pd.DataFrame:
+    """`gcm` and `bt` have a line for each approach."""
+    parts = cases["feature"].str.extract(r"^((?:gcm|bt)\.\w+|\w+)", expand=False)
+    return _counts(cases, {f"`{part}`": parts == part for part in parts.unique()})
+
+
+def calibration(cases: pd.DataFrame, groups: Sequence[Group], cache: Path) -> pd.DataFrame:
+    return forecasts.fitted(cache, groups).join(_worse(cases))
+
+
+def write_calibration(measured: pd.DataFrame) -> None:
+    """In place of the same features' lines. Those with an @ follow the others."""
     table = pd.concat(
-        [plain.loc[[name for name in FEATURES if name in plain.index]], _worse(in_settings).sort_index()]
+        [pd.read_csv(TABLE, index_col="feature").drop(measured.index, errors="ignore"), measured]
     )
-    return table.rename_axis("feature")
+    order = [name for name in FEATURES if name in table.index] + sorted(
+        table.index[table.index.str.contains("@")]
+    )
+    table.loc[order].rename_axis("feature").to_csv(TABLE, float_format="%.3g")
 
 
 def markdown(table: pd.DataFrame, corner: str) -> str:
@@ -166,23 +181,33 @@ def write_tables(page: Path, tables: dict[str, str]) -> None:
     page.write_text(text, encoding="utf-8")
 
 
+def of_grids(cache: Path) -> tuple[pd.DataFrame, dict[str, str]]:
+    cases = all_cases([GRIDS], cache)
+    return calibration(cases, [GRIDS], cache), {"grids": markdown(by_grid_family(cases), "Family")}
+
+
+def of_the_rest(cache: Path) -> tuple[pd.DataFrame, dict[str, str]]:
+    cases, in_settings = (all_cases(groups, cache) for groups in (GROUPS, SETTINGS))
+    measured = pd.concat([calibration(cases, GROUPS, cache), _worse(in_settings)])
+    return measured, {
+        "overview": markdown(overview(cases), "Cases"),
+        "settings": markdown(by_setting(in_settings), "Setting"),
+        "schemes": markdown(by_scheme(cache), "Family"),
+        "forecast": markdown(forecasts.check(measured, cache), "Check"),
+        "features": markdown(by_feature(cases), "Feature"),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path, default=Path("build/fresh-samples"))
     parser.add_argument("--write", action="store_true")
+    parser.add_argument("--grids", action="store_true")
     arguments = parser.parse_args()
-    cases, in_settings = (all_cases(groups, arguments.cache) for groups in (GROUPS, SETTINGS))
-    measured = calibration(cases, in_settings, arguments.cache)
-    tables = {
-        "overview": markdown(overview(cases), "Cases"),
-        "settings": markdown(by_setting(in_settings), "Setting"),
-        "schemes": markdown(by_scheme(arguments.cache), "Family"),
-        "forecast": markdown(forecasts.check(measured, arguments.cache), "Check"),
-        "features": markdown(by_feature(cases), "Feature"),
-    }
+    measured, tables = (of_grids if arguments.grids else of_the_rest)(arguments.cache)
     print(*tables.values(), sep="\n")
     if arguments.write:
-        measured.to_csv(TABLE, float_format="%.3g")
+        write_calibration(measured)
         write_tables(PAGE, tables)
 
 

@@ -1,6 +1,6 @@
 """What the forecast of rows rests on, fitted on BBOB, and its check on larger samples of other functions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -43,10 +43,10 @@ def _rates(group: Group, cache: Path) -> np.ndarray:
     return np.clip(np.nan_to_num(np.nanmedian(np.vstack(slopes), axis=0), nan=ROOT_N), *_RATES)
 
 
-def fitted(cache: Path) -> pd.DataFrame:
+def fitted(cache: Path, groups: Sequence[Group] = GROUPS) -> pd.DataFrame:
     """By feature: the rate at which its noise falls, and its centre and spread over BBOB at each dim."""
     tables = []
-    for group in GROUPS:
+    for group in groups:
         table = pd.DataFrame({"rate": _rates(group, cache)}, index=group.names)
         free = [not FEATURES[name].units or FEATURES[name].nearly_unit_free for name in group.names]
         for dim in DIMS:

@@ -13,6 +13,7 @@ from benchmarks.problem_kinds import PLAIN, Functions, Kind
 from elahpc.features.batch import Batch
 from elahpc.features.catalogue import FAMILIES
 from elahpc.features.family import RANK, VIOLATION
+from elahpc.features.grid.grid_family import GridFamily
 from elahpc.features.requests import select_features
 from elahpc.features.sample import Sample
 from elahpc.features.selection import Selection
@@ -61,8 +62,11 @@ class Group:
 
 
 # `ela_level` costs three times as much as all other families together.
+_ON_GRIDS = tuple(name for name, family in FAMILIES.items() if isinstance(family, GridFamily))
 _MOST = tuple(
-    name for name, family in FAMILIES.items() if family.describes_y and name not in ("ela_level", "scaled")
+    name
+    for name, family in FAMILIES.items()
+    if family.describes_y and name not in ("ela_level", "scaled", *_ON_GRIDS)
 )
 GROUPS = (
     Group("most", _MOST, 50, 2, 40, 1),
@@ -71,7 +75,8 @@ GROUPS = (
     Group("con", ("con",), 50, 2, 40, 1, Kind(constraints=True, objectives=0.5)),
     Group("mo", ("mo",), 40, 1, 40, 1, Kind(objectives=1)),
 )
-"""Each feature once. Rates and spreads come from these."""
+"""With `GRIDS`, each feature once. Rates and spreads come from these."""
+GRIDS = Group("grids", _ON_GRIDS, 30, 1, 40, 3)
 _OF_Y = (*_MOST, "scaled")
 SETTINGS = (
     Group("mixed", _OF_Y, 30, 1, 40, 3, Kind(mixed=True)),

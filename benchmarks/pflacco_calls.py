@@ -43,7 +43,8 @@ def functions_of(package: str) -> dict[str, Callable]:
         name: function
         for module in modules
         for name, function in vars(module).items()
-        if name.startswith(("calculate_", "compute_local", "create_")) and function.__module__ == module.__name__
+        if name.startswith(("calculate_", "compute_local", "create_"))
+        and function.__module__ == module.__name__
     }
 
 
@@ -109,7 +110,9 @@ def cases(package: str) -> dict[str, Callable[[], dict]]:
         "cm_grad": partial(p.cm_grad, X, y, *box),
         "cm_grad, options": partial(p.cm_grad, X, steps, *box, [2, 3, 2], True, False),
         "fitness_distance": partial(p.fitness_distance_correlation, X, y),
-        "fitness_distance, options": partial(p.fitness_distance_correlation, X, y, np.sort(y)[-9], 0.3, False, 1),
+        "fitness_distance, options": partial(
+            p.fitness_distance_correlation, X, y, np.sort(y)[-9], 0.3, False, 1
+        ),
         "ela_conv": partial(p.ela_conv, X, y, wells, 20_000, seed=1),
         "ela_curv": partial(p.ela_curvate, *flat, wells, 2, *box, 5, seed=1),
         "ela_local": partial(p.ela_local, flat[0], rastrigin(flat[0]), rastrigin, 2, *box, seed=1),
@@ -149,7 +152,9 @@ def seconds(package: str) -> dict[str, float]:
     for dim, blocks in TIMED_GRIDS.items():
         X, y = sample(TIMED_ROWS, dim, rastrigin)
         for name in ("limo", "cm_angle", "cm_conv", "cm_grad"):
-            found[f"{name} {dim}"] = seconds_of(partial(vars(p)[f"calculate_{name}"], X, y, -5, 5, blocks, True))
+            found[f"{name} {dim}"] = seconds_of(
+                partial(vars(p)[f"calculate_{name}"], X, y, -5, 5, blocks, True)
+            )
         found[f"fitness_distance {dim}"] = seconds_of(partial(p.calculate_fitness_distance_correlation, X, y))
     (X, y), box, is_slow = sample(253, 5, rastrigin), (rastrigin, 5, -5, 5), package == "pflacco"
     for name, call in {
@@ -169,5 +174,9 @@ def seconds(package: str) -> dict[str, float]:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     package, job = sys.argv[1:]
-    found = seconds(package) if job == "seconds" else {"signatures": signatures(package), "values": values(package)}
+    found = (
+        seconds(package)
+        if job == "seconds"
+        else {"signatures": signatures(package), "values": values(package)}
+    )
     print(json.dumps(found, indent=1))

@@ -33,9 +33,10 @@ class Feature:
     _: KW_ONLY
     range: tuple[float, float]
     """The least and greatest value that it can take. Intervals are cut to this."""
-    noise: Literal["rows", "pairs"]
-    """Whether its sampling noise comes from single rows, as a mean's does, or from pairs of rows, as that of
-    nearest neighbours does. This chooses the formula of its standard error."""
+    noise: Literal["rows", "pairs", "cells"]
+    """Whether its sampling noise comes from single rows, as a mean's does; from pairs of rows, as that of
+    nearest neighbours does; or from the one row that stands for each cell of a grid, so that more rows hardly
+    reduce it. This chooses the formula of its standard error."""
     units: Literal["", "x", "y", "xy"] = ""
     """What changes its value: one factor on all of X, and a positive factor or an offset on y."""
     units_with_ties: Literal["", "x"] = ""

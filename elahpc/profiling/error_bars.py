@@ -40,15 +40,16 @@ def standard_errors(
 
     Half of the rows vary about their sample as samples vary about the truth. That fails for noise from pairs
     of rows: every half has pairs of its own, so the difference between two disjoint halves is used instead.
+    Noise from the cells of a grid is as large in a half as in the whole, so that difference is not halved.
     Where halves are too small to give a feature, `three_quarters(names)` gives it on larger subsamples, whose
     variance is a third.
     """
     if not len(halves):
         return np.full(values.shape, np.nan)
-    names, by_pairs = selection.names, [feature.noise == "pairs" for feature in selection.features.values()]
+    names, noises = selection.names, np.array([feature.noise for feature in selection.features.values()])
     with np.errstate(invalid="ignore"):
-        differences = (halves[::2] - halves[1::2]) / 2
-    errors = np.where(by_pairs, _spread(differences, centred=False), _spread(halves))
+        differences = (halves[::2] - halves[1::2]) / np.where(noises == "cells", np.sqrt(2), 2)
+    errors = np.where(noises == "rows", _spread(halves), _spread(differences, centred=False))
     lacking = (np.isnan(errors) & np.isfinite(values)).reshape(-1, len(names)).any(axis=0)
     if lacking.any():
         larger = np.sqrt(3) * _spread(three_quarters(list(compress(names, lacking))))

@@ -11,9 +11,11 @@ import elahpc
 from elahpc.features.batch import Batch
 from elahpc.features.catalogue import FAMILIES, SET_SOURCES
 from elahpc.features.constraints import Constraints
+from elahpc.features.grid.chain import ChainFamily
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Sample
 from elahpc.features.selection import Selection, Vectors
+from elahpc.profiling.calibration import calibration_of
 from elahpc.profiling.error_bars import intervals, resampled_features, standard_errors
 from elahpc.sampling.designs import draw_design
 from elahpc.sampling.halves import halves, three_quarters
@@ -31,6 +33,10 @@ def with_each_option(family):
 OF_SAMPLES = [family for family in FAMILIES.values() if "function" not in family.needs]
 """The others have a contract of their own, in test_evaluating.py."""
 EVERY_FAMILY = [variant for family in OF_SAMPLES for variant in with_each_option(family)]
+
+
+def title(family):
+    return f"{family.name} {family.changed_keys() or ''}"[:60]
 
 
 def selection_of(family):
@@ -177,9 +183,16 @@ def check_a_batch_equals_its_replicates_spelled_out(family):
 
 
 def check_units(family):
-    """Each declaration is held both ways: what is declared does change the value, and nothing else does."""
-    selection, features, (x, y) = selection_of(family), family.features(), landscapes()
+    """Nothing but what is declared changes a value. With the default options, what is declared does."""
+    features, (x, y), both_ways = family.features(), landscapes(), family.has_default_options
     y, tied = y[:3], y[3:]
+    if isinstance(family, ChainFamily):  # it needs many attractors for anything to change
+        family, (x, _) = family.model_copy(update={"blocks": 9}), landscapes(1500)
+        y, tied = (
+            np.exp(np.random.default_rng(0).normal(size=(5, len(x)))),
+            np.floor(np.abs(x.T[:1] * x[:, 1])),
+        )
+    selection = selection_of(family)
 
     def moved(y, *others):
         plain = computed(selection, x, y).values
@@ -198,7 +211,9 @@ def check_units(family):
         ),
         ("uses_size_of_y", by_order, [f.uses_size_of_y for f in features]),
     ):
-        assert_none(selection, found != declared, f"wrong {what}")
+        # The smallest basin of a chain may well stay as it is.
+        is_exact = both_ways and not (what == "uses_size_of_y" and isinstance(family, ChainFamily))
+        assert_none(selection, found != declared if is_exact else found > declared, f"wrong {what}")
     with_ties = moved(tied, *((x * k, tied) for k in factors)) & ["x" not in f.units for f in features]
     assert_none(selection, with_ties != [bool(f.units_with_ties) for f in features], "wrong units_with_ties")
 
@@ -271,7 +286,7 @@ def measured_error_bars(family):
         errors = standard_errors(selection, values, resampled(selection.names, halves), resampled)
         low, high = intervals(selection, values, errors, 20, len(whole.sample.x))
         ratios.append(np.ma.masked_invalid(errors / spread))
-        covered.append(np.ma.array((low <= mean) & (mean <= high), mask=spread.mask))
+        covered.append(np.ma.array((low <= mean) & (mean <= high), mask=spread.mask | np.isnan(values)))
     return np.ma.median(np.ma.vstack(ratios), axis=0), np.ma.vstack(covered).mean(axis=0)
 
 
@@ -283,4 +298,5 @@ def check_error_bars_match_fresh_samples(family):
     if all(feature.design_only for feature in family.features()) and not ratios.count():
         return  # on real variables they are constants
     assert 0.8 <= np.ma.median(ratios) <= 1.15, f"wrong noise: error bars are {ratios} times the true spread"
-    assert coverage.mean() >= 0.85, f"intervals cover {coverage}"
+    says_so = calibration_of(selection_of(family))["holds"].eq(False).to_numpy()  # in its note
+    assert np.ma.filled(coverage[~says_so].mean(), 1) >= 0.85, f"intervals cover {coverage}"

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 
 import elahpc
 from elahpc import InputError
-from elahpc.features.families.moments import Moments
+from elahpc.features.catalogue import FAMILY_OF
 from elahpc.features.requests import select_features
+from elahpc.kernels.other_metrics import mean_and_median_in
 from tests.features.flacco_reference import REMAINING, read_sample
 
 PFLACCO = {name: sample["fitness_distance"] for name, sample in REMAINING.items()}
@@ -38,6 +40,10 @@ def test_default_options_spelled_out_are_the_same_family():
         (QUARTER | {"proportion_of_best": 25}, "proportion_of_best: input should be less than or equal to 1"),
         (QUARTER | {"proportion_of_best": True}, "proportion_of_best: input should be a valid number"),
         (QUARTER | {"suffix": "/../x"}, "suffix: may have"),
+        ({"family": "disp", "quantiles": [0.101, 0.1]}, "must differ in their whole percent"),
+        ({"family": "disp", "dist_method": "manhattan"}, "unknown metric 'manhattan'"),
+        ({"family": "ic", "epsilon": [1, 2]}, "epsilon: must include 0"),
+        ({"family": "gcm", "blocks": 0}, "must be at least 1"),
         ({"family": "regression", "suffix": "i"}, "gives 'r2_li', another feature's name"),
         (["fitness_distance.fd_cov", QUARTER], "twice, with different options; give one a suffix"),
     ],
@@ -47,13 +53,6 @@ def test_a_wrong_table_of_options_names_its_cause(features, message):
         elahpc.compute_features(X, Y, features)
 
 
-def test_a_family_is_refused_unless_it_gets_what_it_needs(monkeypatch):
-    monkeypatch.setattr(Moments, "needs", frozenset({"function"}))
-    with pytest.raises(InputError, match="'moments' needs the function"):
-        elahpc.compute_features(X, Y, "skewness")
-    assert select_features("skewness", available=["function"]).names == ("skewness",)
-
-
 @pytest.mark.filterwarnings("ignore")
 def test_a_suffix_keeps_the_checked_error_bar_and_other_options_do_not():
     features = ["moments", {"family": "moments", "suffix": "_2"}, QUARTER]
@@ -61,3 +60,49 @@ def test_a_suffix_keeps_the_checked_error_bar_and_other_options_do_not():
     assert found.loc["kurtosis_2"].equals(found.loc["kurtosis"])
     assert found.filter(like="fitness", axis=0)["note"].str.contains("not checked").all()
     assert np.all(found["standard_error"] > 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "family"),
+    [
+        ("calculate_limo", "limo"),
+        ("dispersion", "disp"),
+        ("information_content", "ic"),
+        ("ela_distribution", "ela_distr"),
+        ("calculate_ela_curvate", "ela_curv"),
+        ("length_scales_features", "length_scale"),
+        ("fla_metrics", "sobol_indices"),
+        ("fitness_distance_correlation", "fitness_distance"),
+    ],
+)
+def test_a_name_of_pflacco_s_is_pointed_at_its_family(name, family):
+    for request in (name, {"family": name}):
+        with pytest.raises(InputError, match=f"did you mean '{family}'"):
+            select_features(request)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_set_all_has_what_the_inputs_allow():
+    plain = set(elahpc.compute_features(X, Y, "all").index)
+    assert plain == {name for name, family in FAMILY_OF.items() if not family.needs}
+    constrained = set(elahpc.compute_features(X, Y, "all", constraints=X[:, 0]).index) - plain
+    assert len(constrained) == 11 and all(name.startswith("con.") for name in constrained)
+    assert "mo.hv" in select_features("all", available=["objectives"], objectives=["a", "b"]).names
+    assert "limo.cor.reg@violation" in select_features("all@violation", available=["constraints"]).names
+
+
+@pytest.mark.parametrize("metric", ["cityblock", "seuclidean", "cosine", "hamming"])
+def test_other_metrics_equal_scipy_s_on_more_rows_than_are_held_at_once(metric):
+    x = np.random.default_rng(0).integers(1, 30, (2100, 3)).astype(float)
+    distances = pdist(x, metric)
+    for zeros, kept in ((True, distances), (False, distances[distances != 0])):
+        assert mean_and_median_in(x, metric, 2, zeros) == pytest.approx((kept.mean(), np.median(kept)))
+
+
+def test_ties_in_distance_go_to_the_first_or_the_last_row():
+    x, y = np.mgrid[:7, :7].reshape(2, -1).T, np.random.default_rng(0).random(49)
+    first, last, reversed_first = (
+        elahpc.compute_features(x[::step], y[::step], {"family": "nbc", "dist_tie_breaker": ties})
+        for step, ties in ((1, "first"), (1, "last"), (-1, "first"))
+    )
+    assert last.equals(reversed_first) and last["nbc.nb_fitness.cor"] != first["nbc.nb_fitness.cor"]

@@ -15,8 +15,10 @@ import numpy as np
 
 
 def values_by_family():
+    from elahpc import compute_features
     from elahpc.features.requests import select_features
     from tests.features.contract import EVERY_FAMILY, computed, landscapes, resamples, selection_of
+    from tests.features.formulas import FORMULAS, small
 
     x, y = landscapes(261, 4)
     counts = np.bincount(np.random.default_rng(0).integers(261, size=261), minlength=261)
@@ -26,7 +28,12 @@ def values_by_family():
             [computed(selection_of(family), *sample, action="ignore").values for sample in samples]
         )
         for family in EVERY_FAMILY
+        if family.has_default_options  # the options use the same kernels
     }
+    formula = FORMULAS["styblinski_tang"]
+    for name in ("ela_local", "hill_climbing", "length_scale"):
+        found = compute_features(x[:20], formula(x[:20]), small(name), (-5, 5), function=formula, batch=True)
+        values[name] = found.to_numpy()
     for features, rows, count in (("munoz2021", 1100, 20), ("nbc", 40, 32)):  # these share between replicates
         x, y = landscapes(rows, 2)
         batch = computed(select_features(features), x, y[3], resamples(rows, count), "ignore")

@@ -35,7 +35,7 @@ class Basic(GridFamily):
                     f"basic.objective_{end}",
                     f"{word} y as given, neither scaled nor negated",
                     range=(-inf, inf),
-                    noise="rows",
+                    noise="cells",
                     units="y",
                     takes_raw_y=True,
                 )

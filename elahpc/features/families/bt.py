@@ -98,15 +98,18 @@ class Bt(ChainFamily):
                 f"basin_ratio.{basin}",
                 f"Largest over smallest number of cells that {what}",
                 range=(1, inf),
-                uses_size_of_y=basin == "most_likely",
+                uses_size_of_y=basin != "certain",
             )
         yield from statistics(
             "basin_intersection",
             "the shares of the cells that can end both at an attractor and at the best cell",
             range=(0, 1),
+            uses_size_of_y=True,
         )
         yield count(
-            "basin_range", "Diagonal, in cells, of the box around those that can end at the best cell"
+            "basin_range",
+            "Diagonal, in cells, of the box around those that can end at the best cell",
+            uses_size_of_y=True,
         )
 
     def measure(self, replicate: Replicate, grid: Grid, problem: int, names: list[str]) -> Measured:

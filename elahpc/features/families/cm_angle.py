@@ -36,7 +36,7 @@ class CmAngle(GridFamily):
                 f"cm_angle.{name}.{key}",
                 f"{STATISTICS[key]}, over the occupied cells, of {what}",
                 range=(0, most),
-                noise="pairs",
+                noise="cells",
                 units="x" if name.startswith("dist") else "",
                 mixes_units=not name.startswith("y"),
                 uses_size_of_y=name.startswith("y"),

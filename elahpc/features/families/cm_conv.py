@@ -40,7 +40,7 @@ class CmConv(GridFamily):
                 f"cm_conv.{name}",
                 f"Share of the lines of three cells whose middle is {what}; by each cell's nearest row's y",
                 range=(0, 1),
-                noise="pairs",
+                noise="cells",
                 mixes_units=True,
                 uses_size_of_y=name.endswith("soft"),
                 follows_neighbours=True,

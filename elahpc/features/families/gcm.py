@@ -49,7 +49,9 @@ class Gcm(ChainFamily):
         yield share(
             "best_attr.prob", "Share of the cells expected to end at a best attractor", uses_size_of_y=True
         )
-        yield share("best_attr.no", "Share of the cells that are best attractors")
+        yield share(
+            "best_attr.no", "Share of the cells that are best attractors", is_fixed=approach == "mean"
+        )
 
     def describe(self, chain: Chain, grid: Grid, scale: float) -> Measured:
         count, plateau_of, shares = len(chain.attractors), chain.plateau_of, _shares(chain)

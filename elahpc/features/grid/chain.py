@@ -149,8 +149,13 @@ class ChainFamily(GridFamily):
         is_fixed = declared.pop("is_fixed", False)
         declared["uses_size_of_y"] = not is_fixed and (declared["uses_size_of_y"] or approach == "mean")
         declared["mixes_units"] = not is_fixed and (declared.get("mixes_units", False) or approach == "near")
+        # The means of the cells, and how many cells are occupied, do settle with more rows.
+        settles = (approach == "mean" and declared.get("units") == "y") or (
+            name == "tcells" and approach != "near"
+        )
+        declared["noise"] = "pairs" if settles else "cells"
         definition = f"{definition}; by each cell's {APPROACHES[approach]}"
-        return Feature(f"{self.name}.{approach}.{name}", definition, noise="pairs", **declared)
+        return Feature(f"{self.name}.{approach}.{name}", definition, **declared)
 
     @abstractmethod
     def describe(self, chain: Chain, grid: Grid, scale: float) -> Measured | Reason:
