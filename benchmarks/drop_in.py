@@ -3,8 +3,8 @@
     python -m venv pflacco && pflacco/bin/pip install pflacco      # Python 3.11; it pins an old NumPy
     python -m benchmarks.drop_in --pflacco pflacco/bin/python [--values] [--write]
 
-`--values` leaves out the timing, which takes minutes. `--write` keeps pflacco's values for the tests. Times are
-CPU seconds on one thread, on Rastrigin's function.
+`--values` leaves out the timing, which takes minutes. `--write` keeps pflacco's values for the tests, and
+puts the table in docs/performance.md. Times are CPU seconds on one thread, on Rastrigin's function.
 """
 
 import argparse
@@ -20,8 +20,10 @@ from threadpoolctl import threadpool_limits
 
 import elahpc
 from benchmarks import pflacco_calls
+from benchmarks.error_bars import write_tables
 from benchmarks.pflacco_calls import TIMED_GRIDS, TIMED_LON, TIMED_ROWS, rastrigin, sample, seconds_of
 
+PAGE = Path(__file__).parents[1] / "docs/performance.md"
 KEPT = Path(__file__).parents[1] / "tests/data/flacco/pflacco.json"
 
 
@@ -64,16 +66,14 @@ def with_compute_features(case: str) -> float:
     )
 
 
-def print_speed(ours: dict, theirs: dict) -> None:
-    print(
-        "| Set | Variables | pflacco, s | `elahpc.pflacco`, times as fast | `compute_features`, times as "
-        "fast |"
-    )
-    print("|---|--:|--:|--:|--:|")
+def speed_table(ours: dict, theirs: dict) -> str:
+    lines = ["| Set | D | pflacco, s | `elahpc.pflacco`, times as fast | `compute_features`, times as fast |"]
+    lines.append("|---|--:|--:|--:|--:|")
     for case, taken in theirs.items():
         family, _, dim = case.partition(" ")
-        ratios = f"{taken / ours[case]:,.1f} | {taken / with_compute_features(case):,.1f}"
-        print(f"| `{family}` | {dim or 5} | {taken:.2g} | {ratios} |")
+        ratios = (f"{float(f'{taken / own:.2g}'):,g}" for own in (ours[case], with_compute_features(case)))
+        lines.append(f"| `{family}` | {dim or 5} | {taken:.2g} | {' | '.join(ratios)} |")
+    return "\n".join([*lines, ""])
 
 
 def main() -> None:
@@ -87,9 +87,10 @@ def main() -> None:
     if options.write:
         KEPT.write_text(json.dumps(theirs), encoding="utf-8")
     if not options.values:
-        print_speed(
-            called(sys.executable, "elahpc.pflacco", "seconds"), called(options.pflacco, "pflacco", "seconds")
-        )
+        ours = called(sys.executable, "elahpc.pflacco", "seconds")
+        print(table := speed_table(ours, called(options.pflacco, "pflacco", "seconds")))
+        if options.write:
+            write_tables(PAGE, {"drop-in": table})
 
 
 if __name__ == "__main__":

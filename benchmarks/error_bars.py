@@ -86,7 +86,7 @@ def by_feature(cases: pd.DataFrame) -> pd.DataFrame:
 
 
 def overview(cases: pd.DataFrame) -> pd.DataFrame:
-    parts = {"All": np.ones(len(cases), dtype=bool)}
+    parts = {"All but those on a grid": np.ones(len(cases), dtype=bool)}
     for family in ("scaled", "con", "mo"):
         parts[f"`{family}` alone"] = cases["feature"].isin(expand(family)).to_numpy()
     for column, title in (("design", "`{}`"), ("dim", "D = {}"), ("n", "{} rows per variable")):

@@ -1,3 +1,4 @@
+import textwrap
 from enum import StrEnum
 from typing import Annotated
 
@@ -16,11 +17,13 @@ def command(kind: Annotated[Kind, typer.Argument(show_default=False)]) -> None:
 
 
 def _features() -> None:
-    from elahpc.features.catalogue import FAMILIES, SETS
+    from elahpc.features.catalogue import ALL, FAMILIES, SETS
 
-    print("sets: " + ", ".join(f"{name} ({len(names)})" for name, names in SETS.items()))
+    print("sets: " + ", ".join(f"{name} ({len(names)})" for name, names in SETS.items()) + f", {ALL}")
     for family in FAMILIES.values():
-        print(f"\n{family.name}")
+        print(f"\n{family.name}" + " (calls the function)" * ("function" in family.needs))
+        if family.verdict:
+            print(textwrap.fill(family.verdict, 108, initial_indent="  note: ", subsequent_indent="  "))
         width = max(len(feature.name) for feature in family.features())
         for feature in family.features():
             print(f"  {feature.name:{width}}  {feature.definition}")
@@ -29,8 +32,6 @@ def _features() -> None:
 
 
 def _problems() -> None:
-    import textwrap
-
     from elahpc.problems.catalogue import SUITES, members
     from elahpc.problems.definition import Suite
 

@@ -116,7 +116,9 @@ class Sample:
 
     @cached_property
     def is_within_bounds(self) -> bool:
-        return bool(self.unit_x.min() >= -BOUNDS_MARGIN and self.unit_x.max() <= 1 + BOUNDS_MARGIN)
+        """Of the real variables. The steps of the others are rounded, so that the last may pass 1."""
+        unit = np.delete(self.unit_x, self.mixed.discrete, axis=1) if self.mixed else self.unit_x
+        return bool(unit.min(initial=0) >= -BOUNDS_MARGIN and unit.max(initial=1) <= 1 + BOUNDS_MARGIN)
 
     @cached_property
     def unit_x(self) -> np.ndarray:

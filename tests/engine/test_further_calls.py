@@ -125,7 +125,7 @@ def test_no_call_is_repeated_after_a_failure_a_kill_or_damage(tmp_path, costly, 
     before, found = len(costly()), run(retry_failed=True)
     assert costly()[before:] == costly()[24:26]
     made = len(costly())
-    next(tmp_path.glob("out.zarr/ela_conv.conv_prob/c/*/*/*/*/*")).unlink()
+    next(tmp_path.glob("out.zarr/ela_conv.conv_prob/c.*")).unlink()
     with pytest.warns(UserWarning, match="damaged"):
         assert_same(run(), found)
     assert len(costly()) == made

@@ -1,4 +1,4 @@
-"""The functions of tests/data/flacco/evaluating.json, for one point or many, and small runs of each family."""
+"""The functions of tests/data/flacco/evaluating.json, for one point or many, and small runs of families."""
 
 import numpy as np
 

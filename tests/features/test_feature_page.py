@@ -16,4 +16,4 @@ def test_the_examples_for_pflacco_users_run():
         exec(code, names)
     assert names["features"].shape == (64,)
     assert names["table"].shape == (24, 64)
-    assert "ic.h_max" in names["as_in_pflacco"]
+    assert "ic.h.max" in names["some"]

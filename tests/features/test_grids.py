@@ -104,6 +104,13 @@ def test_halves_and_a_study_s_subsamples_keep_the_grid_of_their_sample():
     assert (stored["basic.cells_total"] == 16).all() and (stored["basic.observations"] == 100).all()
 
 
+@pytest.mark.parametrize("highest", range(2, 12))
+def test_integers_lie_within_their_grid(highest):
+    table = elahpc.design(variables := {"a": {"low": 0, "high": highest, "integer": True}, "b": (0, 1)}, 60)
+    found = elahpc.compute_features(table[["a", "b"]], table["b"], "cm_angle", variables=variables)
+    assert found.notna().all()
+
+
 def test_a_plane_has_one_slope_and_no_correlation_made_of_rounding_noise():
     found = on_grid(X, X @ [3, -4] + 1, ["limo"], 3)
     assert found[["limo.avg_length.reg", "limo.ratio.mean"]].tolist() == pytest.approx([5, 4 / 3])

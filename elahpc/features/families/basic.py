@@ -20,6 +20,10 @@ def _of_design(name: str, definition: str, range: tuple[float, float] = (1, inf)
 
 class Basic(GridFamily):
     name = "basic"
+    verdict = (
+        "Only the two `objective` features depend on the function, and they follow its offset. The rest are "
+        "settings."
+    )
 
     def features(self) -> list[Feature]:
         return [

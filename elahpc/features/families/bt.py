@@ -65,6 +65,10 @@ def _of_tree(chain: Chain) -> Measured:
 
 class Bt(ChainFamily):
     name = "bt"
+    verdict = (
+        "None of the 87 proved reliable: typically over a third of the variance is sampling noise. Two BBOB "
+        "samples in three have no barrier, and so lack 33 or more of them."
+    )
 
     def features(self) -> list[Feature]:
         return [feature for approach in APPROACHES for feature in self._features(approach)]

@@ -29,6 +29,9 @@ def _first_least(y: np.ndarray, grid: Grid) -> np.ndarray:
 class CmAngle(GridFamily):
     name = "cm_angle"
     pflacco = "calculate_cm_angle"
+    verdict = (
+        "None proved reliable. The distances mostly measure the size of a cell, and the angles are noisy."
+    )
 
     def features(self) -> list[Feature]:
         return [

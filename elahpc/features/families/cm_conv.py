@@ -8,7 +8,14 @@ import numpy as np
 from pydantic import Field, StrictBool
 
 from elahpc.features.family import Cost, Feature, Measured
-from elahpc.features.grid.cells import MAX_CELLS, MAX_CELLS_TIMES_ROWS, Grid, has_prototypes, prototypes
+from elahpc.features.grid.cells import (
+    MAX_CELLS,
+    MAX_CELLS_TIMES_ROWS,
+    Grid,
+    has_prototypes,
+    prototype_seconds,
+    prototypes,
+)
 from elahpc.features.grid.grid_family import GridFamily, sorting_seconds
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
@@ -26,6 +33,10 @@ _ALONG = {0: (_ALL, _ALL, _ALL), 1: (_LOW, _MIDDLE, _HIGH), -1: (_HIGH, _MIDDLE,
 class CmConv(GridFamily):
     name = "cm_conv"
     pflacco = "calculate_cm_conv"
+    verdict = (
+        "They tell functions apart, but a sixth of their variance is sampling noise. The two soft ones add "
+        "up to 1 unless y has ties."
+    )
     least_default_blocks = 3
     limits = (
         f"It needs 3 blocks on every axis, and takes every cell. It stops at {MAX_CELLS:,} cells, which is "
@@ -77,4 +88,4 @@ class CmConv(GridFamily):
             return Cost(1e-6, per_design=sorting, memory=30 * rows * dim)
         directions = 3 ** min(dim, 10) // 2 if self.diag else dim
         per_y = 2e-9 * rows + directions * 2e-5 + dim * 5e-9 * cells
-        return Cost(per_y, 1e-4, sorting + 2e-4 + 1.5e-9 * rows * cells, 1e7 + 30 * rows * dim)
+        return Cost(per_y, 1e-4, sorting + prototype_seconds(rows, cells), 1e7 + 30 * rows * dim)

@@ -25,7 +25,7 @@ class ElaLocal(SearchingFamily):
     pflacco = "calculate_ela_local"
     starts_from_rows = True
     central = True
-    typical_trials = (30, 4)
+    typical_trials = (40, 4)
     verdict = (
         "The count of optima is worthless with the published cut: `n_loc_opt` is 0.9 of the searches on "
         "nearly every function, even a sphere, and `basin_sizes` follow from that. Set `cut_height` to the "

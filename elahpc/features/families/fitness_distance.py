@@ -48,6 +48,10 @@ def _moments(values: np.ndarray) -> tuple[float, float, np.ndarray]:
 class FitnessDistance(ReplicateFamily):
     name = "fitness_distance"
     pflacco = "calculate_fitness_distance_correlation"
+    verdict = (
+        "With y scaled, `fitness_mean` and `fitness_std` proved reliable. A quarter or more of the others' "
+        "variance is noise."
+    )
 
     proportion_of_best: Share = Field(
         0.1, examples=[0.25], description="The share of rows that count as the best"

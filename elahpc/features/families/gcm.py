@@ -28,6 +28,10 @@ def _shares(chain: Chain) -> np.ndarray:
 
 class Gcm(ChainFamily):
     name = "gcm"
+    verdict = (
+        "None of the 69 proved reliable: typically about half of the variance is sampling noise, and most "
+        "error bars of `min` and `mean` are too narrow."
+    )
 
     def features(self) -> list[Feature]:
         return [feature for approach in APPROACHES for feature in self._features(approach)]

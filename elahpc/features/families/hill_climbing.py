@@ -22,7 +22,7 @@ _STATISTICS = {"avg": "Mean", "std": "Standard deviation"}
 class HillClimbing(SearchingFamily):
     name = "hill_climbing"
     pflacco = "calculate_hill_climbing_features"
-    typical_trials = (30, 6)
+    typical_trials = (10, 11)
     verdict = "With one optimum, all four are the solver's noise: take them as 0."
 
     n_runs: Annotated[Whole, within(2, MAX_SEARCHES)] = Field(100, examples=[5], description="Of searches")

@@ -66,7 +66,7 @@ def _feature(name: str, definition: str, range: tuple[float, float], **declared:
     return Feature(
         f"limo.{name}",
         definition,
-        range=range,
+        range=(0, 1) if name == "avg_length.norm" else range,
         noise="rows",
         mixes_units=name != "cor.reg",
         from_coefficients=True,
@@ -80,6 +80,10 @@ def _feature(name: str, definition: str, range: tuple[float, float], **declared:
 class Limo(GridFamily):
     name = "limo"
     pflacco = "calculate_limo"
+    verdict = (
+        "`ratio.mean` and `ratio.sd` are worthless: over 95 % of their variance is sampling noise. Only "
+        "`sd_mean.norm` proved reliable."
+    )
 
     def features(self) -> list[Feature]:
         def of_kinds(

@@ -19,7 +19,7 @@ MAX_COORDINATES = 12_000_000
 class Lon(SearchingFamily):
     name = "lon"
     pflacco = "calculate_lon_features"
-    typical_trials = (25, 5)
+    typical_trials = (20, 4)
     limits = f"{SearchingFamily.limits} All searches times the variables may be {MAX_COORDINATES:,}."
     verdict = (
         f"Two searches that end in one optimum are often over {network.SAME_POINT:g} apart, so `n_optima` "

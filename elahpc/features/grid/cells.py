@@ -62,13 +62,14 @@ def prototypes(replicate: Replicate, points: np.ndarray, blocks: tuple[int, ...]
     A squared distance is a sum over the axes. With the sums over two groups of axes at hand, each pair of a
     cell and a row costs one addition.
     """
-    widths, total = replicate.shared_between_cubes(occupied, blocks).widths, prod(blocks)
+    grid, total = replicate.shared_between_cubes(occupied, blocks), prod(blocks)
+    widths, candidates = grid.widths, _candidates(grid)
     split = 1 + int(np.searchsorted(np.cumprod(blocks), isqrt(total)))
     fast_cells = prod(blocks[:split])
     least, nearest = np.full(total, np.inf).reshape(-1, fast_cells), np.zeros(total, dtype=np.int64)
     step, low = max(1, _HELD_VALUES // fast_cells), replicate.sample.box_of_points[:, 0]
-    for first in range(0, len(points), step):
-        columns = (points[first : first + step] - low).T
+    for first in range(0, len(candidates), step):
+        columns = (points[candidates[first : first + step]] - low).T
         squares = [
             ((np.arange(count)[:, None] + 0.5) * width - column) ** 2
             for count, width, column in zip(blocks, widths, columns, strict=True)
@@ -78,7 +79,20 @@ def prototypes(replicate: Replicate, points: np.ndarray, blocks: tuple[int, ...]
             found = (distances := fast + outer).argmin(axis=1)
             nearer = (gaps := distances[np.arange(fast_cells), found]) < best
             best[nearer], rows[nearer] = gaps[nearer], first + found[nearer]
-    return nearest
+    return candidates[nearest]
+
+
+def _candidates(grid: Grid) -> np.ndarray:
+    """The rows that can be nearest to a centre. No centre is nearer to a row than its own cell's, so where
+    every cell has rows, those that are farther from theirs than any cell's nearest are ruled out."""
+    if len(grid.cells) < grid.total:
+        return np.arange(len(grid.order))
+    squares = np.sum((grid.points - grid.centres.repeat(grid.sizes, axis=0)) ** 2, axis=1)
+    return np.sort(grid.order[squares <= np.minimum.reduceat(squares, grid.starts).max() * (1 + 1e-9)])
+
+
+def prototype_seconds(rows: int, cells: int) -> float:
+    return 2e-4 + 1e-7 * rows + 1.5e-9 * cells * min(rows, 10 * cells)
 
 
 def _sums(squares: list[np.ndarray], rows: int) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from elahpc.features.family import Cost, Feature, Measured
-from elahpc.features.grid.cells import Grid, has_prototypes, occupied, prototypes
+from elahpc.features.grid.cells import Grid, has_prototypes, occupied, prototype_seconds, prototypes
 from elahpc.features.grid.grid_family import GridFamily, sorting_seconds
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
@@ -48,18 +48,28 @@ def likeliest(chances: np.ndarray) -> np.ndarray:
 
 
 def _network(cells: np.ndarray) -> Network | None:
-    """Two cells are neighbours if no coordinate differs by more than 1. None past the limits."""
-    from scipy.sparse import csr_array  # these are slow to import
-    from scipy.spatial import KDTree
+    """Two cells are neighbours if no coordinate differs by more than 1. None past the limits.
 
-    if len(cells) > MAX_CELLS:
+    Each cell has one bit for every other, and each axis clears the bits of those that are too far along it.
+    """
+    from scipy.sparse import csr_array  # slow to import
+
+    if (count := len(cells)) > MAX_CELLS:
         return None
-    tree = KDTree(cells)
-    if len(cells) ** 2 > MAX_LINKS and tree.count_neighbors(tree, 1.5, p=np.inf) - len(cells) > MAX_LINKS:
+    own = np.arange(count)
+    bits = np.full((count, -(-count // 8)), 255, dtype=np.uint8)
+    bits[own, own // 8] ^= (128 >> own % 8).astype(np.uint8)
+    for column in cells.T:
+        levels, level_of = np.unique(column, return_inverse=True)
+        bits &= np.array([np.packbits(np.abs(column - level) <= 1) for level in levels])[level_of]
+    starts = np.append(0, np.bitwise_count(bits).sum(axis=1, dtype=np.int64).cumsum())
+    if starts[-1] > MAX_LINKS:
         return None
-    pairs = tree.query_pairs(1.5, p=np.inf, output_type="ndarray").astype(np.int32)
-    ends = pairs.ravel(), pairs[:, ::-1].ravel()
-    return Network(cells, csr_array((np.ones(pairs.size, dtype=np.int8), ends), shape=(len(cells),) * 2))
+    pieces = (np.unpackbits(some, axis=1).view(bool) for some in np.array_split(bits, 1 + count**2 // 2**22))
+    links = np.concatenate([(np.flatnonzero(piece) % piece.shape[1]).astype(np.int32) for piece in pieces])
+    return Network(
+        cells, csr_array((np.ones(len(links), np.int8), links, starts.astype(np.int32)), (count, count))
+    )
 
 
 def _among_occupied(replicate: Replicate, points: np.ndarray, blocks: tuple[int, ...]) -> Network | None:
@@ -176,10 +186,13 @@ class ChainFamily(GridFamily):
         cells = min(rows, prod(blocks), MAX_CELLS)
         links = min(MAX_LINKS, cells**2 * prod((3 * count - 2) / count**2 for count in blocks))
         per_y = len(wanted - {"near"}) * (4e-4 + 1e-8 * rows + 2e-8 * links)
-        per_design = sorting_seconds(rows, dim) + 3e-4 + 1e-7 * links + 1e-9 * cells**2 * dim
+        per_design = sorting_seconds(rows, dim) + 3e-4 + 1e-8 * links + cells**2 * (3e-10 + 5e-11 * dim)
         if "near" in wanted and (every := _all_links(blocks)) < np.inf:
             per_y, links = per_y + 4e-4 + 2e-8 * every, links + every
-            per_design += 1.5e-9 * rows * prod(blocks)
+            per_design += prototype_seconds(rows, prod(blocks))
         return Cost(
-            per_y, 3e-4, per_design, 40 * links + 24 * min(MAX_CHANCES, cells**2 / 4) + 30 * rows * dim
+            per_y,
+            3e-4,
+            per_design,
+            20 * links + cells**2 / 4 + 24 * min(MAX_CHANCES, cells**2 / 4) + 30 * rows * dim,
         )
