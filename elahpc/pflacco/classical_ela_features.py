@@ -260,9 +260,7 @@ def calculate_ela_curvate(
     family = ElaCurv(sample_size_factor=sample_size_factor, delta=delta, eps=eps, **near_zero)
     box = box_of(dim, lower_bound, upper_bound)
     run = run_of(family, f, box, seed, sample=replace(sample_of(X, y), bounds=box))
-    result = with_calls(family, run, family.measure(run))
-    result["ela_curv.costs_fun_evals:"] = result.pop("ela_curv.additional_function_eval")
-    return result
+    return with_calls(family, run, family.measure(run))
 
 
 @timed("ela_local")

@@ -56,7 +56,7 @@ def test_keys_order_and_values_are_pflacco_s_but_for_its_bugs(case):
 
 
 def test_the_norm_of_the_dispersion_holds_for_the_whole_sample_too():
-    found, best = classical.calculate_dispersion(X, Y, [0.2], "minkowski", 3), X[Y <= np.quantile(Y, 0.2)]
+    found, best = classical.calculate_dispersion(X, Y, [0.2], "minkowski", 3), X[np.quantile(Y, 0.2) >= Y]
     part, whole = (pdist(points, "minkowski", p=3) for points in (best, X))
     assert found["disp.ratio_mean_20"] == pytest.approx(part.mean() / whole.mean())
     assert found["disp.diff_median_20"] == pytest.approx(np.median(part) - np.median(whole))

@@ -9,6 +9,7 @@ from elahpc.features.reasons import EXPLANATIONS
 PAGE = Path(__file__).parents[2] / "docs/features.md"
 
 SET_ROWS = "\n".join(f"| `{name}` | {len(SETS[name])} | {source} |" for name, source in SET_SOURCES.items())
+PLAIN = len(allowed_features(()))
 CALLS = {
     "ela_conv": "1,000",
     "ela_curv": "(2D + 1)² at each of up to 100 D rows",
@@ -42,7 +43,7 @@ Euclidean, and quantiles are R's type 7 (NumPy's default).
 | Set | Features | Source |
 |---|--:|---|
 {SET_ROWS}
-| `all` | {len(allowed_features(()))} or more | Every feature that the inputs allow, but for those that call the function |
+| `all` | {PLAIN} or more | Whatever the inputs allow, but no family that calls the function |
 
 In the tables, **Units** says what changes a value: one factor on all of X, or a positive factor or an
 offset on y. Compare such features only between problems on the same scale, or use the set `unitless`.
@@ -126,8 +127,8 @@ but a variable's range must be from 1e-300 to 1e300 wide.
 
 A bootstrap replicate repeats rows, which puts a row's nearest neighbour at distance 0 and copies of a test
 row into the training folds. That shifts `nbc`, `ic`, `disp`, `ela_level` and the families on a grid. For
-their spread, prefer the schemes `subsample` and `independent`. `nbc` also depends on the design: it can differ
-twofold between `lhs` and `improved_lhs`.
+their spread, prefer the schemes `subsample` and `independent`. `nbc` also depends on the design: it can
+differ twofold between `lhs` and `improved_lhs`.
 
 ## Why a value is NaN
 
@@ -148,8 +149,8 @@ DESCENT = (
 )
 LEADS = {
     "gcm": DESCENT,
-    "bt": "For the descent of `gcm`. The leaves are its attracting plateaus, and each other node is the lowest "
-    "cell from which several groups of them can be reached.",
+    "bt": "For the descent of `gcm`. The leaves are its attracting plateaus, and each other node is the "
+    "lowest cell from which several groups of them can be reached.",
     "scaled": "y is divided by its standard deviation in each sample, half or replicate.",
     "mixed": "For [declared variables](tuning-study.md).",
     "con": "After Malan, Oberholzer and Engelbrecht (2015) and Alsouly, Kirley and Muñoz (2023), from a "

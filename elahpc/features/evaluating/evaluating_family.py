@@ -67,6 +67,8 @@ class EvaluatingFamily(ReplicateFamily):
     starts_from_rows: ClassVar[bool] = False
     prefix: ClassVar[str] = ""
     """Of its features' names, if that is not its own name."""
+    pflacco_calls: ClassVar[str] = "{}.additional_function_eval"
+    """pflacco's key for the count of calls, with a place for the prefix."""
 
     @abstractmethod
     def own_features(self) -> list[Feature]:
@@ -95,12 +97,12 @@ class EvaluatingFamily(ReplicateFamily):
         return Feature(name, definition, range=range, noise="rows", takes_raw_y=True, **declared)
 
     def features(self) -> list[Feature]:
-        prefix = self.prefix or self.name
-        units = "" if len(set(self.calls(1000, 2))) == 1 else "xy"
-        alias = {"pflacco": f"{prefix}.additional_function_eval", "units": units, "mixes_units": bool(units)}
+        least, expected = self.calls(1000, 2)
+        declared: dict[str, Any] = {"units": "", "mixes_units": False} if least == expected else {}
+        declared["pflacco"] = self.pflacco_calls.format(self.prefix or self.name)
         return [
             *self.own_features(),
-            self.feature(CALLS, "Calls of the function in this run", (0, inf), **alias),
+            self.feature(CALLS, "Calls of the function in this run", (0, inf), **declared),
         ]
 
     def planned_calls(self, rows: int, dim: int) -> Calls:

@@ -76,6 +76,7 @@ def _statistics(values: np.ndarray) -> list[float | Reason]:
 class ElaCurv(EvaluatingFamily):
     name = "ela_curv"
     pflacco = "calculate_ela_curvate"
+    pflacco_calls = "{}.costs_fun_evals:"
     starts_from_rows = True
     limits = f"It stops at {MAX_DIM} variables."
     verdict = (
