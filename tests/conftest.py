@@ -16,6 +16,9 @@ from threadpoolctl import threadpool_limits
 
 from elahpc.cli import main
 
+# For libraries that are loaded later, and for child processes: idle threads spin, and slow the other tests.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 

@@ -54,7 +54,9 @@ def standard_errors(
     if lacking.any():
         larger = np.sqrt(3) * _spread(three_quarters(list(compress(names, lacking))))
         errors[..., lacking] = np.where(np.isnan(errors[..., lacking]), larger, errors[..., lacking])
-    return np.where(np.isfinite(values), errors, np.nan)
+    # Counts on a grid move in steps: halves that all agree do not show that a fresh sample would.
+    in_steps = (noises == "cells") & [not feature.design_only for feature in selection.features.values()]
+    return np.where(np.isfinite(values) & ~(in_steps & (errors <= 1e-12 * np.abs(values))), errors, np.nan)
 
 
 def intervals(

@@ -56,6 +56,8 @@ def error_notes(row: dict[Any, Any], resampled: np.ndarray, tolerance: float) ->
     error = row["standard_error"]
     if np.isnan(error):
         cause = "subsamples often give no value" if np.isfinite(row["value"]) else "the value is infinite"
+        if np.isfinite(resampled).all() and np.isfinite(row["value"]):
+            cause = "all halves agree, though a fresh sample may not"
         yield f"no error bar, as {cause}"
         return
     if np.isnan(row["coverage"]):

@@ -269,14 +269,16 @@ def fresh_sample(number):
 def measured_error_bars(family):
     """By feature: the median of standard error over true spread, and the coverage. Masked if it is constant.
 
-    The truth comes from 40 fresh samples of 12 functions, of which four get error bars.
+    The truth comes from 40 fresh samples of 12 functions, of which four get error bars; sixteen if there
+    are so few features that chance would decide.
     """
     selection, ratios, covered = selection_of(family), [], []
     wholes = list(map(fresh_sample, range(40)))
     fresh = np.ma.masked_invalid([selection.compute(whole).values.T[0] for whole in wholes])
     mean, spread = fresh.mean(axis=0), fresh.std(axis=0, ddof=1)
     spread = np.ma.masked_less_equal(spread, 1e-9 * np.abs(mean))
-    for number in range(4):
+    in_steps = [feature.noise == "cells" for feature in family.features()]  # these may go without a bar
+    for number in range(4 if spread.count(axis=0).astype(bool).sum() > 2 else 16):
         whole, values = wholes[number], fresh[number].filled(np.nan)
 
         def resampled(names, subsamples=three_quarters, whole=whole):
@@ -286,14 +288,14 @@ def measured_error_bars(family):
         errors = standard_errors(selection, values, resampled(selection.names, halves), resampled)
         low, high = intervals(selection, values, errors, 20, len(whole.sample.x))
         ratios.append(np.ma.masked_invalid(errors / spread))
-        covered.append(np.ma.array((low <= mean) & (mean <= high), mask=spread.mask | np.isnan(values)))
+        covered.append(
+            np.ma.array((low <= mean) & (mean <= high), mask=spread.mask | (np.isnan(errors) & in_steps))
+        )
     return np.ma.median(np.ma.vstack(ratios), axis=0), np.ma.vstack(covered).mean(axis=0)
 
 
 def check_error_bars_match_fresh_samples(family):
     """Noise from pairs that is declared as from rows gives a ratio of 1.2 or more."""
-    if not family.has_default_options:
-        return  # `profile` says that those were not checked
     ratios, coverage = measured_error_bars(family)
     if all(feature.design_only for feature in family.features()) and not ratios.count():
         return  # on real variables they are constants

@@ -10,7 +10,7 @@ import pytest
 
 from elahpc.features.catalogue import FAMILIES, FEATURES
 from elahpc.features.families.moments import Moments
-from elahpc.features.family import Outcome, outcome
+from elahpc.features.family import BatchFamily, Outcome, outcome
 from elahpc.features.grid.chain import ChainFamily
 from tests.features import contract
 from tests.features.without_jit import values_by_family
@@ -18,8 +18,20 @@ from tests.features.without_jit import values_by_family
 CHECKS = [check for name, check in vars(contract).items() if name.startswith("check_")]
 
 
-@pytest.mark.parametrize("check", CHECKS)
-@pytest.mark.parametrize("family", contract.EVERY_FAMILY, ids=contract.title)
+def applies(check, family):
+    """Error bars hold for the default options only. No option of a family for one replicate sees its batch."""
+    if family.has_default_options:
+        return True
+    if check is contract.check_a_batch_equals_its_replicates_spelled_out:
+        return isinstance(family, BatchFamily)
+    return check is not contract.check_error_bars_match_fresh_samples
+
+
+@pytest.mark.parametrize(
+    ("family", "check"),
+    [(family, check) for family in contract.EVERY_FAMILY for check in CHECKS if applies(check, family)],
+    ids=lambda item: getattr(item, "__name__", None) or contract.title(item),
+)
 def test_every_family_keeps_the_contract(family, check):
     check(family)
 

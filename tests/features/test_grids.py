@@ -104,6 +104,12 @@ def test_halves_and_a_study_s_subsamples_keep_the_grid_of_their_sample():
     assert (stored["basic.cells_total"] == 16).all() and (stored["basic.observations"] == 100).all()
 
 
+def test_a_count_on_which_all_halves_agree_is_not_called_settled():
+    found = elahpc.profile(X, X @ [1, 2], "gcm.mean.attractors", resamples=20, nearest=False).iloc[0]
+    assert found["value"] == 1 and found[["standard_error", "settled"]].isna().all()
+    assert "all halves agree" in found["note"]
+
+
 @pytest.mark.parametrize("highest", range(2, 12))
 def test_integers_lie_within_their_grid(highest):
     table = elahpc.design(variables := {"a": {"low": 0, "high": highest, "integer": True}, "b": (0, 1)}, 60)

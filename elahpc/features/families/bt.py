@@ -10,9 +10,9 @@ import numpy as np
 from elahpc.features.family import Feature, Measured
 from elahpc.features.grid.cells import Grid
 from elahpc.features.grid.chain import APPROACHES, Chain, ChainFamily, likeliest
+from elahpc.features.list_statistics import FIVE, STATISTICS, five, ratio
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
-from elahpc.features.summaries import FIVE, STATISTICS, five, ratio
 from elahpc.kernels.cells import join_basins
 
 _LEAST_CHANCE = 1e-15

@@ -8,9 +8,9 @@ import numpy as np
 from elahpc.features.family import Cost, Feature, Measured
 from elahpc.features.grid.cells import Grid
 from elahpc.features.grid.grid_family import GridFamily, sorting_seconds
+from elahpc.features.list_statistics import STATISTICS, spread
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
-from elahpc.features.summaries import STATISTICS, spread
 
 _MEASURES = {
     "dist_ctr2best": ("the distance from the centre to the best row", inf),

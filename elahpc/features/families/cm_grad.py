@@ -8,9 +8,9 @@ import numpy as np
 from elahpc.features.family import Cost, Feature, Measured
 from elahpc.features.grid.cells import Grid, occupied
 from elahpc.features.grid.grid_family import GridFamily, sorting_seconds
+from elahpc.features.list_statistics import STATISTICS, mean_and_sd
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
-from elahpc.features.summaries import STATISTICS, mean_and_sd
 from elahpc.kernels.cells import nearest_in_cells
 
 MAX_PAIRS = 10_000_000_000

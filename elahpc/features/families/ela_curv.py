@@ -8,8 +8,8 @@ from pydantic import Field
 
 from elahpc.features.evaluating.evaluating_family import BATCH_VALUES, Calls, EvaluatingFamily, Run
 from elahpc.features.family import Feature, Measured
+from elahpc.features.list_statistics import STATISTICS, mean_and_sd, median
 from elahpc.features.reasons import Reason
-from elahpc.features.summaries import STATISTICS, mean_and_sd, median
 from elahpc.limits import MAX_ROWS
 from elahpc.settings import Whole, within
 

@@ -9,8 +9,8 @@ from pydantic import Field
 from elahpc.features.evaluating.evaluating_family import Run
 from elahpc.features.evaluating.searches import MAX_SEARCHES, Searches, SearchingFamily, Solver
 from elahpc.features.family import Feature, Measured
+from elahpc.features.list_statistics import STATISTICS, five, ratio
 from elahpc.features.reasons import Reason
-from elahpc.features.summaries import STATISTICS, five, ratio
 from elahpc.settings import Whole, within
 
 _DIFFERENCES = (

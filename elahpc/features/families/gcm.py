@@ -9,7 +9,7 @@ import numpy as np
 from elahpc.features.family import Feature, Measured
 from elahpc.features.grid.cells import Grid
 from elahpc.features.grid.chain import APPROACHES, Chain, ChainFamily, likeliest
-from elahpc.features.summaries import FIVE, STATISTICS, five
+from elahpc.features.list_statistics import FIVE, STATISTICS, five
 
 _BASINS = {
     "basin_prob": "are expected to end there",

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from elahpc.features.evaluating.evaluating_family import Calls, EvaluatingFamily, Run
 from elahpc.features.family import Feature, Measured
+from elahpc.features.list_statistics import mean_and_sd
 from elahpc.features.reasons import Reason
-from elahpc.features.summaries import mean_and_sd
 from elahpc.limits import MAX_ROWS, MAX_VALUES
 from elahpc.settings import Whole, within
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from elahpc.features.evaluating.evaluating_family import Run
 from elahpc.features.evaluating.searches import MAX_SEARCHES, Searches, SearchingFamily, Solver
 from elahpc.features.family import Feature, Measured
-from elahpc.features.summaries import mean_and_sd
+from elahpc.features.list_statistics import mean_and_sd
 from elahpc.sampling.designs import to_bounds
 from elahpc.settings import Whole, within
 

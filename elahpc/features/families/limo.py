@@ -9,9 +9,9 @@ import numpy as np
 from elahpc.features.family import Cost, Feature, Measured
 from elahpc.features.grid.cells import Grid, occupied
 from elahpc.features.grid.grid_family import GridFamily, sorting_seconds
+from elahpc.features.list_statistics import STATISTICS, ratio, spread
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
-from elahpc.features.summaries import STATISTICS, ratio, spread
 
 _SINGULAR = 1e-7  # the least over the greatest singular value, with each variable scaled to length 1
 _NOISE = 1e-11  # in a slope, of the greatest effect that a variable has in its cell

@@ -10,8 +10,8 @@ from pydantic import Field
 
 from elahpc.features.evaluating.evaluating_family import Calls, EvaluatingFamily, Run
 from elahpc.features.family import Feature, Measured
+from elahpc.features.list_statistics import ratio
 from elahpc.features.reasons import Reason
-from elahpc.features.summaries import ratio
 from elahpc.limits import MAX_ROWS, MAX_VALUES
 from elahpc.sampling.designs import DESIGNS, to_bounds
 from elahpc.settings import Whole, within
