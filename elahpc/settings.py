@@ -80,7 +80,7 @@ class Settings(BaseModel):
 
     def __init__(self, /, **keys: Any) -> None:
         try:
-            super().__init__(**keys)
+            super().__init__(**{key: _plain(value) for key, value in keys.items()})
         except ValidationError as errors:
             error = errors.errors()[0]
             key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in error["loc"])

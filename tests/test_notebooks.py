@@ -17,6 +17,7 @@ def execute(path, folder):
     return [output for cell in notebook.cells for output in cell.get("outputs", [])]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", [p for p in NOTEBOOKS if p.stem != "cluster"], ids=lambda path: path.stem)
 def test_a_notebook_runs(path, tmp_path):
     assert execute(path, tmp_path)

@@ -38,6 +38,7 @@ def test_a_job_cancelled_mid_block_is_replaced_in_a_folder_with_an_awkward_name(
     assert sorted(path.suffix for path in (folder / "elahpc-logs").iterdir()) == [".log"] * 2  # and no key
 
 
+@pytest.mark.slow
 def test_jobs_of_two_workers_reach_their_walltime_again_and_again(start, tmp_path):
     expected = paced_study(tmp_path, count=480)
     cluster_file(tmp_path, cores=2, walltime="00:01:00", job_script_prologue=["export PAUSE=0.2"])
@@ -60,6 +61,7 @@ def test_a_killed_driver_started_anew_cancels_its_old_jobs_and_finishes(start, t
     assert "is done already" in (tmp_path / "log").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "submit",
     [

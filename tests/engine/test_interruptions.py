@@ -21,6 +21,7 @@ def saved_calls(folder):
     return len({(problem, number) for b in blocks for problem in b.problems for number in b.replicates})
 
 
+@pytest.mark.slow
 def test_killed_workers_and_drivers_and_ctrl_c_cost_only_the_blocks_under_way(start, tmp_path, cli):
     expected, log = paced_study(tmp_path, count=300), tmp_path / "log"
 

@@ -112,6 +112,7 @@ def test_a_function_that_fails_everywhere_stops_early_with_its_traceback_and_can
     np.testing.assert_allclose(sample["y"].squeeze(), Y)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 def test_kills_repeat_only_the_calls_in_flight_and_reading_needs_no_user_code(start, tmp_path):
     (tmp_path / "model.py").write_text(MODEL)

@@ -53,6 +53,7 @@ def test_nine_in_ten_error_bars_hold_against_fresh_samples():
     assert ((ratios >= 0.67) & (ratios <= 1.5) & (coverage >= 0.85)).mean() >= 0.9
 
 
+@pytest.mark.slow
 def test_every_kernel_gives_the_same_values_with_each_index_checked(tmp_path):
     command = [sys.executable, "-m", "tests.features.without_jit", tmp_path / "found"]
     subprocess.run(

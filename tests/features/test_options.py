@@ -22,6 +22,10 @@ def test_two_settings_of_fitness_distance_side_by_side_equal_pflacco(name):
     assert found.to_dict() == pytest.approx(expected, rel=1e-9)
 
 
+def test_an_option_may_be_one_of_numpy_s_numbers():
+    assert select_features({"family": "nbc", "fast_k": np.int64(5)}).families[0].fast_k == 5
+
+
 def test_default_options_spelled_out_are_the_same_family():
     assert select_features(["fitness_distance", QUARTER | {"proportion_of_best": 0.1}]) == select_features(
         "fitness_distance"

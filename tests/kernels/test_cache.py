@@ -83,6 +83,7 @@ def test_an_edited_kernel_is_compiled_again(start, tmp_path):
     assert len(list(tmp_path.rglob("own.total*.nbc"))) == 1
 
 
+@pytest.mark.slow
 def test_a_first_table_says_that_it_compiles_and_leaves_out_the_kernels_for_large_jobs(start, tmp_path):
     x = np.random.default_rng(0).random((500, 10))
     np.save(tmp_path / "sample.npy", np.column_stack([x, np.sin(3 * x).sum(axis=1)]))
@@ -92,6 +93,7 @@ def test_a_first_table_says_that_it_compiles_and_leaves_out_the_kernels_for_larg
     assert "shared_tree._grow_trees" in compiled and "narrow.narrow_entropy" not in compiled
 
 
+@pytest.mark.slow
 def test_a_run_says_once_that_its_workers_compile(start):
     part = ["--dims", "2", "--n", "20,30", "--features", "fdc", "--replicates", "2", "--workers", "2"]
     for store, lines in (("first.zarr", 1), ("second.zarr", 0)):

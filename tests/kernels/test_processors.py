@@ -40,10 +40,12 @@ def test_python_bodies_give_the_same_values_with_every_index_checked(tmp_path):
     check(tmp_path, "munoz2021", [37, 260], NUMBA_DISABLE_JIT="1")
 
 
+@pytest.mark.slow
 def test_a_processor_without_wide_vectors_gives_the_same_values(tmp_path):
     check(tmp_path, "information", [37, 3001, 66_000], **GENERIC)
 
 
+@pytest.mark.slow
 def test_a_store_begun_on_another_kind_of_processor_is_finished_here(tmp_path, client):
     """Both parts have enough replicates to share a tree."""
     part = [

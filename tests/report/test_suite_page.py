@@ -18,6 +18,7 @@ def stores(tmp_path_factory, client):
     return [stored(name, tmp_path_factory, client) for name in ("benchmarks", "own")]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.* lost ")
 def test_the_page_has_every_figure_and_the_study_files_run(stores, cli, browser, client, tmp_path):
     out, options = tmp_path / "suite", ["--size", 5, "--test-suite", "--prefer", "own,bbob", "--map", "9x7"]

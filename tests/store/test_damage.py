@@ -240,6 +240,7 @@ def undisturbed(tmp_path_factory, client):
         return elahpc.run(killed_run.STUDY, tmp_path_factory.mktemp("undisturbed"), client)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pattern", "harm"),
     [

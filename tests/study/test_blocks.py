@@ -81,6 +81,7 @@ def test_a_short_walltime_wins_over_sharing():
     assert longest[0] > 200 and longest[1] <= 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("preset", "workers", "most"),
     [("munoz2021", 500, 1.3), ("munoz2021_large", 500, 1.05), ("munoz2021_large", 5000, 1.2)],
