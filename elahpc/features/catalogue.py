@@ -83,7 +83,7 @@ def _unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
     """A name from one of pflacco's functions, such as "dispersion", is pointed at that family."""
 
     def stem(text: str) -> str:
-        return text.lower().removeprefix("calculate_").removesuffix("_features")
+        return text.lower().removeprefix("calculate_").removeprefix("compute_").removesuffix("_features")
 
     for family in FAMILIES.values():
         names = [stem(family.pflacco), *(feature.name.split(".")[0] for feature in family.features())]

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from elahpc.features.evaluating.evaluating_family import EvaluatingFamily
+from elahpc.features.families.cm_grad import CmGrad
 from elahpc.features.user_input.input_warnings import MOST_LEAK
 from elahpc.sampling.schemes import replicate_rows
 from elahpc.study.problem_index import ProblemIndex
@@ -17,12 +19,22 @@ def cautions(recipe: Recipe, problems: ProblemIndex, least_n: int) -> Iterator[s
         yield f"left out, as not defined at these dims: {_some(absent)}"
     selection = recipe.selection
     of_pairs = [
-        n for n, f in selection.features.items() if f.noise == "pairs" and selection.family_of[n].needs
+        name
+        for (name, feature), family in zip(selection.features.items(), selection.families, strict=True)
+        if feature.noise == "pairs" and (family.needs or isinstance(family, CmGrad))
     ]
     if recipe.scheme == "bootstrap" and of_pairs:
         yield (
             "the bootstrap repeats rows, which are then each other's neighbours, so it distorts the "
             f"replicates of {_some(of_pairs)}. Set the scheme of `replicates` to 'subsample' or 'independent'"
+        )
+    from_rows = {
+        f.name: None for f in selection.families if isinstance(f, EvaluatingFamily) and f.starts_from_rows
+    }
+    if recipe.resamples and from_rows:
+        yield (
+            f"all runs of {_some(list(from_rows))} start from one sample, so their spread leaves out its "
+            "noise, and is 0 where a run takes every row. Set the scheme of `replicates` to 'independent'"
         )
     for label, problem in recipe.custom_problems.items():
         if (space := problem.signature.space) is not None:

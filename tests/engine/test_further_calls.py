@@ -8,12 +8,13 @@ import xarray as xr
 
 import elahpc
 from elahpc import InputError, RunError, Study
+from elahpc.analysis.reliability.effects import replicate_shifts
 from elahpc.features.reasons import Reason
 from elahpc.sampling.designs import draw_design
 from tests.engine.studies import assert_same, small, wait_until
 from tests.features import formulas
 
-pytestmark = pytest.mark.filterwarnings("ignore:NaN for")
+pytestmark = pytest.mark.filterwarnings("ignore:NaN for", "ignore:all runs of", "ignore:the bootstrap")
 
 MODEL = """
 import math, os, time
@@ -55,6 +56,13 @@ def test_the_estimate_is_that_of_compute_features_and_each_replicate_a_fresh_run
     found = computed(study)
     assert len(np.unique(found["gradient.g_avg"].sel(at))) == 4
     assert_same(computed(study, chunks={"function": 3, "instance": 1, "replicate": 1}), found)
+
+
+def test_runs_from_one_sample_get_a_warning_and_are_not_taken_for_biased_resamples(tmp_path, client):
+    study = small(features=["ela_conv.lin_dev.abs", "r2_l"], dims=2)
+    with pytest.warns(UserWarning, match="all runs of ela_conv start from one sample"):
+        elahpc.run(study, tmp_path / "out.zarr", client, progress=False)
+    assert replicate_shifts(tmp_path / "out.zarr")["feature"].tolist() == ["r2_l"]
 
 
 def test_a_benchmark_s_own_optimum_serves_the_network():

@@ -19,7 +19,7 @@ CHECKS = [check for name, check in vars(contract).items() if name.startswith("ch
 
 
 def applies(check, family):
-    """Error bars hold for the default options only. No option of a family for one replicate sees its batch."""
+    """Error bars hold for the default options only. Only a `BatchFamily` has options that see a batch."""
     if family.has_default_options:
         return True
     if check is contract.check_a_batch_equals_its_replicates_spelled_out:

@@ -75,6 +75,8 @@ def test_a_suffix_keeps_the_checked_error_bar_and_other_options_do_not():
         ("ela_distribution", "ela_distr"),
         ("calculate_ela_curvate", "ela_curv"),
         ("length_scales_features", "length_scale"),
+        ("local_optima_network", "lon"),
+        ("calculate_lon_features", "lon"),
         ("fla_metrics", "sobol_indices"),
         ("fitness_distance_correlation", "fitness_distance"),
     ],

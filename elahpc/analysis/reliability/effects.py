@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from elahpc.analysis.reliability.spread import summaries
+from elahpc.analysis.results.applicability import are_fresh_runs
 from elahpc.analysis.results.opening import Lacking, ResultsLike, open_results
 from elahpc.rounding import ROUNDING
 
@@ -17,7 +18,7 @@ def replicate_shifts(results: ResultsLike) -> pd.DataFrame:
     results = open_results(results)
     results.require("replicate", "The shift of resamples")
     resampled = np.array([source.scheme != "independent" for source in results.sources])
-    resampled = resampled[results.inventory["source"]] & results.has_estimate
+    resampled = resampled[results.inventory["source"]] & results.has_estimate & ~are_fresh_runs(results)
     if not resampled.any():
         raise Lacking(
             "The shift of resamples needs a store with the bootstrap or subsample scheme, "

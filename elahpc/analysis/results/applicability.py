@@ -7,6 +7,7 @@ import numpy as np
 from elahpc.analysis.results.opening import Results
 from elahpc.errors import InputError
 from elahpc.features.catalogue import FAMILIES, FAMILY_OF, FEATURES
+from elahpc.features.family import Family
 from elahpc.problems.outputs import Outputs
 from elahpc.store.format.origins import Attributes, options_of
 from elahpc.study.feature_choice import applies
@@ -34,5 +35,16 @@ def _has(attributes: Attributes, name: str, outputs: Outputs) -> bool:
     plain, _, target = name.partition("@")
     if plain in FEATURES and FEATURES[plain].needs_objectives and not outputs.has_several_objectives:
         return False
-    family = FAMILIES.get(options_of(attributes, name).get("family", "")) or FAMILY_OF.get(plain, _OF_Y)
-    return applies(family.model_copy(update={"of": target}), outputs)
+    return applies(_family(attributes, name).model_copy(update={"of": target}), outputs)
+
+
+def are_fresh_runs(results: Results) -> np.ndarray:
+    """For each of `inventory`: whether its replicates are runs of an evaluating family, and no resamples."""
+    keys = list(zip(results.inventory["source"], results.inventory["feature"], strict=True))
+    needs = {key: _family(results.sources[key[0]].replicates.attrs, key[1]).needs for key in set(keys)}
+    return np.array(["function" in needs[key] for key in keys], dtype=bool)
+
+
+def _family(attributes: Attributes, name: str) -> Family:
+    named = FAMILIES.get(options_of(attributes, name).get("family", ""))
+    return named or FAMILY_OF.get(name.partition("@")[0], _OF_Y)

@@ -18,8 +18,22 @@ from elahpc.kernels.other_metrics import mean_and_median_in
 from elahpc.settings import one_of
 
 _STATISTICS = ("mean", "median")
-_METRICS = ("euclidean", "minkowski", "cityblock", "chebyshev", "sqeuclidean", "seuclidean", "mahalanobis")
-_METRICS_OF_SHAPE = ("cosine", "correlation", "canberra", "braycurtis", "hamming", "jaccard", "jensenshannon")
+_METRICS = (
+    "euclidean",
+    "minkowski",
+    "cityblock",
+    "chebyshev",
+    "sqeuclidean",
+    "seuclidean",
+    "mahalanobis",
+    "cosine",
+    "correlation",
+    "canberra",
+    "braycurtis",
+    "hamming",
+    "jaccard",
+    "jensenshannon",
+)
 MAX_ROWS_IN_OTHER_METRICS = 50_000
 
 Statistics = Callable[[np.ndarray], tuple[float, float]]
@@ -65,7 +79,7 @@ class Disp(ReplicateFamily):
         examples=[[0.3, 0.07]],
         description="Those of y under which rows are the best",
     )
-    dist_method: Annotated[str, one_of("metric", _METRICS + _METRICS_OF_SHAPE)] = Field(
+    dist_method: Annotated[str, one_of("metric", _METRICS)] = Field(
         "euclidean", examples=["cityblock"], description="The metric, by its name in SciPy's `pdist`"
     )
     dist_p: float = Field(2.0, gt=0, strict=True, examples=[3], description="The norm, for `minkowski`")

@@ -49,8 +49,8 @@ class FitnessDistance(ReplicateFamily):
     name = "fitness_distance"
     pflacco = "calculate_fitness_distance_correlation"
     verdict = (
-        "With y scaled, `fitness_mean` and `fitness_std` proved reliable. A quarter or more of the others' "
-        "variance is noise."
+        "With y scaled, `fitness_mean` and `fitness_std` proved reliable. Noise has 24 to 39 % of the "
+        "others' variance."
     )
 
     proportion_of_best: Share = Field(

@@ -18,7 +18,7 @@ MAX_COORDINATES = 12_000_000
 
 class Lon(SearchingFamily):
     name = "lon"
-    pflacco = "calculate_lon_features"
+    pflacco = "compute_local_optima_network"
     pflacco_calls = ""
     typical_trials = (20, 4)
     limits = f"{SearchingFamily.limits} All searches times the variables may be {MAX_COORDINATES:,}."
