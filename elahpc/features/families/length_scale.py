@@ -110,7 +110,7 @@ class LengthScale(EvaluatingFamily):
         if most - least > 1e-6 * most:
             places = (least + run.random.random(self.sample_size_from_kde) * (most - least)) / width
             entropy = _entropy(bins, places, deviation * pairs**-0.2)
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
             moments = sums[2:] / pairs * unit ** np.arange(2, 5)
         return {"shanon_entropy": entropy, "mean": mean * size, "std": deviation * unit} | {
             f"distribution.{word}_moment": moment if np.isfinite(moment) else Reason.OVERFLOW
