@@ -7,7 +7,8 @@ from math import inf
 import numpy as np
 
 from elahpc.errors import InputError
-from elahpc.features.evaluating.function import Budget, Evaluate, Function
+from elahpc.features.evaluating.function import Budget, Function
+from elahpc.problems.definition import Evaluate
 from elahpc.study.blocks import Block, Key
 from elahpc.study.inputs import expensive_draws
 from elahpc.study.recipe import Recipe

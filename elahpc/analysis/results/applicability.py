@@ -8,6 +8,7 @@ from elahpc.analysis.results.opening import Results
 from elahpc.errors import InputError
 from elahpc.features.catalogue import FAMILIES, FAMILY_OF, FEATURES
 from elahpc.features.family import Family
+from elahpc.features.requests import without_target
 from elahpc.problems.outputs import Outputs
 from elahpc.store.format.origins import Attributes, options_of
 from elahpc.study.feature_choice import applies
@@ -47,4 +48,4 @@ def are_fresh_runs(results: Results) -> np.ndarray:
 
 def _family(attributes: Attributes, name: str) -> Family:
     named = FAMILIES.get(options_of(attributes, name).get("family", ""))
-    return named or FAMILY_OF.get(name.partition("@")[0], _OF_Y)
+    return named or FAMILY_OF.get(without_target(name), _OF_Y)

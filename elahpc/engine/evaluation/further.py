@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 from elahpc.engine.evaluation.evaluations import call_journalled, failure_records, outputs_of
-from elahpc.features.evaluating.function import Evaluate
 from elahpc.problems.custom import CustomProblem
+from elahpc.problems.definition import Evaluate
 from elahpc.store.completion import journal
 from elahpc.store.completion.further_journals import FamilyRun
 from elahpc.store.folder import Store

@@ -8,10 +8,11 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from elahpc.features.evaluating.function import Evaluate, Function
+from elahpc.features.evaluating.function import Function
 from elahpc.features.family import Cost, Feature, Measured, Outcome, ReplicateFamily, by_problem
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
+from elahpc.problems.definition import Evaluate
 from elahpc.sampling.seeds import stream
 
 CALLS = "costs_fun_evals"

@@ -7,11 +7,9 @@ from math import inf
 import numpy as np
 
 from elahpc.errors import RunError
+from elahpc.problems.definition import Evaluate
 from elahpc.problems.space import Space
 from elahpc.sampling.designs import to_bounds
-
-Evaluate = Callable[[np.ndarray], np.ndarray]
-"""From points (rows, dim) to their y, or to all their outputs with y first."""
 
 
 @dataclass
@@ -34,7 +32,7 @@ class Budget:
 @dataclass(frozen=True, eq=False)
 class Function:
     for_run: Callable[[str, int], Evaluate]
-    """The problem in its own units, for a run: given the family's name and the replicate's number."""
+    """For a family's name and a replicate's number, the problem in its own units. y is its first output."""
     bounds: np.ndarray
     """The problem's own."""
     budget: Budget

@@ -153,13 +153,12 @@ def losses(stored: StoredStudy) -> list[str]:
         f"Its features use the other rows. {_REMEDY}"
         for label, lost in failures(stored).groupby("function")
     ]
-    sentences += {
-        lost[
-            "function"
-        ]: f"further calls of {lost['function']!r} failed, such as: {lost['message']}. The runs "
-        f"of families that made them are NaN. {_REMEDY}"
-        for lost in further_failures(stored)
-    }.values()
+    last_messages = {lost["function"]: lost["message"] for lost in further_failures(stored)}
+    sentences += [
+        f"further calls of {label!r} failed, such as: {message}. The runs of families that made them are "
+        f"NaN. {_REMEDY}"
+        for label, message in last_messages.items()
+    ]
     own, rounded = stored.recipe.custom_problems, {}
     blocks = [replace(b, problems=tuple(key for key in b.problems if key[0] in own)) for b in stored.requests]
     for y_chunk in kept_y(stored.store, stored.recipe, blocks):
