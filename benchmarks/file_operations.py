@@ -41,7 +41,7 @@ def kind(task: Task) -> str:
 def size(task: Task) -> int:
     """The chunks of y or the parts that it handles."""
     if task.function is compute_part:
-        store, recipe, _, block = task.arguments
+        store, recipe, _, block, _ = task.arguments
         return len(kept_y(store, recipe, [block]))
     return len(task.arguments[3] if task.function is evaluate_and_save else task.after)
 
