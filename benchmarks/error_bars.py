@@ -38,6 +38,7 @@ from elahpc.profiling.calibration import TABLE
 from elahpc.profiling.error_bars import intervals
 
 PAGE = Path(__file__).parents[1] / "docs" / "error-bars.md"
+BY_FEATURE = PAGE.parent / "results" / "error-bars-by-feature.md"
 RATIOS, COVERAGE = (0.67, 1.5), 0.85
 TITLES = ("Mixed variables", "`con` and `mo` on mixed variables", "`@rank`", "`@violation`")
 SUITES = {"bbob": "BBOB", "others": "Others"}
@@ -208,7 +209,8 @@ def main() -> None:
     print(*tables.values(), sep="\n")
     if arguments.write:
         write_calibration(measured)
-        write_tables(PAGE, tables)
+        for page in (PAGE, BY_FEATURE):
+            write_tables(page, tables)
 
 
 if __name__ == "__main__":
