@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from elahpc.features.evaluating.evaluating_family import EvaluatingFamily
-from elahpc.features.families.cm_grad import CmGrad
 from elahpc.features.user_input.input_warnings import MOST_LEAK
 from elahpc.sampling.schemes import replicate_rows
 from elahpc.study.problem_index import ProblemIndex
@@ -21,11 +20,11 @@ def cautions(recipe: Recipe, problems: ProblemIndex, least_n: int) -> Iterator[s
     of_pairs = [
         name
         for (name, feature), family in zip(selection.features.items(), selection.families, strict=True)
-        if feature.noise == "pairs" and (family.needs or isinstance(family, CmGrad))
+        if feature.noise == "pairs" and (family.needs or feature.follows_neighbours)
     ]
     if recipe.scheme == "bootstrap" and of_pairs:
         yield (
-            "the bootstrap repeats rows, which are then each other's neighbours, so it distorts the "
+            "the bootstrap repeats rows, which changes each row's nearest ones, so it distorts the "
             f"replicates of {_some(of_pairs)}. Set the scheme of `replicates` to 'subsample' or 'independent'"
         )
     from_rows = {
