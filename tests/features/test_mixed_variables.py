@@ -52,7 +52,8 @@ def test_a_smooth_tuning_objective_is_seen_to_be_smooth():
     with pytest.raises(elahpc.InputError, match="X is not finite"):
         elahpc.compute_features(x, y)
     near = elahpc.profile(x, y, "r2_q", variables=TUNING, resamples=0)
-    assert near["value"].item() == found["r2_q"] and near.attrs["nearest"] == []
+    assert near["value"].item() == elahpc.compute_features(x, y, "r2_q", variables=TUNING).item()
+    assert near.attrs["nearest"] == []
 
 
 def test_every_form_of_x_and_of_a_declaration_gives_the_same_values():
