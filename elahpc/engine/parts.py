@@ -18,7 +18,7 @@ from elahpc.study.inputs import Draw
 from elahpc.study.recipe import Recipe
 
 
-def compute_part(store: Store, recipe: Recipe, chunk: Chunk, block: Block, run: str = "") -> None:
+def compute_part(store: Store, recipe: Recipe, chunk: Chunk, block: Block, run: str) -> None:
     path = ledger.part_path(store, chunk, block)
     if not path.exists() and block.without(ledger.read_marker(store, chunk).blocks):
         vectors = compute_block(

@@ -50,6 +50,8 @@ class Reason(IntEnum):
     RUN_TOO_LARGE = 43
     NO_OPTIMUM = 44
     STEP_TOO_LONG = 45
+    OTHER_Y = 46
+    NO_DISTANCE = 47
 
 
 EXPLANATIONS = {
@@ -99,4 +101,6 @@ EXPLANATIONS = {
     Reason.RUN_TOO_LARGE: "the family's run is over its limit of size",
     Reason.NO_OPTIMUM: "needs the option f_opt",
     Reason.STEP_TOO_LONG: "the step is longer than the range of a variable",
+    Reason.OTHER_Y: "next to the rows, the function is far from their y; give y unscaled",
+    Reason.NO_DISTANCE: "the metric is not defined between some of the rows",
 }

@@ -109,9 +109,8 @@ def _aimed(
 
 def _check_needs(family: Family, available: Collection[Need], objectives: Sequence[str]) -> None:
     if lacking := sorted(family.needs.difference(available)):
-        how = "; give it as `function` to elahpc.compute_features, or run a study" * (
-            lacking[0] == "function"
-        )
+        remedy = "; give it as `function` to elahpc.compute_features, or run a study"
+        how = remedy if lacking[0] == "function" else ""
         raise InputError(f"the family {family.name!r} needs the {lacking[0]}, besides X and y{how}")
     if family.of and not family.describes_y:
         raise InputError(f"the family {family.name!r} does not describe y, so it takes no @{family.of}")

@@ -58,6 +58,8 @@ def global_random(seed: int | None) -> Any:
 
 
 def box_of(dim: int, lower_bound: Any, upper_bound: Any) -> np.ndarray:
+    if dim < 1:
+        raise InputError(f"dim must be at least 1, not {dim}")
     ends = [real_numbers(bound, "a bound") for bound in (lower_bound, upper_bound)]
     if any(end.shape not in ((), (dim,)) for end in ends):
         raise InputError(f"lower_bound and upper_bound must each be a number, or a list of {dim}")
@@ -129,7 +131,9 @@ def run_of(
         raise InputError(f"{family.name}: {EXPLANATIONS[reason]}. {family.limits}")
 
     def evaluate(points: np.ndarray) -> np.ndarray:
-        values = np.array([f(point) for point in points.copy()], dtype=np.float64).reshape(len(points))
+        values = np.array([f(point) for point in points.copy()], dtype=np.float64).ravel()
+        if len(values) != len(points):
+            raise RunError(f"f must return one number for a point, not {len(values) // len(points)}")
         for point in points[~np.isfinite(values)]:
             raise RunError(f"f has no finite value at {point.tolist()}")
         return values

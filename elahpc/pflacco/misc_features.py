@@ -70,9 +70,8 @@ def calculate_fitness_distance_correlation(
     x, values = points_of(X, y, minimize)
     # The family needs no bounds, and finding them would take as long as all the rest.
     sample = Sample(x, values, np.empty((0, 2)), maximized=([not minimize],))
-    if (
-        measured := family.measure(Replicate(sample, np.ones(len(x), np.int64)), 0, [])
-    ) is Reason.TOO_FEW_ROWS:
+    measured = family.measure(Replicate(sample, np.ones(len(x), np.int64)), 0, [])
+    if measured is Reason.TOO_FEW_ROWS:
         raise InputError(f"the best {proportion_of_best} of {len(x)} rows are fewer than 2")
     return result_of(family, measured)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from elahpc.errors import unknown
+from elahpc.errors import InputError, unknown
 from elahpc.limits import check_sample_size
 from elahpc.pflacco._adapter import box_of, global_random
 from elahpc.sampling.designs import DESIGNS, to_bounds
@@ -29,6 +29,8 @@ def create_initial_sample(
     if sample_type not in _TYPES:
         raise unknown("sample_type", sample_type, _TYPES)
     box, rows = box_of(dim, lower_bound, upper_bound), dim * sample_coefficient if n is None else n
+    if rows < 0:
+        raise InputError(f"a sample cannot have {rows} points")
     check_sample_size(rows, dim)
     random = global_random(seed)
     if sample_type == "sobol":

@@ -114,6 +114,9 @@ def test_a_missing_value_comes_with_its_reason():
         (lambda: classical.calculate_ela_curvate(X, Y, wells, 3, -5, 5), InputError, "X has 2 columns"),
         (lambda: misc.calculate_fitness_distance_correlation(X[:9], Y[:9]), InputError, "fewer than 2"),
         (lambda: misc.calculate_gradient_features(lambda x: np.nan, 2, 0, 1), RunError, "no finite value at"),
+        (lambda: misc.calculate_gradient_features(lambda x: x, 2, 0, 1), RunError, "one number.*not 2"),
+        (lambda: misc.calculate_gradient_features(wells, 0, 0, 1), InputError, "dim must be at least 1"),
+        (lambda: create_initial_sample(2, -1), InputError, "cannot have -1 points"),
         (lambda: create_initial_sample(2, sample_type="halton"), ValueError, "unknown sample_type"),
     ],
 )

@@ -163,3 +163,20 @@ def test_a_run_that_is_too_large_or_lacks_rows_makes_no_call():
 def test_wrong_input_names_its_cause(asked, arguments, error, message):
     with pytest.raises(error, match=message):
         run(asked, **arguments)
+
+
+@pytest.mark.parametrize("change", [lambda y: (y - y.min()) / np.ptp(y), lambda y: y - y.mean(), np.negative])
+def test_convexity_is_not_taken_against_another_y(change):
+    x = np.random.default_rng(0).uniform(-5, 5, (200, 10))
+    sphere = elahpc.problem("bbob.f01", 10)
+    found = elahpc.compute_features(x, change(sphere(x)), "ela_conv", function=sphere, batch=True)
+    assert found.dropna().to_dict() == {"ela_conv.costs_fun_evals": 1000}
+    assert "give y unscaled" in found.attrs["reasons"]["ela_conv.conv_prob"]
+
+
+@pytest.mark.parametrize(("rows", "dim"), [(20, 2), (200, 5), (100, 40)])
+def test_no_function_s_own_y_is_taken_for_another_even_if_it_is_noise_or_constant(rows, dim):
+    x = (random := np.random.default_rng(0)).uniform(-5, 5, (rows, dim))
+    functions = [elahpc.problem(f"bbob.f{number:02}", dim) for number in range(1, 25)]
+    for f in [*functions, lambda x: random.normal(size=len(x)), lambda x: np.full(len(x), 0.1)]:
+        assert elahpc.compute_features(x, f(x), "ela_conv", function=f, batch=True).notna().all()

@@ -112,3 +112,9 @@ def test_ties_in_distance_go_to_the_first_or_the_last_row():
         for step, ties in ((1, "first"), (1, "last"), (-1, "first"))
     )
     assert last.equals(reversed_first) and last["nbc.nb_fitness.cor"] != first["nbc.nb_fitness.cor"]
+
+
+def test_a_metric_for_shares_has_no_value_on_negative_numbers_and_says_why():
+    asked = {"family": "disp", "dist_method": "jensenshannon"}
+    with pytest.warns(UserWarning, match="NaN for disp.*the metric is not defined"):
+        assert elahpc.compute_features(X - X.mean(), Y, asked).isna().all()

@@ -50,10 +50,8 @@ def evaluate_rows(
     """Call the function on those of `rows` that the journal of `row_range` lacks. Returns their records."""
     if y_chunk_of(store, label, draw).marker_path.exists():
         return []
-    problem, path = (
-        recipe.custom_problems[label],
-        journal_folder(store, label, draw) / f"{row_range.start}.jsonl",
-    )
+    problem = recipe.custom_problems[label]
+    path = journal_folder(store, label, draw) / f"{row_range.start}.jsonl"
     x = points_of(
         load_design(store, recipe, draw)[rows], problem.bounds_at(draw.dim), problem.signature.space
     )

@@ -70,7 +70,7 @@ class CmConv(GridFamily):
     def measure(self, replicate: Replicate, grid: Grid, problem: int, names: list[str]) -> Measured | Reason:
         if min(grid.blocks) < 3:
             return Reason.COARSE_GRID
-        if not has_prototypes(grid):
+        if not has_prototypes(grid.total, replicate.size):
             return Reason.TOO_MANY_CELLS
         rows = replicate.shared_between_cubes(prototypes, grid.blocks)
         halves, counts, lines = (replicate.y[problem] / 2)[rows].reshape(grid.blocks[::-1]), np.zeros(4), 0
@@ -84,7 +84,7 @@ class CmConv(GridFamily):
 
     def cost(self, rows: int, dim: int, names: Collection[str], together: int) -> Cost:
         cells, sorting = prod(self.blocks_for(rows, dim)), sorting_seconds(rows, dim)
-        if cells > min(MAX_CELLS, MAX_CELLS_TIMES_ROWS / rows):
+        if not has_prototypes(cells, rows):
             return Cost(1e-6, per_design=sorting, memory=30 * rows * dim)
         directions = 3 ** min(dim, 10) // 2 if self.diag else dim
         per_y = 2e-9 * rows + directions * 2e-5 + dim * 5e-9 * cells

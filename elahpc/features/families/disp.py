@@ -114,7 +114,9 @@ class Disp(ReplicateFamily):
             )
             points, overall, scale = replicate.x, statistics(replicate.x), 1.0
         if np.isnan(overall[0]) and not is_plain:
-            return failed(replicate, names, Reason.CONSTANT_X)
+            return failed(
+                replicate, names, Reason.NO_DISTANCE if np.ptp(points, 0).any() else Reason.CONSTANT_X
+            )
         shares, best = self._wanted(names), []
         for problem in range(replicate.problems):
             order, rising = ranked(replicate, problem)

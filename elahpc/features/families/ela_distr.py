@@ -78,10 +78,8 @@ class ElaDistr(BatchFamily):
             "ela_distr.kurtosis": outcome(kurtosis, constant, (n < 4, Reason.TOO_FEW_ROWS)),
         }
         if _PEAKS in names:
-            peaks, count = (
-                np.empty(batch.shape),
-                count_peaks if self.peaks == "flacco" else count_peaks_as_pflacco,
-            )
+            peaks = np.empty(batch.shape)
+            count = count_peaks if self.peaks == "flacco" else count_peaks_as_pflacco
             for index, row in enumerate(peaks):
                 replicate = batch.replicate(index)
                 row[:] = [count(ranked(replicate, problem)[1]) for problem in range(len(row))]

@@ -49,9 +49,8 @@ class HillClimbing(SearchingFamily):
     def measure_with(self, run: Run, solver: Solver) -> Measured:
         from scipy.spatial.distance import cdist, pdist  # slow to import
 
-        ends = Searches(
-            run, solver, to_bounds(run.random.random((self.n_runs, run.dim)), run.bounds)
-        ).finish()
+        starts = to_bounds(run.random.random((self.n_runs, run.dim)), run.bounds)
+        ends = Searches(run, solver, starts).finish()
         between = pdist(ends.x, "minkowski", p=self.minkowski_p)
         to_best = cdist(ends.x, ends.x[ends.y == ends.y.min()], "minkowski", p=self.minkowski_p).min(axis=1)
         return {

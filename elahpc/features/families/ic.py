@@ -168,10 +168,8 @@ class Ic(ReplicateFamily):
             thresholds, exponents, guesses = _THRESHOLDS, _EXPONENTS, _first_guesses(slopes)
         else:
             thresholds = np.array(self.epsilon)
-            exponents, guesses = (
-                np.append(-inf, np.log10(thresholds[1:])),
-                thresholds.searchsorted(abs(slopes)),
-            )
+            exponents = np.append(-inf, np.log10(thresholds[1:]))
+            guesses = thresholds.searchsorted(abs(slopes))
         changes = np.zeros((10, len(thresholds) + 1), dtype=np.int64)
         count_changes(slopes, guesses, thresholds, changes)
         entropy, turns = change_entropies(changes, len(slopes) - 1), changes[9, :-1].cumsum()

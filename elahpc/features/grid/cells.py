@@ -52,8 +52,8 @@ def occupied(replicate: Replicate, points: np.ndarray, blocks: tuple[int, ...]) 
     return Grid(blocks, (high - low) / counts, z[starts], starts, sizes, order, points[order] - low)
 
 
-def has_prototypes(grid: Grid) -> bool:
-    return grid.total <= min(MAX_CELLS, MAX_CELLS_TIMES_ROWS / len(grid.order))
+def has_prototypes(cells: float, rows: int) -> bool:
+    return cells <= min(MAX_CELLS, MAX_CELLS_TIMES_ROWS / rows)
 
 
 def prototypes(replicate: Replicate, points: np.ndarray, blocks: tuple[int, ...]) -> np.ndarray:

@@ -92,7 +92,7 @@ def _among_all(blocks: tuple[int, ...]) -> Network | None:
 def _chain_of(replicate: Replicate, grid: Grid, problem: int, approach: str) -> Chain | None:
     y = replicate.y[problem] / 2**16  # exactly, so that no sum of drops overflows
     if approach == "near":
-        if not has_prototypes(grid) or (network := _among_all(grid.blocks)) is None:
+        if not has_prototypes(grid.total, replicate.size) or (network := _among_all(grid.blocks)) is None:
             return None
         values = y[replicate.shared_between_cubes(prototypes, grid.blocks)]
     else:
