@@ -156,6 +156,8 @@ class Family(Settings):
     """What it needs besides X and y."""
     describes_y: ClassVar[bool] = True
     """False if nothing can stand in y's place, as for features of constraints."""
+    warns_of_bootstrap: ClassVar[bool] = False
+    """Whether a study is warned that the bootstrap's repeats distort its features with noise from pairs."""
     limits: ClassVar[str] = ""
     """For the docs: the sizes past which its features are NaN."""
     pflacco: ClassVar[str] = ""

@@ -20,11 +20,11 @@ def cautions(recipe: Recipe, problems: ProblemIndex, least_n: int) -> Iterator[s
     of_pairs = [
         name
         for (name, feature), family in zip(selection.features.items(), selection.families, strict=True)
-        if feature.noise == "pairs" and (family.needs or feature.follows_neighbours)
+        if feature.noise == "pairs" and family.warns_of_bootstrap
     ]
     if recipe.scheme == "bootstrap" and of_pairs:
         yield (
-            "the bootstrap repeats rows, which changes each row's nearest ones, so it distorts the "
+            "the bootstrap repeats rows, which are then each other's neighbours, so it distorts the "
             f"replicates of {_some(of_pairs)}. Set the scheme of `replicates` to 'subsample' or 'independent'"
         )
     from_rows = {

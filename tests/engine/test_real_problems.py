@@ -331,9 +331,9 @@ def test_a_wrong_request_is_refused_with_its_remedy(problem, features, message):
 
 
 def test_the_bootstrap_of_neighbours_and_a_leaking_encoding_are_warned_of():
-    for name in ("con.rfbx", "nbc.nn_nb.cor", "ic.m0", "cm_grad.mean"):
-        with pytest.warns(UserWarning, match=f"the bootstrap repeats rows.*{name}"):
-            study_of(BEAM, features=["r2_l", name], replicates=2).plan(1)
+    for family in ("con", "mo", "cm_grad"):
+        with pytest.warns(UserWarning, match=rf"the bootstrap repeats rows.*{family}\."):
+            study_of(BEAM, FRONTS, dims=2, features=family, replicates=2).plan(1)
     with pytest.warns(
         UserWarning, match="'tuning' has many labels for a replicate of 30 rows.*0.069.*41 rows"
     ):

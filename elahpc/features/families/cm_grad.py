@@ -31,6 +31,7 @@ def _steps(
 class CmGrad(GridFamily):
     name = "cm_grad"
     pflacco = "calculate_cm_grad"
+    warns_of_bootstrap = True
     verdict = "`mean` proved reliable; `sd` is half noise."
     limits = f"It stops where the squares of the cells' numbers of rows add up to {MAX_PAIRS:,}."
 

@@ -129,6 +129,7 @@ def _measures(replicate: Replicate, problem: int, names: Collection[str]) -> Mea
 class Con(ReplicateFamily):
     name = "con"
     needs = frozenset({"constraints"})
+    warns_of_bootstrap = True
     describes_y = False
     limits = f"{PAIRWISE_LIMIT} The first three features have no such limit. {FRONT_LIMIT}"
 

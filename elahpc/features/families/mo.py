@@ -97,6 +97,7 @@ def _measures(replicate: Replicate, problem: int, names: list[str]) -> Measured 
 class Mo(ReplicateFamily):
     name = "mo"
     needs = frozenset({"objectives"})
+    warns_of_bootstrap = True
     describes_y = False
     limits = f"{PAIRWISE_LIMIT} {FRONT_LIMIT} `mo.fdc` stops at {MAX_FDC_FRONT:,} undominated rows."
 
