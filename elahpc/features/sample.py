@@ -182,7 +182,8 @@ class Replicate:
 
     @cached_property
     def rows(self) -> np.ndarray:
-        return np.repeat(np.arange(len(self.counts)), self.counts)
+        every = np.arange(len(self.counts))
+        return every if (self.counts == 1).all() else every.repeat(self.counts)
 
     @cached_property
     def x(self) -> np.ndarray:

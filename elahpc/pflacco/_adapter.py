@@ -74,11 +74,12 @@ def points_of(X: Any, y: Any, minimize: bool = True) -> tuple[np.ndarray, np.nda
     for name, numbers in (("X", x), ("y", values)):
         if not np.isfinite(numbers).all():
             refuse_rows(name, ~np.isfinite(numbers).all(axis=1))
-    return np.ascontiguousarray(x), np.array(values.T if minimize else -values.T, order="C")
+    return x, np.array(values.T if minimize else -values.T, order="C")
 
 
 def sample_of(X: Any, y: Any, minimize: bool = True, bounds: tuple[Any, Any] | None = None) -> Sample:
     x, values = points_of(X, y, minimize)
+    x = np.ascontiguousarray(x)
     return Sample(x, values, box_around(x) if bounds is None else box_of(x.shape[1], *bounds))
 
 

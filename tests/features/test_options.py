@@ -22,6 +22,26 @@ def test_two_settings_of_fitness_distance_side_by_side_equal_pflacco(name):
     assert found.to_dict() == pytest.approx(expected, rel=1e-9)
 
 
+@pytest.mark.parametrize("p", [0.5, 1, 2, 3, np.inf])
+@pytest.mark.parametrize("tied", [False, True])
+def test_fitness_distance_in_any_norm_equals_a_plain_twin(p, tied):
+    x = np.random.default_rng(0).uniform(-5, 5, (400, 3))
+    y = (x**2).sum(axis=1) // 4 if tied else (x**2).sum(axis=1)
+    best = np.argsort(y, kind="stable")[:40]
+    distances, y_best = np.linalg.norm(x[best] - x[best[0]], p, axis=1), y[best]
+    covariance, spreads = np.cov(distances, y_best, ddof=0)[0, 1], (distances.std(ddof=1), y_best.std(ddof=1))
+    expected = [
+        covariance / np.prod(spreads),
+        covariance,
+        distances.mean(),
+        spreads[0],
+        y_best.mean(),
+        spreads[1],
+    ]
+    found = elahpc.compute_features(x, y, {"family": "fitness_distance", "minkowski_p": p})
+    assert found.tolist() == pytest.approx(expected, rel=1e-12)
+
+
 def test_an_option_may_be_one_of_numpy_s_numbers():
     assert select_features({"family": "nbc", "fast_k": np.int64(5)}).families[0].fast_k == 5
 

@@ -1,7 +1,7 @@
 """pflacco's fitness-distance set: y and the distance to the best row, among the best rows alone."""
 
 from collections.abc import Collection
-from math import inf, isfinite, sqrt
+from math import inf, isfinite
 from typing import Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from elahpc.features.family import Cost, Feature, Measured, Outcome, ReplicateFa
 from elahpc.features.reasons import Reason
 from elahpc.features.sample import Replicate
 from elahpc.features.shared import Share
+from elahpc.kernels.short_lists import distances_from, standardise
 
 
 def _feature(
@@ -30,19 +31,9 @@ def _feature(
 
 
 def _best_rows(y: np.ndarray, count: int) -> np.ndarray:
-    """From the very best on, the earlier row first on a tie. Only they are sorted."""
+    """Of rows that tie, the earlier one is better and comes first. They are in no other order."""
     rows = np.flatnonzero(y <= np.partition(y, count - 1)[count - 1])
-    return rows[y[rows].argsort(kind="stable")[:count]]
-
-
-def _moments(values: np.ndarray) -> tuple[float, float, np.ndarray]:
-    """The mean, the standard deviation, and the standard scores, which are 0 if the values are equal."""
-    halves = values / 2 - values[0] / 2  # so that nothing overflows, and an offset costs no digits
-    size = float(np.abs(halves).max()) or 1.0
-    halves /= size
-    halves -= (mean := float(halves.sum()) / len(values))
-    deviation = sqrt(halves @ halves / (len(values) - 1))
-    return 2 * (float(values[0]) / 2 + mean * size), deviation * size * 2, halves / (deviation or 1.0)
+    return rows if len(rows) == count else rows[y[rows].argsort(kind="stable")[:count]]
 
 
 class FitnessDistance(ReplicateFamily):
@@ -88,20 +79,16 @@ class FitnessDistance(ReplicateFamily):
         sample, count = replicate.sample, round(replicate.size * self.proportion_of_best)
         if count < 2:
             return Reason.TOO_FEW_ROWS
-        y, origin = replicate.y[problem], 0
-        rows = replicate.rows[best := _best_rows(y, count)]
+        best = _best_rows(replicate.y[problem], count)
+        rows, y = replicate.rows[best], replicate.y[problem][best]
+        origin = y.argmin()
         if self.f_opt is not None:
-            origin = int(
-                np.argmax(sample.y[problem, rows] == self.f_opt * (-1 if sample.is_maximized(problem) else 1))
-            )
-        gaps = sample.x.take(rows, axis=0) / 2
-        gaps -= gaps[origin].copy()
-        size = float(np.abs(gaps).max()) or 1.0  # so that no power overflows
-        distance_mean, distance_std, distances = _moments(
-            np.linalg.norm(gaps / size, self.minkowski_p, axis=1)
-        )
-        fitness_mean, fitness_std, fitnesses = _moments(y[best])
-        correlation = float(distances @ fitnesses) / count
+            is_optimal = sample.y[problem, rows] == self.f_opt * (-1 if sample.is_maximized(problem) else 1)
+            origin = is_optimal.argmax() if is_optimal.any() else origin
+        points, distances = np.ascontiguousarray(sample.x[rows]), np.empty(count)
+        size = distances_from(points, int(origin), self.minkowski_p, distances)
+        (distance_mean, distance_std), (fitness_mean, fitness_std) = standardise(distances), standardise(y)
+        correlation = float(distances @ y) / count
         found = {
             "fd_correlation": correlation,
             "fd_cov": correlation * fitness_std * (distance_std * size * 2),

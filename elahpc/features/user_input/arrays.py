@@ -19,9 +19,12 @@ _EXACT_INTEGERS = 2.0**53
 
 def real_numbers(data: Any, name: str) -> np.ndarray:
     try:
+        is_pandas = isinstance(data, (pd.DataFrame, pd.Series))
+        if is_pandas and (plain := data.to_numpy()).dtype == np.float64:
+            return plain  # the search for pandas' own missing values takes longer than some features
         if np.iscomplexobj(data):
             raise TypeError("it holds complex numbers")
-        if isinstance(data, (pd.DataFrame, pd.Series)):
+        if is_pandas:
             data = data.to_numpy(dtype=np.float64, na_value=np.nan)
         return (
             np.ma.filled(data.astype(np.float64), np.nan)
