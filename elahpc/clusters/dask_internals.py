@@ -62,3 +62,15 @@ class NoResubmission:
 
     def _update_worker_status(self, operation: str, message: Any) -> None:
         Cluster._update_worker_status(self, operation, message)  # type: ignore[arg-type]
+
+
+class NoKeysLeft:
+    """A mixin that deletes the workers' TLS keys on closing. dask-jobqueue waits for garbage collection."""
+
+    async def _close(self) -> None:
+        try:
+            await super()._close()  # type: ignore[misc]
+        finally:
+            for key in ("ca_file", "cert", "key"):
+                if file := getattr(self, f"_job_{key}", None):
+                    file.close()

@@ -7,12 +7,12 @@ from typing import Any
 from dask_jobqueue import PBSCluster, SLURMCluster
 from distributed.utils import format_dashboard_link
 
-from elahpc.clusters.dask_internals import NoResubmission, template_job
+from elahpc.clusters.dask_internals import NoKeysLeft, NoResubmission, template_job
 from elahpc.clusters.job_script import PbsJob, SlurmJob
 from elahpc.clusters.job_watch import JobWatch
 
 
-class _Watched(NoResubmission):
+class _Watched(NoKeysLeft, NoResubmission):
     """A mixin for dask-jobqueue's cluster classes. `scale` and `adapt` set the limits of its watch."""
 
     watch: JobWatch | None = None

@@ -72,3 +72,10 @@ def test_a_client_without_the_key_is_refused(on_jobs):
     stranger.tls_ca_file = on_jobs.security.tls_ca_file  # it trusts the scheduler, and has a key of its own
     with pytest.raises(OSError):
         Client(address, security=stranger, timeout=1, set_as_default=False)
+
+
+def test_the_keys_are_deleted_when_the_cluster_closes(slurm, tmp_path):
+    logs = tmp_path / "logs"
+    with elahpc.cluster(cluster_file(tmp_path, log_directory=str(logs))) as cluster:
+        assert len(list(logs.iterdir())) == 3
+    assert cluster.status.name == "closed" and not list(logs.iterdir())
