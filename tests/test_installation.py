@@ -15,6 +15,7 @@ print(float(elahpc.run(study, "out.zarr", workers=1)["r2_l"].sum()))
 """
 
 
+@pytest.mark.slow
 def test_a_wheel_runs_outside_the_checkout_where_no_cache_can_be_written(tmp_path):
     """Root may write anywhere, so files stand where the caches' folders would go."""
     folder, root = tmp_path / "installed", Path(__file__).parents[1]

@@ -23,6 +23,7 @@ def test_a_notebook_runs(path, tmp_path):
     assert execute(path, tmp_path)
 
 
+@pytest.mark.slow
 def test_the_cluster_notebook_runs_on_slurm_with_a_progress_bar(slurm, tmp_path):
     cluster_file(tmp_path, max_jobs=2)
     outputs = execute(NOTEBOOKS[0].with_name("cluster.ipynb"), tmp_path)

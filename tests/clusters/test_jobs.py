@@ -25,7 +25,7 @@ def assert_finished(driver, folder, expected):
     assert_no_job_is_left()
 
 
-@pytest.mark.parametrize("kind", ["slurm", "pbs"])
+@pytest.mark.parametrize("kind", ["slurm", pytest.param("pbs", marks=pytest.mark.slow)])
 def test_a_job_cancelled_mid_block_is_replaced_in_a_folder_with_an_awkward_name(start, tmp_path, kind):
     (folder := tmp_path / "my study; $(touch ran) 'x'").mkdir()
     expected = paced_study(folder, count=100)
@@ -46,6 +46,7 @@ def test_jobs_of_two_workers_reach_their_walltime_again_and_again(start, tmp_pat
     assert len(list((tmp_path / "elahpc-logs").glob("*.log"))) >= 3 and len(set(calls(tmp_path))) >= 5
 
 
+@pytest.mark.slow
 def test_a_killed_driver_started_anew_cancels_its_old_jobs_and_finishes(start, tmp_path):
     expected = paced_study(tmp_path, count=150)
     # The node has four CPUs, so that one job has to wait.

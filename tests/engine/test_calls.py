@@ -51,7 +51,7 @@ def is_gone(pid):
         return True
 
 
-@pytest.mark.parametrize("scheme", ["bootstrap", "independent"])
+@pytest.mark.parametrize("scheme", ["bootstrap", pytest.param("independent", marks=pytest.mark.slow)])
 def test_retrying_calls_only_the_failed_points_and_equals_an_undisturbed_run(tmp_path, client, cli, scheme):
     (tmp_path / "licensed.py").write_text(
         "import os\n"

@@ -68,6 +68,7 @@ def test_a_store_begun_on_another_kind_of_processor_is_finished_here(tmp_path, c
     assert_same(elahpc.run(study, tmp_path / "out.zarr", client, progress=False), elahpc.dataset(study))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not llvmlite.binding.get_host_cpu_features().get("avx2"), reason="needs AVX2")
 def test_avx2_gives_the_same_values_with_short_and_long_ranks(tmp_path):
     target = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi2,+popcnt"}

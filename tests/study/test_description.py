@@ -52,10 +52,15 @@ def test_a_file_from_windows_equals_the_same_keys_in_python(tmp_path):
     )
 
 
-def test_the_presets_are_the_published_studies():
-    assert Study.load("munoz2021").plan().vectors == 14_400_000
-    assert Study.load("lang2021").plan().vectors == 112_200
-    assert Study.load("munoz2021_large").plan().cells["rows"].max() == 400_000
+@pytest.fixture(scope="module")
+def plans():
+    return {name: Study.load(name).plan() for name in ("munoz2021", "munoz2021_large", "lang2021")}
+
+
+def test_the_presets_are_the_published_studies(plans):
+    assert plans["munoz2021"].vectors == 14_400_000
+    assert plans["lang2021"].vectors == 112_200
+    assert plans["munoz2021_large"].cells["rows"].max() == 400_000
     with pytest.raises(InputError, match="did you mean 'munoz2021'"):
         Study.load("munoz")
 
@@ -69,9 +74,9 @@ def test_select_narrows_a_copy():
         whole.select(instances=16)
 
 
-def test_a_worker_of_munoz2021_and_of_its_large_sizes_is_planned_under_2_gb():
-    assert Study.load("munoz2021").plan().memory_per_worker < 2e9
-    assert Study.load("munoz2021_large").plan().memory_per_worker < 2e9
+def test_a_worker_of_munoz2021_and_of_its_large_sizes_is_planned_under_2_gb(plans):
+    assert plans["munoz2021"].memory_per_worker < 2e9
+    assert plans["munoz2021_large"].memory_per_worker < 2e9
 
 
 def test_the_plan_knows_quadratic_features_and_the_cubic_design():
